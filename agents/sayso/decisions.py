@@ -1,0 +1,114 @@
+"""Whether a decision, a settlement or a tool's report is valid. The library and the server both ask here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sayso import exactjson
+from sayso.errors import AlreadyDecided, Conflict, InvalidArguments, InvalidRequest, StaleVersion, StillRunning
+from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, Settlement, ToolFeedback
+from sayso.messages import read_arguments
+
+EditCheck = Callable[[ToolFeedback, dict[str, Any]], dict[str, Any]]
+"""Gives the normal form of a call's edited arguments, or raises `InvalidArguments`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One reviewer's word on one version of one call. `reason` is for the model, `note` for other reviewers."""
+
+    id: str
+    result: FeedbackResult | None
+    arguments: object = None
+    reason: str | None = None
+    version: int = 1
+    note: str | None = None
+
+
+def decide(
+    calls: Sequence[ToolFeedback], answers: Sequence[Answer], check_edit: EditCheck, by: str | None = None
+) -> list[ToolFeedback]:
+    """The answered calls as they now stand, in the answers' order. Raises if any one answer is invalid."""
+    decided: dict[str, ToolFeedback] = {}
+    for answer in answers:
+        if answer.id in decided:
+            raise InvalidRequest(f'Call "{answer.id}" is answered twice. Give each call one answer.')
+        decided[answer.id] = replace(_decide(find(calls, answer.id), answer, check_edit), decided_by=by)
+    return list(decided.values())
+
+
+def find(calls: Sequence[ToolFeedback], call_id: str) -> ToolFeedback:
+    """The call with this id."""
+    for call in calls:
+        if call.id == call_id:
+            return call
+    known = ", ".join(call.id for call in calls) or "none"
+    raise InvalidRequest(f'This interruption has no call "{call_id}". Its calls are: {known}.')
+
+
+def _decide(call: ToolFeedback, answer: Answer, check_edit: EditCheck) -> ToolFeedback:
+    if answer.result is None:
+        raise InvalidRequest(f'The answer to call "{call.id}" has no result. Approve, reject or edit it.')
+    result = FeedbackResult(answer.result)
+    if call.result is not None:
+        raise AlreadyDecided(f'The call to "{call.name}" was already {call.result.lower()}{_by(call.decided_by)}.')
+    _check_version(call, answer.version)
+    decided = replace(call, result=result, reason=(answer.reason or "").strip() or None)
+    if result is FeedbackResult.EDITED:
+        original = call.arguments if call.original_arguments is None else call.original_arguments
+        arguments = check_edit(call, _arguments(answer))
+        return replace(decided, arguments=arguments, original_arguments=original, version=call.version + 1)
+    if answer.arguments is not None and not exactjson.same(_arguments(answer), call.arguments):
+        raise InvalidRequest(f"The arguments sent with {result} differ from the call's. To change them, send EDITED.")
+    return decided
+
+
+def _arguments(answer: Answer) -> dict[str, Any]:
+    if answer.arguments is None:
+        raise InvalidRequest(f'The edit of call "{answer.id}" has no arguments. Send the whole object.')
+    try:
+        arguments: dict[str, Any] = exactjson.plain(read_arguments(answer.arguments))
+    except ValueError as error:
+        raise InvalidArguments({"": str(error)}) from None
+    return arguments
+
+
+def _check_version(call: ToolFeedback, version: int) -> None:
+    if version != call.version:
+        raise StaleVersion(
+            f'The call to "{call.name}" is at version {call.version}, and this answers version {version}. '
+            "Look at it again."
+        )
+
+
+def _by(name: str | None) -> str:
+    return f" by {name}" if name else ""
+
+
+def settle(call: ToolFeedback, settlement: Settlement, by: str = "a reviewer") -> Execution:
+    """The execution of an `UNKNOWN` call once a person has said what happened."""
+    if settlement.status in (ExecutionStatus.CLAIMED, ExecutionStatus.UNKNOWN):
+        raise InvalidRequest("Settle a call as SUCCEEDED, FAILED or NOT_RUN.")
+    if settlement.version is not None:
+        _check_version(call, settlement.version)
+    execution = call.execution
+    if execution is None:
+        raise Conflict(f'The call to "{call.name}" has not started, so it has no outcome to settle.')
+    if execution.status is ExecutionStatus.CLAIMED or (
+        call.is_unknown and execution.still_running and settlement.status is ExecutionStatus.NOT_RUN
+    ):
+        raise StillRunning(f'"{call.name}" is still running, and may yet take effect. Its outcome will settle it.')
+    if not call.is_unknown:
+        settled = f", as settled{_by(execution.settled_by)}" if execution.settled_by else ""
+        raise AlreadyDecided(f'The call to "{call.name}" is already known to have {execution.status.lower()}{settled}.')
+    return Execution(settlement.status, settlement.output, settled_by=by)
+
+
+def ask_anew(call: ToolFeedback) -> ToolFeedback:
+    """The call with its approval spent: an answer to the old version no longer counts."""
+    return replace(call, result=None, reason=None, decided_by=None, execution=None, version=call.version + 1)
+
+
+def takes_report(execution: Execution) -> bool:
+    """Whether the tool's own report still counts. Once a person has settled a call, the model has their word."""
+    return execution.status in (ExecutionStatus.CLAIMED, ExecutionStatus.UNKNOWN)

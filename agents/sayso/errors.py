@@ -1,0 +1,167 @@
+"""Every error that Sayso raises. The server sends each one's `code` to its clients."""
+
+from collections.abc import Mapping
+
+
+class SaysoError(Exception):
+    """An error with a stable `code`, and `retryable` if the same request may succeed later."""
+
+    code = "ERROR"
+    retryable = False
+
+    def __init__(self, message: str, *, code: str | None = None, retryable: bool | None = None) -> None:
+        super().__init__(message)
+        if code is not None:
+            self.code = code
+        if retryable is not None:
+            self.retryable = retryable
+
+
+class InvalidDefinition(SaysoError, ValueError):
+    """A tool, agent or graph is put together wrongly."""
+
+    code = "INVALID_DEFINITION"
+
+
+class InvalidRequest(SaysoError, ValueError):
+    """An input, config or decision has the wrong shape."""
+
+    code = "INVALID_REQUEST"
+
+
+class InvalidArguments(SaysoError, ValueError):
+    """Arguments do not fit their tool. `fields` maps each dotted path to its fault."""
+
+    code = "INVALID_ARGUMENTS"
+
+    def __init__(self, fields: Mapping[str, str]) -> None:
+        super().__init__("; ".join(f"{path or 'arguments'}: {fault}" for path, fault in fields.items()))
+        self.fields = dict(fields)
+
+
+class InvalidState(SaysoError, TypeError):
+    """A state value or update is of a type that cannot be used where it stands."""
+
+    code = "INVALID_STATE"
+
+
+class NotFound(SaysoError, LookupError):
+    """There is no such thread, checkpoint, run or interruption."""
+
+    code = "NOT_FOUND"
+
+
+class Conflict(SaysoError):
+    """The request is well formed, but what it refers to is not in a state that allows it."""
+
+    code = "CONFLICT"
+
+
+class ThreadBusy(Conflict):
+    """The thread has an unfinished run."""
+
+    code = "THREAD_BUSY"
+
+    def __init__(self, thread_id: str) -> None:
+        super().__init__(f'Thread "{thread_id}" has an unfinished run. Let it finish, or cancel it.')
+
+
+class StaleCheckpoint(Conflict):
+    """The thread has moved past the checkpoint."""
+
+    code = "STALE_CHECKPOINT"
+
+
+class StaleVersion(Conflict):
+    """The call has changed since the reviewer saw it."""
+
+    code = "STALE_VERSION"
+
+
+class AlreadyDecided(Conflict):
+    """The call has been decided, or its outcome settled."""
+
+    code = "ALREADY_DECIDED"
+
+
+class DecisionsPending(Conflict):
+    """The interruption still needs a person."""
+
+    code = "DECISIONS_PENDING"
+
+
+class NotApproved(Conflict):
+    """The call has no approval to run on."""
+
+    code = "NOT_APPROVED"
+
+
+class AlreadyClaimed(Conflict):
+    """The call's approval has been used."""
+
+    code = "ALREADY_CLAIMED"
+
+
+class StillRunning(Conflict):
+    """The tool passed its timeout but has not stopped."""
+
+    code = "STILL_RUNNING"
+
+
+class Cancelled(Conflict):
+    """The run was cancelled."""
+
+    code = "CANCELLED"
+
+
+class AgentChanged(SaysoError):
+    """A stored run needs an agent, node or tool that the code no longer has."""
+
+    code = "AGENT_CHANGED"
+    retryable = True
+
+
+class StepLimit(SaysoError):
+    """The run took too many steps without pausing or ending."""
+
+    code = "STEP_LIMIT"
+
+
+class ModelError(SaysoError):
+    """The model gave no whole answer."""
+
+    code = "MODEL_ERROR"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        retryable: bool | None = None,
+        retry_after_seconds: float | None = None,
+    ) -> None:
+        super().__init__(message, code=code, retryable=retryable)
+        self.retry_after_seconds = retry_after_seconds
+
+
+class ModelTimeout(ModelError):
+    """The model was silent for too long."""
+
+    code = "MODEL_TIMEOUT"
+    retryable = True
+
+
+class OutcomeUnknown(SaysoError):
+    """Raise this in a tool that cannot tell whether it took effect. A gated call then goes to a person."""
+
+    code = "OUTCOME_UNKNOWN"
+
+    def __init__(self, message: str = "The tool could not tell whether it took effect.") -> None:
+        super().__init__(message)
+
+
+def describe(error: BaseException) -> str:
+    """One line on an error, for a person or a model."""
+    if isinstance(error, SaysoError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

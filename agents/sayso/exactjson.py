@@ -1,0 +1,106 @@
+"""JSON in which numbers keep their digits and objects keep their order."""
+
+from decimal import Decimal
+from enum import Enum
+from typing import Any, Self
+
+import msgspec
+from pydantic import BaseModel, Secret, SecretBytes, SecretStr
+from pydantic_core import to_jsonable_python
+
+MAX_DEPTH = 64
+
+
+class Number(float):
+    """A float that prints with the digits it was read from, such as `19.990`."""
+
+    __slots__ = ("digits",)
+    digits: str
+
+    def __new__(cls, digits: str) -> Self:
+        number = super().__new__(cls, digits)
+        number.digits = str(digits)
+        return number
+
+    def __repr__(self) -> str:
+        return self.digits
+
+
+def read_float(digits: str) -> float:
+    """The float that `digits` spell; a `Number` if a plain one would print otherwise."""
+    number = float(digits)
+    return number if repr(number) == digits else Number(digits)
+
+
+def _write_number(value: object) -> msgspec.Raw:
+    if isinstance(value, Number):
+        return msgspec.Raw(value.digits.encode())
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+_decoder = msgspec.json.Decoder(float_hook=read_float)
+_decimal_decoder = msgspec.json.Decoder(float_hook=Decimal)
+_encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_write_number)
+
+
+def dumps(value: object) -> str:
+    """Write compact JSON. A `Decimal` becomes a number."""
+    return _encoder.encode(value).decode()
+
+
+def loads(text: str | bytes) -> Any:
+    """Read JSON that Sayso wrote."""
+    return _decoder.decode(text)
+
+
+def parse(text: str) -> Any:
+    """Read JSON from outside. Raises `ValueError`, with the cause, if it is malformed or nested too deeply."""
+    too_deep = ValueError(f"JSON is nested more than {MAX_DEPTH} levels deep")
+    try:
+        value = loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from None
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        level = [member for holder in level for member in _members(holder)]
+        if not level:
+            return value
+    raise too_deep
+
+
+def _members(value: object) -> Any:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
+
+
+def same(first: object, second: object) -> bool:
+    """Whether two values mean the same as JSON, whatever their key order or trailing zeros."""
+    return bool(_decimal_decoder.decode(dumps(first)) == _decimal_decoder.decode(dumps(second)))
+
+
+def plain(value: object) -> Any:
+    """A copy made of JSON's types and `Decimal`. Raises `ValueError` for what has no JSON form."""
+    match value:
+        case Enum():
+            return plain(value.value)
+        case None | str() | int() | float() | Decimal():
+            return value
+        case dict():
+            return {str(plain(key)): plain(member) for key, member in value.items()}
+        case list() | tuple() | set() | frozenset():
+            return [plain(member) for member in value]
+        case BaseModel():
+            return plain(value.model_dump(by_alias=True, round_trip=True, warnings=False))
+        case Secret() | SecretStr() | SecretBytes():
+            # pydantic would write asterisks, and the tool would then be run with those.
+            return plain(value.get_secret_value())
+        case _:
+            return to_jsonable_python(value)
+
+
+def storable(text: str) -> str:
+    """The text with any lone surrogate, which UTF-8 cannot hold, spelt as an escape."""
+    return text.encode(errors="backslashreplace").decode()

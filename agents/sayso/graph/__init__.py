@@ -1,0 +1,1 @@
+"""The graph runtime: state, builder, executor and savers."""

@@ -1,0 +1,136 @@
+"""Builds a graph of plain functions."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any, Self
+
+from sayso.callables import StateFunction
+from sayso.contexts import NodeContext
+from sayso.errors import InvalidDefinition, InvalidRequest, InvalidState
+from sayso.graph.checkpoints import END, START
+from sayso.graph.definition import Edge, Graph, NodeResult, Step
+from sayso.graph.runnable import Runnable
+from sayso.graph.saver import Saver
+from sayso.graph.state import KeyStrategy, OverAllState, Strategies
+from sayso.messages import Message, UserMessage
+
+
+class FunctionNode:
+    """A node or hook that takes the state and returns an update, or `None`."""
+
+    def __init__(self, name: str, function: Callable[..., Any], *, costly: bool) -> None:
+        self._name = name
+        self._function = StateFunction(function)
+        self.costly = costly
+
+    async def run(self, step: Step) -> NodeResult:
+        """See `Node`."""
+        update = await self._function(step.checkpoint.state, step.context)
+        # Handing the state back means "no change". Taken as an update, it would double every appended list.
+        if update is None or update is step.checkpoint.state:
+            return NodeResult({})
+        if not isinstance(update, Mapping):
+            raise InvalidState(f'"{self._name}" returned {type(update).__name__}. Return a dict of updates, or None.')
+        added = update.get("messages")
+        last = added[-1] if isinstance(added, list | tuple) and added else added
+        return NodeResult(update, (last,) if isinstance(last, Message) else (), origin_data=update)
+
+
+class CompiledGraph(Runnable):
+    """A `StateGraph` that can be run or hosted."""
+
+
+class StateGraph:
+    """Nodes, and the edges between them. A key with no strategy is replaced."""
+
+    def __init__(self, key_strategies: Strategies | None = None) -> None:
+        self._strategies = dict(key_strategies or {})
+        self._nodes: dict[str, FunctionNode] = {}
+        self._edges: dict[str, Edge] = {}
+        self._targets: list[str] = []
+        for key, strategy in self._strategies.items():
+            if not isinstance(strategy, KeyStrategy) and not callable(strategy):
+                raise InvalidDefinition(f'The strategy of "{key}" must be a KeyStrategy or an (old, new) function.')
+
+    def add_node(self, name: str, fn: Callable[..., Any]) -> Self:
+        """Add a plain or async function from the state to an update."""
+        if name in self._nodes:
+            raise InvalidDefinition(f'The graph already has a node "{name}".')
+        if not name or name.startswith(("__", "_AGENT_")):
+            raise InvalidDefinition(f'"{name}" cannot name a node. Names that start with __ or _AGENT_ are reserved.')
+        if not callable(fn):
+            raise InvalidDefinition(f'Node "{name}" must be a function, not {type(fn).__name__}.')
+        self._nodes[name] = FunctionNode(name, fn, costly=True)
+        return self
+
+    def add_edge(self, a: str, b: str) -> Self:
+        """After `a`, run `b`."""
+        return self._connect(a, b, [b])
+
+    def add_conditional_edges(self, a: str, fn: Callable[..., Any], paths: Mapping[Any, str] | None = None) -> Self:
+        """After `a`, run the node that `fn(state)` names, or the one that `paths` gives for its answer."""
+        choose = StateFunction(fn)
+
+        async def edge(state: OverAllState, context: NodeContext) -> str:
+            answer = await choose(state, context)
+            choices = paths or {name: name for name in (*self._nodes, END)}
+            if not isinstance(answer, Hashable) or answer not in choices:
+                raise InvalidDefinition(f'The edge from "{a}" chose {answer!r}. Its choices are: {_listed(choices)}.')
+            return choices[answer]
+
+        return self._connect(a, edge, (paths or {}).values())
+
+    def _connect(self, source: str, edge: Edge, targets: Iterable[str]) -> Self:
+        if source in self._edges:
+            raise InvalidDefinition(f'"{source}" already has an edge. To choose a path, use add_conditional_edges.')
+        self._edges[source] = edge
+        self._targets += targets
+        return self
+
+    def compile(
+        self,
+        saver: Saver | None = None,
+        interrupt_before: Iterable[str] = (),
+        interrupt_after: Iterable[str] = (),
+        *,
+        name: str = "graph",
+        description: str = "",
+        max_steps: int = 1000,
+    ) -> CompiledGraph:
+        """Check the graph and make it runnable. A run fails after `max_steps` nodes without a pause."""
+        before, after = _names(interrupt_before), _names(interrupt_after)
+        named = {*self._edges, *self._targets} - {START, END} | before | after
+        if unknown := sorted(named - self._nodes.keys()):
+            raise InvalidDefinition(f'The graph names "{unknown[0]}", but its nodes are: {_listed(self._nodes)}.')
+        if END in self._edges or START in self._targets:
+            raise InvalidDefinition("No edge may leave END or lead to START.")
+        if stranded := [node for node in (START, *self._nodes) if node not in self._edges]:
+            raise InvalidDefinition(f'No edge leaves "{stranded[0]}". Add one, to END if it is the last.')
+        graph = Graph(
+            name=name,
+            nodes=dict(self._nodes),
+            edges=dict(self._edges),
+            key_strategies=MappingProxyType(self._strategies),
+            read_input=partial(_read_input, takes_messages="messages" in self._strategies),
+            max_steps=max_steps,
+            interrupt_before=before,
+            interrupt_after=after,
+        )
+        return CompiledGraph(graph, saver, description)
+
+
+def _read_input(given: object, *, takes_messages: bool) -> Mapping[str, Any]:
+    if isinstance(given, str):
+        return {"input": given, "messages": [UserMessage(given)]} if takes_messages else {"input": given}
+    if given is None or isinstance(given, Mapping):
+        return given or {}
+    raise InvalidRequest(f"A graph's input is a text or a dict of state, not {type(given).__name__}.")
+
+
+def _names(given: Iterable[str] | None) -> frozenset[str]:
+    return frozenset([given] if isinstance(given, str) else given or ())
+
+
+def _listed(names: Iterable[object]) -> str:
+    return ", ".join(map(str, names)) or "none"

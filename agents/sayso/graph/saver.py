@@ -1,0 +1,84 @@
+"""What the runtime needs of a store."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from sayso.config import RunnableConfig
+from sayso.feedback import Execution
+from sayso.graph.checkpoints import Checkpoint, Pause, Turn
+from sayso.outputs import StateSnapshot
+from sayso.usage import Usage
+
+if TYPE_CHECKING:
+    from sayso.graph.definition import Graph
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Where a run stands. `config` has its thread and metadata, and `token_usage` its sum so far."""
+
+    config: RunnableConfig
+    checkpoint: Checkpoint
+    turn: Turn = field(default_factory=Turn)
+    token_usage: Usage = field(default_factory=Usage)
+
+
+class Journal(Protocol):
+    """One runner's right to carry a run until it pauses or ends.
+
+    Once the run is cancelled or taken over, every write but `report` raises `Cancelled`.
+    Every async write also commits the checkpoints added before it.
+    """
+
+    position: Position
+
+    def add(self, checkpoint: Checkpoint) -> None:
+        """Make this the thread's head, at the latest with the next commit."""
+
+    async def commit(self) -> None:
+        """Store the checkpoints added so far."""
+
+    async def pause(self, pause: Pause) -> None:
+        """Store an interruption at the head, and give the run up."""
+
+    async def claim(self, checkpoint_id: str, call_id: str) -> None:
+        """Record that a call is about to start. Raises if it has started before, or is gated and not approved."""
+
+    async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
+        """Record an outcome, however late. An `UNKNOWN` one of a gated call gives the run up to a person."""
+
+    async def finish(self) -> None:
+        """End the run at the head."""
+
+    async def fail(self, error: Exception) -> None:
+        """End the run so that it can be retried from the head."""
+
+
+class LocalJournal(Journal, Protocol):
+    """The journal of a run that a caller in this process is waiting for."""
+
+    def when_cancelled(self, stop: Callable[[], object]) -> None:
+        """Call `stop`, from any thread, once the run has been cancelled."""
+
+    async def cancel(self) -> None:
+        """Cancel the run, unless it has paused or ended."""
+
+
+class Saver(Protocol):
+    """Keeps threads."""
+
+    async def start(self, graph: "Graph", update: Mapping[str, Any], config: RunnableConfig) -> LocalJournal:
+        """Begin a run with its first checkpoint. Raises `ThreadBusy`."""
+
+    async def resume(self, graph: "Graph", config: RunnableConfig) -> LocalJournal | StateSnapshot:
+        """Record the config's feedback and take up the run. One that cannot go on gives its snapshot."""
+
+    async def snapshot(self, config: RunnableConfig) -> StateSnapshot:
+        """The config's checkpoint, or the thread's head. Raises `NotFound`."""
+
+    async def history(self, config: RunnableConfig) -> list[StateSnapshot]:
+        """The thread's checkpoints, newest first."""
+
+    async def cancel(self, config: RunnableConfig) -> None:
+        """End the thread's unfinished run, as soon as a started tool has reported."""

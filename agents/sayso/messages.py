@@ -1,0 +1,166 @@
+"""The messages of a conversation, and their JSON form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+from sayso import exactjson
+from sayso.errors import InvalidRequest
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A model's request to run a tool.
+
+    `fault` says why the arguments could not be read, in which case they are empty.
+    `extras` holds fields of the provider's own, such as a signature, to be sent back to it.
+    """
+
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    id: str = ""
+    fault: str | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message. `supplied` marks history that came with a run's input, and so is the owner's word."""
+
+    role: ClassVar[str]
+    text: str = ""
+    supplied: bool = field(default=False, kw_only=True, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class SystemMessage(Message):
+    """An instruction to the model."""
+
+    role = "system"
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage(Message):
+    """What the user said."""
+
+    role = "user"
+
+
+@dataclass(frozen=True, slots=True)
+class AssistantMessage(Message):
+    """What the model said. `extras` holds fields of the provider's own, such as its reasoning."""
+
+    role = "assistant"
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolMessage(Message):
+    """What the model is told of one call."""
+
+    role = "tool"
+    tool_call_id: str = ""
+    name: str = ""
+
+
+def with_unique_ids(message: AssistantMessage) -> AssistantMessage:
+    """Providers send empty and repeated call ids; a decision must name exactly one call."""
+    given = {call.id for call in message.tool_calls}
+    calls: dict[str, ToolCall] = {}
+    number = 0
+    for call in message.tool_calls:
+        call_id = call.id if call.id.isprintable() else ""
+        while not call_id or call_id in calls:
+            number += 1
+            call_id = "" if f"call_{number}" in given else f"call_{number}"
+        calls[call_id] = call if call_id == call.id else replace(call, id=call_id)
+    return replace(message, tool_calls=list(calls.values()))
+
+
+def open_calls(messages: Sequence[Message]) -> list[ToolCall]:
+    """The calls at the end of a conversation that have no result yet."""
+    answered = set()
+    for message in reversed(messages):
+        if isinstance(message, AssistantMessage):
+            return [call for call in message.tool_calls if call.id not in answered]
+        if not isinstance(message, ToolMessage):
+            break
+        answered.add(message.tool_call_id)
+    return []
+
+
+def read_arguments(given: object) -> dict[str, Any]:
+    """Arguments given as an object or as its JSON text. Raises `ValueError`, with the cause, otherwise."""
+    arguments = exactjson.parse(given) if isinstance(given, str) else given
+    if not isinstance(arguments, Mapping):
+        raise ValueError("they must be a JSON object")
+    return dict(arguments)
+
+
+def call_to_json(call: ToolCall) -> dict[str, Any]:
+    """The stored form of a call."""
+    optional = {"fault": call.fault, "extras": call.extras}
+    return {"id": call.id, "name": call.name, "arguments": call.arguments} | _present(optional)
+
+
+def to_json(message: Message) -> dict[str, Any]:
+    """The stored form of a message."""
+    optional: dict[str, Any] = {"supplied": message.supplied}
+    if isinstance(message, AssistantMessage):
+        optional |= {"toolCalls": [call_to_json(call) for call in message.tool_calls], "extras": message.extras}
+    elif isinstance(message, ToolMessage):
+        optional |= {"toolCallId": message.tool_call_id, "name": message.name}
+    return {"role": message.role, "text": message.text} | _present(optional)
+
+
+def _present(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
+
+
+def from_json(fields: object) -> Message:
+    """Read a message in Sayso's shape, or in OpenAI's."""
+    if not isinstance(fields, Mapping):
+        raise InvalidRequest('A message must be an object such as {"role": "user", "text": "Hello"}.')
+    text = _typed(fields, str, "text", "content")
+    supplied = fields.get("supplied") is True
+    match _typed(fields, str, "role").strip().lower():
+        case "system":
+            return SystemMessage(text, supplied=supplied)
+        case "user":
+            return UserMessage(text, supplied=supplied)
+        case "assistant":
+            calls = [call_from_json(call) for call in _typed(fields, list, "toolCalls", "tool_calls")]
+            return AssistantMessage(text, calls, _typed(fields, dict, "extras"), supplied=supplied)
+        case "tool":
+            call_id = _typed(fields, str, "toolCallId", "tool_call_id")
+            return ToolMessage(text, call_id, _typed(fields, str, "name"), supplied=supplied)
+        case other:
+            raise InvalidRequest(f'A message\'s role is system, user, assistant or tool, not "{other}".')
+
+
+def call_from_json(fields: object) -> ToolCall:
+    """Read a call in Sayso's shape, or in OpenAI's."""
+    if not isinstance(fields, Mapping):
+        raise InvalidRequest("A tool call must be an object with an id, a name and arguments.")
+    function = _typed(fields, dict, "function") or fields
+    try:
+        arguments = read_arguments(function.get("arguments") or {})
+    except ValueError as error:
+        raise InvalidRequest(f"A tool call's arguments cannot be read: {error}.") from None
+    fault = _typed(fields, str, "fault") or None
+    name, call_id = _typed(function, str, "name"), _typed(fields, str, "id")
+    return ToolCall(name, arguments, call_id, fault, _typed(fields, dict, "extras"))
+
+
+_JSON_TYPES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
+
+
+def _typed(fields: Mapping[str, Any], kind: type, *names: str) -> Any:
+    """The first of `names` that is set, or an empty `kind`."""
+    for name in names:
+        if (value := fields.get(name)) is not None:
+            if not isinstance(value, kind):
+                raise InvalidRequest(f'In a message, "{name}" must be {_JSON_TYPES[kind]}.')
+            return value
+    return kind()

@@ -1,0 +1,64 @@
+"""What the model is told of each call. No two fates read alike."""
+
+from sayso import exactjson
+from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, ToolFeedback
+from sayso.messages import ToolCall, ToolMessage
+
+CANCELLED = "This call was not run: the run was cancelled first."
+ABANDONED = "This call was not run: the run failed first."
+PASSED_OVER = "This call was not run: the conversation went on without it."
+SUPPLIED = "This call was not run: it came with the input, as history."
+AGENT_CHANGED = "This call was not run: the agent changed while it waited. Make it again if it is still needed."
+
+
+def tell(call: ToolCall, text: str) -> ToolMessage:
+    """The one result of a call."""
+    return ToolMessage(text, call.id, call.name)
+
+
+def invalid(fault: str) -> str:
+    """For a call that names no tool, or whose arguments do not fit."""
+    return f"Error: this call was not run. {fault}"
+
+
+def decision(feedback: ToolFeedback) -> str | None:
+    """For a call that a person rejected or changed; `None` for any other."""
+    reason = f" Their reason: {feedback.reason}" if feedback.reason else ""
+    if feedback.result is FeedbackResult.REJECTED:
+        return f"A human reviewer rejected this call, so it was not run.{reason}"
+    # An edited call that was asked anew and then approved still differs from what the model sent.
+    if feedback.is_approved and feedback.original_arguments is not None:
+        return (
+            f"A human reviewer edited this call. Its arguments became: {exactjson.dumps(feedback.arguments)}.{reason}"
+        )
+    return None
+
+
+def result(feedback: ToolFeedback | None, execution: Execution) -> str:
+    """For a call that was started."""
+    edit = feedback and decision(feedback)
+    return f"{edit}\n\n{_outcome(execution)}" if edit else _outcome(execution)
+
+
+def _outcome(execution: Execution) -> str:
+    output = execution.output
+    match execution.status:
+        case ExecutionStatus.SUCCEEDED:
+            if execution.settled_by and not output:
+                return "The call was cut off, but a human reviewer confirmed that it succeeded."
+            return output
+        case ExecutionStatus.FAILED if execution.settled_by:
+            return f"The call was cut off, and a human reviewer found that it failed. {output}".rstrip()
+        case ExecutionStatus.FAILED:
+            return f"Error: the tool failed, and may have had an effect before it did. {output}"
+        case _:
+            return f"The outcome of this call is unknown: it may have taken effect. Do not repeat it. {output}".rstrip()
+
+
+def cut_short(feedback: ToolFeedback | None, execution: Execution | None, not_run: str) -> str:
+    """For a call of a run that ended before the model heard of it."""
+    if execution is not None:
+        return result(feedback, execution)
+    if feedback is not None and feedback.result is FeedbackResult.REJECTED:
+        return decision(feedback) or not_run
+    return not_run

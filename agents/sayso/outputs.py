@@ -1,0 +1,137 @@
+"""What a run gives out as it goes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Self
+
+from sayso.config import RunnableConfig
+from sayso.feedback import ToolFeedback
+from sayso.graph.checkpoints import END, HOOK_PREFIX, MODEL_NODE, START, TOOL_NODE, Checkpoint, Pause
+from sayso.graph.state import OverAllState, copied
+from sayso.messages import Message, ToolCall
+from sayso.usage import Usage
+
+
+class OutputType(StrEnum):
+    """Which kind of node an output is from, and whether it is a delta or the node's last."""
+
+    AGENT_MODEL_STREAMING = "AGENT_MODEL_STREAMING"
+    AGENT_MODEL_FINISHED = "AGENT_MODEL_FINISHED"
+    AGENT_TOOL_STREAMING = "AGENT_TOOL_STREAMING"
+    AGENT_TOOL_FINISHED = "AGENT_TOOL_FINISHED"
+    AGENT_HOOK_STREAMING = "AGENT_HOOK_STREAMING"
+    AGENT_HOOK_FINISHED = "AGENT_HOOK_FINISHED"
+    GRAPH_NODE_STREAMING = "GRAPH_NODE_STREAMING"
+    GRAPH_NODE_FINISHED = "GRAPH_NODE_FINISHED"
+
+    @classmethod
+    def of(cls, node: str, *, finished: bool) -> Self:
+        """The type that follows from a node's name."""
+        prefixes = (prefix for prefix in (MODEL_NODE, TOOL_NODE, HOOK_PREFIX) if node.startswith(prefix))
+        return cls(f"{next(prefixes, 'GRAPH_NODE').strip('_')}_{'FINISHED' if finished else 'STREAMING'}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeOutput:
+    """The state after a node. A model's output has that call's `token_usage`; `__END__` has the run's sum."""
+
+    node: str
+    agent: str
+    state: OverAllState
+    token_usage: Usage | None = None
+    sub_graph: bool = False
+
+    @property
+    def is_start(self) -> bool:
+        """Whether this is a run's first output."""
+        return self.node == START
+
+    @property
+    def is_end(self) -> bool:
+        """Whether this is a finished run's last output."""
+        return self.node == END
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StreamingOutput(NodeOutput):
+    """A delta from a node at work, or its last word.
+
+    `chunk` is the model's new text, and `None` otherwise, so joined chunks give the text once.
+    `origin_data` is what the output was made from: the provider's data, a progress message or the node's update.
+    """
+
+    output_type: OutputType
+    message: Message | None = None
+    origin_data: Any = None
+    chunk: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class InterruptionMetadata(NodeOutput):
+    """A pause. A breakpoint has no `tool_feedbacks`. `config` resumes it."""
+
+    id: str
+    config: RunnableConfig
+    path: list[str]
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    tool_feedbacks: list[ToolFeedback] = field(default_factory=list)
+    tools_automatically_approved: list[ToolCall] = field(default_factory=list)
+
+    @property
+    def is_start(self) -> bool:
+        """A pause is never the start."""
+        return False
+
+    @classmethod
+    def of(cls, pause: Pause, checkpoint: Checkpoint, config: RunnableConfig) -> Self:
+        """The pause at a checkpoint. Arguments are copied, so that changing them changes nothing stored."""
+        return cls(
+            id=pause.id,
+            node=pause.node,
+            agent=checkpoint.agent,
+            path=[checkpoint.agent],
+            state=checkpoint.state.interrupted(),
+            config=_at(config, checkpoint.id),
+            metadata=copied(config.metadata),
+            tool_feedbacks=[replace(call, arguments=copied(call.arguments)) for call in pause.tool_feedbacks],
+            tools_automatically_approved=[
+                replace(call, arguments=copied(call.arguments)) for call in pause.tools_automatically_approved
+            ],
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StateSnapshot(NodeOutput):
+    """A checkpoint, read. `next` is `None` once the run has ended, and `config` resumes from here."""
+
+    config: RunnableConfig
+    next: str | None
+    created_at: datetime
+    parent_config: RunnableConfig | None = None
+    interruptions: list[InterruptionMetadata] = field(default_factory=list)
+
+    @property
+    def next_nodes(self) -> list[str]:
+        """The nodes that run next."""
+        return [self.next] if self.next else []
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint, config: RunnableConfig, pause: Pause | None = None) -> Self:
+        """The snapshot of a checkpoint in the thread that `config` names."""
+        return cls(
+            node=checkpoint.node,
+            agent=checkpoint.agent,
+            state=checkpoint.state.interrupted() if pause else checkpoint.state,
+            token_usage=checkpoint.token_usage,
+            next=checkpoint.next,
+            created_at=checkpoint.created_at,
+            config=_at(config, checkpoint.id),
+            parent_config=_at(config, checkpoint.parent_id) if checkpoint.parent_id else None,
+            interruptions=[InterruptionMetadata.of(pause, checkpoint, config)] if pause else [],
+        )
+
+
+def _at(config: RunnableConfig, checkpoint_id: str) -> RunnableConfig:
+    return RunnableConfig(config.thread_id, checkpoint_id, copied(config.metadata))

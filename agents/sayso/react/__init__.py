@@ -1,0 +1,1 @@
+"""The agent that calls a model and its tools in turn."""

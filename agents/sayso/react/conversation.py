@@ -1,0 +1,61 @@
+"""How messages enter an agent's state, so that every call in it has exactly one result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sayso import notices
+from sayso.errors import InvalidRequest
+from sayso.messages import (
+    AssistantMessage,
+    Message,
+    ToolMessage,
+    UserMessage,
+    from_json,
+    open_calls,
+    with_unique_ids,
+)
+
+
+def add_messages(old: list[Message] | None, new: object) -> list[Message]:
+    """The strategy of an agent's `messages`. A call that a new message passes over is answered as not run."""
+    return _appended(old or [], _read(new), notices.PASSED_OVER)
+
+
+def _appended(conversation: list[Message], new: Sequence[Message], not_run: str) -> list[Message]:
+    waiting = {call.id: call for call in open_calls(conversation)}
+    for message in new:
+        if isinstance(message, ToolMessage):
+            if waiting.pop(message.tool_call_id, None) is None:
+                raise InvalidRequest(f'A tool message answers "{message.tool_call_id}", which is not an open call.')
+            conversation.append(message)
+            continue
+        conversation += [notices.tell(call, not_run) for call in waiting.values()]
+        conversation.append(with_unique_ids(message) if isinstance(message, AssistantMessage) else message)
+        waiting = {call.id: call for call in open_calls(conversation)}
+    return conversation
+
+
+def _read(given: object) -> list[Message]:
+    members = given if isinstance(given, list | tuple) else [given]
+    return [member if isinstance(member, Message) else from_json(member) for member in members]
+
+
+def read_input(given: object) -> Mapping[str, Any]:
+    """The state update that an agent's input stands for. Its messages are history: no call in them runs."""
+    if isinstance(given, str):
+        given = {"input": given}
+    elif isinstance(given, Message | list | tuple):
+        given = {"messages": given}
+    elif given is None:
+        return {"messages": []}
+    if not isinstance(given, Mapping):
+        raise InvalidRequest(f"An agent's input is a text, messages or a dict of state, not {type(given).__name__}.")
+    if "messages" not in given:
+        text = given.get("input")
+        return {**given, "messages": [UserMessage(text)] if isinstance(text, str) else []}
+    messages = _read(given["messages"])
+    request = [replace(messages.pop(), supplied=False)] if messages and isinstance(messages[-1], UserMessage) else []
+    history = _appended([], [replace(message, supplied=True) for message in messages], notices.SUPPLIED)
+    history += [notices.tell(call, notices.SUPPLIED) for call in open_calls(history)]
+    return {**({"input": request[0].text} if request else {}), **given, "messages": history + request}

@@ -1,0 +1,86 @@
+"""Hooks: code that runs around an agent and its model, and the hook that gates tools."""
+
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import astuple
+from typing import Any
+
+from sayso import callables, exactjson
+from sayso.contexts import ToolContext
+from sayso.errors import InvalidDefinition, describe
+from sayso.feedback import Fact, Review
+from sayso.graph.state import OverAllState, copied
+from sayso.messages import ToolCall
+
+logger = logging.getLogger(__name__)
+
+Update = Mapping[str, Any] | None
+Describer = Callable[[dict[str, Any], ToolContext], Review | str | Awaitable[Review | str]]
+
+
+class Hook:
+    """Override any of the four methods, plain or async. Each becomes a node, and may return a state update.
+
+    To get the run's metadata or to report progress, add a parameter annotated `NodeContext`.
+    """
+
+    name: str = ""
+    """The `<name>` in this hook's nodes, `_AGENT_HOOK_<name>.<method>`. If it is empty, the class's name serves."""
+
+    def before_agent(self, state: OverAllState) -> Update | Awaitable[Update]:
+        """Runs once, at the start of a run."""
+        return None
+
+    def before_model(self, state: OverAllState) -> Update | Awaitable[Update]:
+        """Runs before each model call."""
+        return None
+
+    def after_model(self, state: OverAllState) -> Update | Awaitable[Update]:
+        """Runs after each model call, before its tool calls are gated."""
+        return None
+
+    def after_agent(self, state: OverAllState) -> Update | Awaitable[Update]:
+        """Runs once, after the model's last answer."""
+        return None
+
+
+class HumanInTheLoopHook(Hook):
+    """Pauses the run until a person has decided each call to the listed tools.
+
+    Each tool's name maps to a description for the reviewer, or to a function `(arguments, ctx)` giving a `Review`.
+    The gate stands at the tools themselves, so no other hook can add or change a call behind it.
+    """
+
+    def __init__(self, tools: Mapping[str, str | Describer]) -> None:
+        if not isinstance(tools, Mapping):
+            raise InvalidDefinition('HumanInTheLoopHook takes a dict, such as {"refund": "Money leaves the company"}.')
+        for name, description in tools.items():
+            if not isinstance(description, str) and not callable(description):
+                raise InvalidDefinition(f'The gate on "{name}" needs a description, or a function that gives a Review.')
+        self.tools = dict(tools)
+
+    async def review(self, call: ToolCall, context: ToolContext) -> tuple[str, tuple[Fact, ...]]:
+        """The description and facts of a gated call."""
+        describer = self.tools[call.name]
+        if isinstance(describer, str):
+            return describer, ()
+        try:
+            review = await callables.call(describer, copied(call.arguments), context)
+            if not isinstance(review, Review):
+                review = Review(review or "")
+            return _text(review.description), _facts(review)
+        except Exception as error:
+            # A look-up that is down must neither open the gate nor stop a person from deciding.
+            logger.warning("The review of %s could not be prepared", call.name, exc_info=error)
+            return "", (Fact("Facts could not be loaded", _text(describe(error))),)
+
+
+def _facts(review: Review) -> tuple[Fact, ...]:
+    given = review.facts.items() if isinstance(review.facts, Mapping) else review.facts
+    facts = (Fact(**each) if isinstance(each, Mapping) else each for each in given)
+    rows = (astuple(fact) if isinstance(fact, Fact) else fact for fact in facts)
+    return tuple(Fact(*(_text(part) for part in row[:2]), *(_text(url) for url in row[2:] if url)) for row in rows)
+
+
+def _text(value: object) -> str:
+    return exactjson.storable(str(value))

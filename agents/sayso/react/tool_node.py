@@ -1,0 +1,125 @@
+"""The node that gates a turn's calls and then runs them."""
+
+from collections.abc import Mapping
+from uuid import UUID, uuid5
+
+from sayso import exactjson, notices
+from sayso.config import new_id
+from sayso.contexts import ToolContext
+from sayso.errors import AgentChanged, InvalidArguments
+from sayso.feedback import ExecutionStatus, FeedbackResult, ToolFeedback
+from sayso.graph.checkpoints import TOOL_NODE, Pause
+from sayso.graph.definition import NodeResult, Step
+from sayso.messages import ToolCall, open_calls
+from sayso.react.execution import run_once
+from sayso.react.hooks import HumanInTheLoopHook
+from sayso.tools import Tool
+
+
+class ToolNode:
+    """Runs calls one at a time, in the model's order, and none until every gated one is decided."""
+
+    # Each outcome is committed as it comes, so running this node again costs nothing.
+    costly = False
+
+    def __init__(self, tools: Mapping[str, Tool], gates: Mapping[str, HumanInTheLoopHook]) -> None:
+        self._tools = tools
+        self._gates = gates
+
+    async def run(self, step: Step) -> NodeResult | Pause:
+        """See `Node`."""
+        calls = open_calls(step.checkpoint.state["messages"])
+        pause = step.turn.pause
+        if pause is None and (pause := await self._gate(calls, step)):
+            await step.journal.pause(pause)
+            return pause
+        plans = [self._plan(call, step) for call in calls]
+        executions = dict(step.turn.executions)
+        results = []
+        for call, plan in zip(calls, plans, strict=True):
+            if isinstance(plan, str):
+                results.append(notices.tell(call, plan))
+                continue
+            feedback = step.turn.feedback_on(call.id)
+            execution = await run_once(self._tools[call.name], plan, _context(step, call, feedback), step)
+            executions[call.id] = execution
+            if pause and feedback and execution.status is ExecutionStatus.UNKNOWN:
+                # Later calls may depend on this one, so they wait for the person too.
+                return pause.with_executions(executions)
+            results.append(notices.tell(call, notices.result(feedback, execution)))
+        return NodeResult({"messages": results}, tuple(results))
+
+    async def _gate(self, calls: list[ToolCall], step: Step) -> Pause | None:
+        """The pause that this turn needs. An invalid call is left out: it goes back to the model."""
+        if not any(call.name in self._gates for call in calls):
+            return None
+        pause_id = new_id()
+        unstarted = [self._checked(call) for call in calls if call.id not in step.turn.executions]
+        valid = [call for call in unstarted if isinstance(call, ToolCall)]
+        gated = [await self._feedback(call, pause_id, step) for call in valid if call.name in self._gates]
+        ungated = [call for call in valid if call.name not in self._gates]
+        return Pause(pause_id, TOOL_NODE, tuple(gated), tuple(ungated)) if gated else None
+
+    async def _feedback(self, call: ToolCall, pause_id: str, step: Step) -> ToolFeedback:
+        tool = self._tools[call.name]
+        description, facts = await self._gates[call.name].review(call, _context(step, call, None))
+        return ToolFeedback(
+            call.id,
+            call.name,
+            call.arguments,
+            description=description or tool.description,
+            interruption_id=pause_id,
+            facts=facts,
+            schema=tool.schema,
+        )
+
+    def _checked(self, call: ToolCall) -> ToolCall | str:
+        """The call with its arguments in normal form, or what to tell the model of its fault."""
+        if call.name not in self._tools:
+            return notices.invalid(
+                f'There is no tool "{call.name}". The tools are: {", ".join(self._tools) or "none"}.'
+            )
+        if call.fault:
+            return notices.invalid(call.fault)
+        try:
+            return ToolCall(call.name, self._tools[call.name].signature.normalise(call.arguments), call.id)
+        except InvalidArguments as error:
+            return notices.invalid(f"Its arguments are invalid. {error}")
+
+    def _plan(self, call: ToolCall, step: Step) -> ToolCall | str:
+        """What to run for a call, or what to tell the model in its place."""
+        feedback, recorded = step.turn.feedback_on(call.id), step.turn.executions.get(call.id)
+        if recorded and recorded.status is not ExecutionStatus.CLAIMED:
+            return notices.result(feedback, recorded)
+        if feedback and feedback.result is FeedbackResult.REJECTED:
+            return notices.decision(feedback) or ""
+        shown = _shown(call, step.turn.pause)
+        if (shown or recorded) and call.name not in self._tools:
+            raise AgentChanged(f'This run calls the tool "{call.name}", which "{step.checkpoint.agent}" no longer has.')
+        checked = self._checked(shown or call)
+        if recorded:
+            # It has started, so it can no longer be called "not run".
+            return shown or (call if isinstance(checked, str) else checked)
+        if isinstance(checked, str):
+            return checked
+        # The code may have changed during the pause: a new gate, or a new default that no reviewer saw.
+        if call.name in self._gates and feedback is None:
+            return notices.AGENT_CHANGED
+        if step.turn.pause and not (shown and exactjson.same(checked.arguments, shown.arguments)):
+            return notices.AGENT_CHANGED
+        return shown or checked
+
+
+def _shown(call: ToolCall, pause: Pause | None) -> ToolCall | None:
+    """The call as the interruption stored it."""
+    stored: list[ToolFeedback | ToolCall] = (
+        [*pause.tool_feedbacks, *pause.tools_automatically_approved] if pause else []
+    )
+    return next((ToolCall(each.name, each.arguments, each.id) for each in stored if each.id == call.id), None)
+
+
+def _context(step: Step, call: ToolCall, feedback: ToolFeedback | None) -> ToolContext:
+    # The version is in the key: a call that is asked anew may be edited, and is then another request.
+    key = uuid5(UUID(step.checkpoint.id), f"{feedback.version if feedback else 1}:{call.id}")
+    run = step.context
+    return ToolContext(thread_id=run.thread_id, metadata=run.metadata, progress=run.progress, idempotency_key=str(key))
