@@ -26,12 +26,16 @@ def spawn(work: Coroutine[Any, Any, T], name: str | None = None) -> asyncio.Task
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await an async function, or run a plain one on a thread."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args, **kwargs)
-    value, error = await _on_own_thread(partial(function, *args, **kwargs))
-    if error is not None:
-        raise error
-    return await value if inspect.isawaitable(value) else value
+    try:
+        if inspect.iscoroutinefunction(function):
+            return await function(*args, **kwargs)
+        value, error = await _on_own_thread(partial(function, *args, **kwargs))
+        if error is not None:
+            raise error
+        return await value if inspect.isawaitable(value) else value
+    except SystemExit as exit:
+        # Let through, it would stop the event loop, and every other run with it.
+        raise RuntimeError(f"It called sys.exit({exit.code!r}).") from exit
 
 
 def _on_own_thread(work: Callable[[], Any]) -> asyncio.Future[tuple[Any, BaseException | None]]:

@@ -41,11 +41,12 @@ def _write_number(value: object) -> msgspec.Raw:
 _decoder = msgspec.json.Decoder(float_hook=read_float)
 _decimal_decoder = msgspec.json.Decoder(float_hook=Decimal)
 _encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_write_number)
+_sorting_encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_write_number, order="sorted")
 
 
-def dumps(value: object) -> str:
+def dumps(value: object, *, sort_keys: bool = False) -> str:
     """Write compact JSON. A `Decimal` becomes a number."""
-    return _encoder.encode(value).decode()
+    return (_sorting_encoder if sort_keys else _encoder).encode(value).decode()
 
 
 def loads(text: str | bytes) -> Any:

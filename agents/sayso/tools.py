@@ -64,7 +64,7 @@ class Tool:
             status, output = ExecutionStatus.SUCCEEDED, _as_text(await callables.call(self.function, **values))
         except (OutcomeUnknown, asyncio.CancelledError) as error:
             status, output = ExecutionStatus.UNKNOWN, describe(error)
-        except BaseException as error:  # A tool's sys.exit() must not stop the server.
+        except BaseException as error:
             logger.warning("Tool %s failed", self.name, exc_info=error)
             status, output = ExecutionStatus.FAILED, describe(error)
         return Execution(status, exactjson.storable(output))

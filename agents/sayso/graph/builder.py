@@ -15,6 +15,8 @@ from sayso.graph.saver import Saver
 from sayso.graph.state import KeyStrategy, OverAllState, Strategies
 from sayso.messages import Message, UserMessage
 
+UNNAMED = "graph"
+
 
 class FunctionNode:
     """A node or hook that takes the state and returns an update, or `None`."""
@@ -94,7 +96,7 @@ class StateGraph:
         interrupt_before: Iterable[str] = (),
         interrupt_after: Iterable[str] = (),
         *,
-        name: str = "graph",
+        name: str = UNNAMED,
         description: str = "",
         max_steps: int = 1000,
     ) -> CompiledGraph:

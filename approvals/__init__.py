@@ -1,0 +1,1 @@
+"""The Sayso server: a Django project and its one app."""

@@ -1,0 +1,42 @@
+"""Serves the API without the pages' middleware, and without a thread for each request."""
+
+from http import HTTPStatus
+from typing import Any
+
+from django.core.handlers.asgi import ASGIHandler
+from django.core.handlers.exception import convert_exception_to_response
+from django.http import HttpRequest, HttpResponseBase
+
+from approvals.api import responses
+from approvals.web.headers import secure
+from sayso.errors import SaysoError
+
+
+class ApiHandler(ASGIHandler):
+    """Django's own handler gives each request a thread, which a thousand waiting agents would each keep."""
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._view_middleware: list[Any] = []
+        self._template_response_middleware: list[Any] = []
+        self._exception_middleware: list[Any] = []
+        self._view: Any = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        await self.handle(scope, receive, send)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        response: HttpResponseBase = await self._view(request)
+        if response.status_code >= 400 and response.get("Content-Type") != responses.PROBLEM:
+            response = _as_problem(request, response)
+        response._resource_closers.append(request.close)  # type: ignore[attr-defined]
+        return secure(response)
+
+
+def _as_problem(request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+    """Django answers an unknown route or method by itself, with a page."""
+    status = HTTPStatus(response.status_code)
+    detail = f"{request.method} {request.path}: {status.phrase.lower()}. The routes are listed at /api/v1/docs."
+    problem = responses.problem(SaysoError(detail, code=status.name), status)
+    if "Allow" in response:
+        problem["Allow"] = response["Allow"]
+    return problem

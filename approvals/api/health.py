@@ -1,0 +1,17 @@
+"""`/healthz`."""
+
+from django.http import HttpRequest, HttpResponse
+
+from approvals import database
+from approvals.api import responses
+from approvals.errors import Unavailable
+from approvals.models import Run
+
+
+async def healthz(request: HttpRequest) -> HttpResponse:
+    """200 when the store answers."""
+    try:
+        await database.call(Run.objects.exists)
+    except Unavailable as error:
+        return responses.problem(error)
+    return responses.json({"status": "ok"})

@@ -1,0 +1,98 @@
+"""`Idempotency-Key`: a retried POST gets the first answer, and does nothing."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.utils import timezone
+
+from approvals import database
+from approvals.api import responses
+from approvals.api.signed import SignedRequest
+from approvals.errors import KeyReused
+from approvals.models import KeptAnswer
+from sayso import exactjson
+
+KEPT_FOR = timedelta(days=7)
+
+DOCUMENTED = {
+    "parameters": [
+        {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "schema": {"type": "string"},
+            "description": "A retry with the same key and body gets the first answer, and does nothing",
+        }
+    ]
+}
+
+
+async def once(
+    request: SignedRequest,
+    act: Callable[[], Any],
+    *,
+    status: int = 200,
+    then: Callable[[Any], Awaitable[Any]] | None = None,
+) -> HttpResponse:
+    """Answer with what `act` returns or, if the request waits, with what `then` makes of that."""
+    key = request.headers.get("Idempotency-Key", "").strip()
+    if not key:
+        body = await database.call(transaction.atomic(act))
+        return responses.json(await then(body) if then else body, status)
+    kept = _Kept(request, key)
+    body, is_final = await database.call(kept.replay_or, act, is_final=then is None)
+    if then and not is_final:
+        body = await database.call(kept.finalise, await then(body))
+    return responses.json(body, status)
+
+
+class _Kept:
+    def __init__(self, request: SignedRequest, key: str) -> None:
+        self._account = request.auth
+        self._key_digest = _digest([request.path, key])
+        self._request_digest = _digest([request.GET.get("owner", ""), _meaning(request.body)])
+
+    @property
+    def _rows(self) -> QuerySet[KeptAnswer]:
+        return KeptAnswer.objects.filter(account=self._account, key_digest=self._key_digest)
+
+    @transaction.atomic
+    def replay_or(self, act: Callable[[], Any], *, is_final: bool) -> tuple[Any, bool]:
+        """The act and its answer commit together, so no crash can leave one without the other."""
+        KeptAnswer.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+        if kept := self._rows.first():
+            if kept.request_digest != self._request_digest:
+                raise KeyReused("This Idempotency-Key was used with another body. Use a new key for a new request.")
+            return exactjson.loads(kept.body), kept.is_final
+        body = act()
+        KeptAnswer.objects.create(
+            account=self._account,
+            key_digest=self._key_digest,
+            request_digest=self._request_digest,
+            body=exactjson.dumps(body),
+            is_final=is_final,
+        )
+        return body, is_final
+
+    @transaction.atomic
+    def finalise(self, body: Any) -> Any:
+        """Of requests that waited side by side, the first to finish gives the answer for all."""
+        if self._rows.filter(is_final=False).update(body=exactjson.dumps(body), is_final=True):
+            return body
+        return exactjson.loads(self._rows.get().body)
+
+
+def _meaning(body: bytes) -> str:
+    """A client that writes its JSON anew for a retry may order the keys, or space them, differently."""
+    try:
+        return exactjson.dumps(exactjson.parse(body.decode("utf-8-sig")), sort_keys=True)
+    except ValueError:
+        return body.hex()
+
+
+def _digest(parts: list[str]) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()

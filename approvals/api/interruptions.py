@@ -1,0 +1,129 @@
+"""Routes for interruptions."""
+
+from collections.abc import Callable
+from functools import partial
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpResponse
+from ninja import Query, Router
+from pydantic import Field
+
+from approvals import database
+from approvals.api import idempotency, responses, waiting
+from approvals.api.paging import Order, Paging, statuses
+from approvals.api.signed import SignedRequest, answers
+from approvals.api.waiting import Wait
+from approvals.dispatch import changes
+from approvals.models import Account, Execution, Feedback, Interruption, InterruptionStatus
+from approvals.presenting import interruptions, shapes, threads, values
+from approvals.presenting.requests import DecisionsBody, OutcomeBody, ResumeBody
+from approvals.review import access, search
+from approvals.runs import actions, checkpoints
+from sayso import ExecutionStatus, Message
+
+router = Router(tags=["Interruptions"])
+post = partial(router.post, response=answers(shapes.Interruption), openapi_extra=idempotency.DOCUMENTED)
+
+
+class InterruptionQuery(Paging):
+    status: str = Field("", description="One or more, with commas between")
+    agent: str = ""
+    tool: str = ""
+    thread_id: str = Field("", alias="threadId")
+    owner: str = ""
+    unknown: bool = Field(False, description="Only those with a call whose outcome is unknown")
+    q: str = Field("", max_length=500, description="Words to look for in calls, and in names")
+
+    def narrow(self, rows: QuerySet[Interruption]) -> QuerySet[Interruption]:
+        if wanted := statuses(self.status, InterruptionStatus):
+            rows = rows.filter(status__in=wanted)
+        names = {
+            "agent__iexact": self.agent,
+            "thread__name": self.thread_id,
+            "thread__owner__username__iexact": self.owner,
+        }
+        rows = rows.filter(**{lookup: name.strip() for lookup, name in names.items() if name})
+        if self.tool:
+            rows = rows.filter(
+                Exists(Feedback.objects.filter(interruption=OuterRef("pk"), name__iexact=self.tool.strip()))
+            )
+        if self.unknown:
+            rows = rows.filter(
+                pk__in=Execution.objects.filter(status=ExecutionStatus.UNKNOWN).values("feedback__interruption")
+            )
+        return search.matching(rows, self.q)
+
+
+class MessageQuery(Paging):
+    order: Order = "oldest"
+
+
+@router.get("/interruptions", response=answers(shapes.Page[shapes.Interruption]))
+async def list_interruptions(request: SignedRequest, query: Query[InterruptionQuery]) -> HttpResponse:
+    """The interruptions that you may see."""
+    present = partial(interruptions.many, for_reviewer=request.auth.can_review)
+    return responses.json(await database.call(query.of_rows, query.narrow(access.interruptions(request.auth)), present))
+
+
+@router.get("/interruptions/{interruption_id}", response=answers(shapes.Interruption))
+async def get_interruption(request: SignedRequest, interruption_id: str, wait: Wait = 0) -> HttpResponse:
+    """One interruption. With `wait`, the answer is held until it is no longer `PENDING`."""
+    read = partial(_read, request.auth, interruption_id)
+    found = await waiting.until(
+        changes.interruptions, interruption_id, wait, read, lambda each: each["status"] != "PENDING"
+    )
+    return responses.json(found)
+
+
+@router.get("/interruptions/{interruption_id}/messages", response=answers(shapes.Page[shapes.Message]))
+async def list_messages(request: SignedRequest, interruption_id: str, query: Query[MessageQuery]) -> HttpResponse:
+    """The conversation that led to an interruption."""
+
+    def read() -> list[Message]:
+        messages = checkpoints.state_at(access.interruption(request.auth, interruption_id).checkpoint).get("messages")
+        return [each for each in messages if isinstance(each, Message)] if isinstance(messages, list) else []
+
+    return responses.json(query.of_list(await database.call(read), values.message))
+
+
+@post("/interruptions/{interruption_id}/decisions")
+async def decide(request: SignedRequest, interruption_id: str, body: DecisionsBody) -> HttpResponse:
+    """Approve, reject or edit calls. The answers are recorded all or none."""
+    return await _after(partial(actions.decide, request.auth, interruption_id, body.parsed()), request, interruption_id)
+
+
+@post("/interruptions/{interruption_id}/outcomes")
+async def settle(request: SignedRequest, interruption_id: str, body: OutcomeBody) -> HttpResponse:
+    """Say what became of an `UNKNOWN` call. `NOT_RUN` voids its claim and asks anew."""
+    return await _after(partial(actions.settle, request.auth, body.parsed(interruption_id)), request, interruption_id)
+
+
+@post("/interruptions/{interruption_id}/cancel")
+async def cancel_interruption(request: SignedRequest, interruption_id: str) -> HttpResponse:
+    """Void the approvals that have not been used, and cancel the run."""
+    return await _after(partial(actions.cancel_interruption, request.auth, interruption_id), request, interruption_id)
+
+
+@post("/interruptions/{interruption_id}/resume", response=answers(shapes.ResumedInterruption))
+async def resume(request: SignedRequest, interruption_id: str, body: ResumeBody | None = None) -> HttpResponse:
+    """Let a manual run go on once its calls are decided, or continue from a breakpoint. A repeat changes nothing."""
+
+    def act() -> shapes.ResumedInterruption:
+        actions.resume(request.auth, interruption_id, body.parsed() if body else None)
+        row = access.interruption(request.auth, interruption_id)
+        [shown] = interruptions.many([row], for_reviewer=request.auth.can_review)
+        return {**shown, "snapshot": threads.snapshot(row.checkpoint, row.thread)}
+
+    return await idempotency.once(request, act)
+
+
+async def _after(action: Callable[[], None], request: SignedRequest, interruption_id: str) -> HttpResponse:
+    def act() -> shapes.Interruption:
+        action()
+        return _read(request.auth, interruption_id)
+
+    return await idempotency.once(request, act)
+
+
+def _read(account: Account, interruption_id: str) -> shapes.Interruption:
+    return interruptions.many([access.interruption(account, interruption_id)], for_reviewer=account.can_review)[0]

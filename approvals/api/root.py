@@ -1,0 +1,66 @@
+"""The API as a whole: its routes, how it reads bodies, and how it reports errors."""
+
+import logging
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI, Swagger
+from ninja.errors import HttpError, ValidationError
+from ninja.parser import Parser
+
+from approvals.api import interruptions, responses, runs, threads
+from approvals.api.signed import ApiKey
+from approvals.presenting.requests import refusal
+from sayso import exactjson
+from sayso.errors import InvalidRequest, SaysoError
+
+logger = logging.getLogger(__name__)
+
+
+class ExactParser(Parser):
+    """Keeps the digits of numbers."""
+
+    def parse_body(self, request: HttpRequest) -> Any:
+        return exactjson.parse(request.body.decode("utf-8-sig"))
+
+
+api = NinjaAPI(
+    title="Sayso",
+    version="1",
+    description="Start agents, and decide their risky tool calls. Get a key with `sayso addkey NAME`.",
+    auth=ApiKey(),
+    parser=ExactParser(),
+    # Left on, the page would send the document's address to a validator on the internet.
+    docs=Swagger(settings={"validatorUrl": None}),
+    urls_namespace="api",
+)
+for module in (runs, interruptions, threads):
+    api.add_router("", module.router)
+
+
+@api.exception_handler(SaysoError)
+def _refused(request: HttpRequest, error: SaysoError) -> HttpResponse:
+    return responses.problem(error)
+
+
+@api.exception_handler(ValidationError)
+def _wrong_shape(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    return responses.problem(refusal({**fault, "loc": _as_sent(fault["loc"])} for fault in error.errors))
+
+
+def _as_sent(location: tuple[object, ...]) -> tuple[object, ...]:
+    """ninja starts a path with the part of the request and then, for a model, the name of the view's parameter."""
+    part, *rest = location
+    return tuple(rest[1:] if rest[:1] == [part] else rest)
+
+
+@api.exception_handler(HttpError)
+def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
+    cause = "it is not UTF-8" if isinstance(error.__cause__, UnicodeError) else error.__cause__ or error
+    return responses.problem(InvalidRequest(f"The body cannot be read as JSON: {cause}."), error.status_code)
+
+
+@api.exception_handler(Exception)
+def _fault(request: HttpRequest, error: Exception) -> HttpResponse:
+    logger.error("%s %r failed", request.method, request.path, exc_info=error)
+    return responses.problem(SaysoError("The server failed. Its log has the cause.", code="INTERNAL_ERROR"))

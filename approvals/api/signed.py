@@ -1,0 +1,34 @@
+"""Who is asking."""
+
+from collections.abc import Awaitable
+from typing import Any
+
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+
+from approvals import database
+from approvals.models import Account
+from approvals.presenting import shapes
+from approvals.review import credentials
+
+
+class SignedRequest(HttpRequest):
+    """A request that has passed `ApiKey`."""
+
+    auth: Account
+
+
+class ApiKey(HttpBearer):
+    """An API key or, from Sayso's own pages, a session cookie."""
+
+    def __call__(self, request: HttpRequest) -> Awaitable[Account]:
+        return self.authenticate(request, "")
+
+    async def authenticate(self, request: HttpRequest, token: str) -> Account:
+        can_act = request.method not in ("GET", "HEAD")
+        return (await database.call(credentials.check, request.headers, can_act=can_act)).account
+
+
+def answers(shape: object, status: int = 200) -> dict[Any, Any]:
+    """A route's answers, for the OpenAPI document."""
+    return {status: shape, frozenset({401, 403, 404, 409, 422}): shapes.Problem}

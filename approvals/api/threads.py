@@ -1,0 +1,60 @@
+"""Routes for threads and their checkpoints."""
+
+from django.http import HttpResponse
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from approvals import database
+from approvals.api import responses
+from approvals.api.paging import Paging
+from approvals.api.signed import SignedRequest, answers
+from approvals.presenting import shapes, threads
+from approvals.review import access
+from approvals.runs import checkpoints
+
+router = Router(tags=["Threads"])
+
+
+class ThreadQuery(Paging):
+    owner: str = Field("", description="For admins")
+
+
+class StateQuery(BaseModel):
+    checkpoint_id: str = Field("", alias="checkpointId", description="The thread's head, if left out")
+    owner: str = Field("", description="For admins")
+
+
+@router.get("/threads", response=answers(shapes.Page[shapes.Thread]))
+async def list_threads(request: SignedRequest, query: Query[ThreadQuery]) -> HttpResponse:
+    """Your threads; for an admin, everyone's."""
+
+    def read() -> shapes.Page[shapes.Thread]:
+        rows = access.threads(request.auth)
+        if query.owner:
+            rows = rows.filter(owner=access.owner(request.auth, query.owner))
+        return query.of_rows(rows, threads.threads)
+
+    return responses.json(await database.call(read))
+
+
+@router.get("/threads/{path:thread_id}/checkpoints", response=answers(shapes.Page[shapes.Checkpoint]))
+async def list_checkpoints(request: SignedRequest, thread_id: str, query: Query[ThreadQuery]) -> HttpResponse:
+    """A thread's checkpoints, without their states."""
+
+    def read() -> shapes.Page[shapes.Checkpoint]:
+        thread = access.thread(request.auth, thread_id, query.owner)
+        rows = thread.checkpoints.defer("changes")
+        return query.of_rows(rows, lambda page: [threads.checkpoint(row, thread) for row in page], by="sequence")
+
+    return responses.json(await database.call(read))
+
+
+@router.get("/threads/{path:thread_id}/state", response=answers(shapes.Snapshot))
+async def get_state(request: SignedRequest, thread_id: str, query: Query[StateQuery]) -> HttpResponse:
+    """A thread's state at a checkpoint."""
+
+    def read() -> shapes.Snapshot:
+        thread = access.thread(request.auth, thread_id, query.owner)
+        return threads.snapshot(checkpoints.find(thread, query.checkpoint_id), thread)
+
+    return responses.json(await database.call(read))

@@ -1,0 +1,35 @@
+"""`?wait=`: holds an answer until something has happened."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, TypeVar
+from uuid import UUID
+
+from ninja import Query
+from pydantic import Field
+
+from approvals import database
+from approvals.dispatch.changes import Topic
+
+MAX_SECONDS = 60
+
+T = TypeVar("T")
+Wait = Query[Annotated[float, Field(ge=0, allow_inf_nan=False, description=f"Seconds to wait, up to {MAX_SECONDS}")]]
+
+
+async def until(topic: Topic, uid: str, seconds: float, read: Callable[[], T], is_ready: Callable[[T], bool]) -> T:
+    """What `read` gives once it is ready, or when the time is up."""
+    loop, changed = asyncio.get_running_loop(), asyncio.Event()
+    deadline = loop.time() + min(seconds, MAX_SECONDS)
+    try:
+        key = UUID(uid.strip())
+    except ValueError:
+        return await database.call(read)
+    with topic.listening(lambda _: changed.set(), key):
+        while not is_ready(found := await database.call(read)) and loop.time() < deadline:
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await changed.wait()
+            changed.clear()
+    return found

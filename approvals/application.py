@@ -1,0 +1,73 @@
+"""The ASGI application: it routes each connection, and owns the work that goes on between them."""
+
+import asyncio
+import warnings
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from django.conf import settings
+from django.core.handlers.asgi import ASGIHandler
+
+from approvals import store
+from approvals.api import responses
+from approvals.api.handler import ApiHandler
+from approvals.live.audience import Audience
+from approvals.live.consumers import InboxConsumer
+from approvals.runs.runner import Runner
+from sayso.errors import SaysoError
+
+Receive = Callable[[], Awaitable[Any]]
+Send = Callable[[Any], Awaitable[None]]
+
+# WhiteNoise hands over its files as plain iterators, which Django then reads whole. They are small.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+
+class Application:
+    """Pages, the API and the socket, with the runner and the inbox's pump behind them."""
+
+    def __init__(self) -> None:
+        self._pages = ASGIHandler()
+        self._api = ApiHandler()
+        self._audience = Audience()
+        self._inbox: Any = InboxConsumer.as_asgi(audience=self._audience)
+        self._work: asyncio.Task[None] | None = None
+
+    def start(self) -> asyncio.Task[None]:
+        """The background work, which begins at the first call. Cancel it to let started tools finish."""
+        if self._work is None:
+            store.hold()
+            self._work = asyncio.create_task(self._background())
+        return self._work
+
+    async def _background(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(Runner(settings.SAYSO.concurrent_runs).work())
+            group.create_task(self._audience.work())
+
+    async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
+        self.start()
+        path = scope.get("path", "")
+        if scope["type"] == "http":
+            handler = self._api if path.startswith("/api/") or path == "/healthz" else self._pages
+            await handler(scope, self._limited(receive, send), send)
+        elif scope["type"] == "websocket" and path == "/ws/inbox/":
+            await self._inbox(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+
+    def _limited(self, receive: Receive, send: Send) -> Receive:
+        """Refuses a body that is too large, whether or not it declared its length."""
+        limit, size = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, 0
+
+        async def receive_within_limit() -> Any:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size <= limit:
+                return message
+            error = SaysoError(f"The body is larger than the limit of {limit // 2**20} MiB.", code="BODY_TOO_LARGE")
+            await self._api.send_response(responses.problem(error, 413), send)
+            return {"type": "http.disconnect"}
+
+        return receive_within_limit

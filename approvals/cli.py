@@ -1,0 +1,35 @@
+"""The `sayso` command."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+from pydantic import ValidationError
+
+from approvals.environment import Environment
+
+USAGE = """\
+Sayso puts a person between an AI agent and its risky tool calls.
+
+  sayso demo       Try it, with example agents and calls already waiting
+  sayso serve      Run the server, with the agents in SAYSO_AGENTS
+  sayso adduser    Make an account
+  sayso addkey     Print a new API key for an account
+
+Add --help to a command for its options. `sayso help` also lists Django's own commands."""
+
+
+def main() -> None:
+    """Run the command that the arguments name."""
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(USAGE)
+        return
+    try:
+        environment = Environment()
+    except ValidationError as error:
+        sys.exit("\n".join(f"SAYSO_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()))
+    # The folder is fixed once Django has read its settings, so the demo cannot choose it for itself.
+    if sys.argv[1] == "demo" and "data_dir" not in environment.model_fields_set:
+        os.environ["SAYSO_DATA_DIR"] = "sayso-demo"
+    os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.settings"
+    execute_from_command_line()

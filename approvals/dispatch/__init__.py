@@ -1,0 +1,1 @@
+"""Tells the runner, waiting requests and sockets that something was committed."""

@@ -1,0 +1,47 @@
+"""Errors that only the server raises. The rest are in `sayso.errors`."""
+
+from sayso.errors import Conflict, NotFound, SaysoError
+
+
+class Unauthenticated(SaysoError):
+    """The request carries no key or session, or one that is not valid."""
+
+    code = "UNAUTHENTICATED"
+
+
+class Forbidden(SaysoError):
+    """The account's role does not allow the act."""
+
+    code = "FORBIDDEN"
+
+
+class UnknownAgent(NotFound):
+    """The server hosts no agent of that name."""
+
+    code = "UNKNOWN_AGENT"
+
+
+class NotFailed(Conflict):
+    """Only a failed run can be retried."""
+
+    code = "NOT_FAILED"
+
+
+class KeyReused(Conflict):
+    """An `Idempotency-Key` came back with another request."""
+
+    code = "IDEMPOTENCY_KEY_REUSED"
+
+
+class CrashLoop(SaysoError):
+    """The process died each time that it carried the run."""
+
+    code = "CRASH_LOOP"
+    retryable = True
+
+
+class Unavailable(SaysoError):
+    """The store cannot be used just now."""
+
+    code = "UNAVAILABLE"
+    retryable = True

@@ -1,0 +1,100 @@
+"""`/ws/inbox/`: one reviewer's socket."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from pydantic import ValidationError
+
+from approvals import database
+from approvals.live.audience import Audience
+from approvals.presenting.requests import DecisionsBody, refusal
+from approvals.review import access, credentials
+from approvals.review.credentials import Credential
+from approvals.runs import actions
+from sayso import exactjson
+from sayso.decisions import Answer
+from sayso.errors import InvalidArguments, InvalidRequest, SaysoError
+
+logger = logging.getLogger(__name__)
+
+
+class DecideMessage(DecisionsBody):
+    interruption_id: str
+
+
+class InboxConsumer(AsyncWebsocketConsumer):
+    """Takes decisions. What it shows comes from its `Audience`."""
+
+    credential: Credential
+
+    def __init__(self, audience: Audience) -> None:
+        super().__init__()
+        self._audience = audience
+
+    async def connect(self) -> None:
+        try:
+            self.credential = await database.call(self._check)
+        except SaysoError:
+            await self.close()
+            return
+        await self.accept()
+        self._audience.join(self)
+
+    async def disconnect(self, code: int) -> None:
+        self._audience.leave(self)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        ref = None
+        try:
+            message = _parse(text_data)
+            ref = message.get("ref")
+            answer = {"type": await self._handle(message)}
+        except SaysoError as error:
+            answer = _error(error)
+        except Exception:
+            logger.exception("A socket message failed")
+            answer = _error(SaysoError("The server failed. Its log has the cause.", code="INTERNAL_ERROR"))
+        await self.send(exactjson.dumps({**answer, "ref": ref}))
+
+    async def _handle(self, message: dict[str, Any]) -> str:
+        match message.get("type"):
+            case "ping":
+                return "pong"
+            case "decide":
+                try:
+                    decide = DecideMessage.model_validate(message)
+                except ValidationError as error:
+                    raise refusal(error.errors()) from None
+                await database.call(self._decide, decide.interruption_id, decide.parsed())
+                return "decided"
+            case _:
+                raise InvalidRequest('type: It must be "decide" or "ping"')
+
+    def _decide(self, interruption_id: str, answers: Sequence[Answer]) -> None:
+        # Checked afresh: the reviewer may have signed out, or lost their role, since the socket opened.
+        actions.decide(self._check().account, interruption_id, answers)
+
+    def _check(self) -> Credential:
+        headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}
+        credential = credentials.check(headers, can_act=True)
+        access.require_reviewer(credential.account)
+        return credential
+
+
+def _parse(text: str | None) -> dict[str, Any]:
+    if text is None:
+        raise InvalidRequest("Send JSON in a text frame, not a binary one.")
+    try:
+        message = exactjson.parse(text.removeprefix("\ufeff"))
+    except ValueError as error:
+        raise InvalidRequest(f"The message cannot be read as JSON: {error}.") from None
+    if not isinstance(message, dict):
+        raise InvalidRequest("A message must be a JSON object.")
+    return message
+
+
+def _error(error: SaysoError) -> dict[str, Any]:
+    fields = {"fields": error.fields} if isinstance(error, InvalidArguments) else {}
+    return {"type": "error", "code": error.code, "detail": exactjson.storable(str(error)), **fields}

@@ -1,0 +1,20 @@
+"""`sayso addkey`."""
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from approvals import store
+from approvals.management.base import SaysoCommand
+from approvals.review import accounts
+
+
+class Command(SaysoCommand):
+    help = "Prints a new API key for an account. It is stored hashed, so it cannot be shown again."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+
+    def handle(self, *args: Any, name: str, **options: Any) -> None:
+        store.prepare()
+        self.stdout.write(accounts.add_key(accounts.named(name)))

@@ -1,0 +1,56 @@
+"""`sayso demo`."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+
+from approvals import database
+from approvals.management.commands import serve
+from approvals.models import MOVING, UNFINISHED, Account, Role, Run
+from approvals.review import accounts
+from approvals.runs import actions
+
+ADMIN = "demo"
+OWNER = "demo-agent"
+SEEDING_SECONDS = 5
+
+
+class Command(serve.Command):
+    help = "Runs the server with example agents, a sign-in, and calls already waiting."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        settings.SAYSO.agents += ",sayso.examples:AGENTS"
+        super().handle(*args, **options)
+
+    def before_serving(self) -> None:
+        # Imported late, so that a fault in their settings is reported as the agents are loaded.
+        from sayso.examples import REQUESTS, sandbox, setup
+
+        self.notes = [f"  Model     {setup.MODEL_NOTE}", f"  Sandbox   {sandbox.folder()} (all that the tools touch)"]
+        password = settings.SAYSO.kept_secret("demo-password", random_bytes=8)
+        admin = _account(ADMIN, Role.ADMIN, password)
+        self.password = password if admin.check_password(password) else "(the one that you set)"
+        owner = _account(OWNER, Role.AGENT, None)
+        if not Run.objects.filter(thread__owner=owner, status__in=UNFINISHED).exists():
+            sandbox.reset()
+            for agent, request in REQUESTS:
+                actions.start(owner, actions.NewRun(agent=agent, input=request))
+
+    async def when_started(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SEEDING_SECONDS):
+                while await database.call(Run.objects.filter(status__in=MOVING).exists):  # noqa: ASYNC110
+                    await asyncio.sleep(0.05)
+        self.say(
+            f"Sayso is at {self.address}",
+            f"  Username  {ADMIN}",
+            f"  Password  {self.password}",
+            *self.notes,
+            "Press Ctrl-C to stop.",
+        )
+
+
+def _account(name: str, role: Role, password: str | None) -> Account:
+    return Account.objects.filter(username__iexact=name).first() or accounts.add(name, role, password=password)

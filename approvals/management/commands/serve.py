@@ -1,0 +1,55 @@
+"""`sayso serve`."""
+
+from argparse import ArgumentTypeError
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from approvals import database, store
+from approvals.management.base import SaysoCommand
+from approvals.models import Account
+from approvals.runs import registry
+
+
+class Command(SaysoCommand):
+    help = "Runs the server, with the agents in SAYSO_AGENTS."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--port", type=_port, default=8000, help="0 takes any free one (default: %(default)s)")
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        # Importing Daphne installs Twisted's reactor, which no other command should pay for.
+        from approvals import server
+
+        registry.hosted()
+        listener = server.listen(host.strip().strip("[]"), port)
+        store.prepare(to_serve=True)
+        self.before_serving()
+        bound, port = listener.getsockname()[:2]
+        self.address = settings.SAYSO.origin or f"http://{f'[{bound}]' if ':' in bound else bound}:{port}"
+        server.run(listener, self.when_started)
+
+    def before_serving(self) -> None:
+        """The store is ready, and nothing runs yet."""
+
+    async def when_started(self) -> None:
+        """The runner is at work, and requests are about to be taken."""
+        self.say(
+            f"Sayso is at {self.address}",
+            f"  Agents  {', '.join(registry.hosted()) or 'none: name them in SAYSO_AGENTS'}",
+            f"  Data    {settings.SAYSO.data_dir}",
+        )
+        if not await database.call(Account.objects.exists):
+            self.say("There is no account yet. Make one with: sayso adduser NAME --role admin")
+
+    def say(self, *lines: str) -> None:
+        self.stdout.write("\n".join(lines))
+        self.stdout.flush()
+
+
+def _port(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError(f'"{text}" is not a number from 0 to 65535')
+    return int(text)

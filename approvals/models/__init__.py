@@ -1,0 +1,28 @@
+"""Tables and their constraints. What may change them is in `review` and `runs`."""
+
+from approvals.models.accounts import Account, ApiKey, KeptAnswer, Role
+from approvals.models.audit import AuditAction, AuditEntry
+from approvals.models.interruptions import OPEN, Decision, Execution, Feedback, Interruption, InterruptionStatus
+from approvals.models.threads import CARRIED, MOVING, UNFINISHED, Checkpoint, Run, RunStatus, Thread
+
+__all__ = [
+    "CARRIED",
+    "MOVING",
+    "OPEN",
+    "UNFINISHED",
+    "Account",
+    "ApiKey",
+    "AuditAction",
+    "AuditEntry",
+    "Checkpoint",
+    "Decision",
+    "Execution",
+    "Feedback",
+    "Interruption",
+    "InterruptionStatus",
+    "KeptAnswer",
+    "Role",
+    "Run",
+    "RunStatus",
+    "Thread",
+]

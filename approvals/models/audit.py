@@ -1,0 +1,30 @@
+"""The audit log."""
+
+from django.db import models
+from django.utils import timezone
+
+from approvals.models.fields import ExactJSONField
+
+
+class AuditAction(models.TextChoices):
+    PAUSED = "PAUSED"
+    DECIDED = "DECIDED"
+    RESUMED = "RESUMED"
+    CLAIMED = "CLAIMED"
+    REPORTED = "REPORTED"
+    SETTLED = "SETTLED"
+    CANCELLED = "CANCELLED"
+    RETRIED = "RETRIED"
+    ACCOUNT_ADDED = "ACCOUNT_ADDED"
+    KEY_ADDED = "KEY_ADDED"
+
+
+class AuditEntry(models.Model):
+    """One act, committed with it. An entry refers to rows by id alone, so that it outlives them."""
+
+    at = models.DateTimeField(default=timezone.now)
+    action = models.CharField(max_length=32, choices=AuditAction)
+    actor = models.CharField(max_length=150, blank=True, help_text="An account's name; empty for the server itself")
+    run_uid = models.UUIDField(null=True)
+    interruption_uid = models.UUIDField(null=True)
+    details = ExactJSONField(default=dict)

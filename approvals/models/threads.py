@@ -1,0 +1,91 @@
+"""Threads, their runs and their checkpoints."""
+
+from uuid import uuid4
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals.models.accounts import Account
+from approvals.models.fields import ExactJSONField
+
+
+class Thread(models.Model):
+    """One conversation. Its head is the checkpoint with the highest sequence number."""
+
+    owner = models.ForeignKey(Account, models.PROTECT, related_name="threads", db_index=False)
+    name = models.CharField(max_length=200, help_text="The id that its owner knows it by")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "name"], name="thread_id_per_owner")]
+
+
+class RunStatus(models.TextChoices):
+    PENDING = "PENDING"
+    RUNNING = "RUNNING"
+    VALIDATING = "VALIDATING"
+    INTERRUPTED = "INTERRUPTED"
+    COMPLETED = "COMPLETED"
+    FAILED = "FAILED"
+    CANCELLED = "CANCELLED"
+
+
+CARRIED = [RunStatus.RUNNING, RunStatus.VALIDATING]
+MOVING = [RunStatus.PENDING, *CARRIED]
+UNFINISHED = [*MOVING, RunStatus.INTERRUPTED]
+
+
+class Run(models.Model):
+    """One input carried to its end. It lasts through pauses and restarts."""
+
+    uid = models.UUIDField(default=uuid4, unique=True)
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="runs")
+    agent = models.CharField(max_length=200)
+    status = models.CharField(max_length=16, choices=RunStatus, default=RunStatus.PENDING, db_index=True)
+    resumes_itself = models.BooleanField(default=True)
+    metadata = ExactJSONField(default=dict)
+    requested_by = models.CharField(max_length=200, blank=True)
+    result = ExactJSONField(null=True)
+    error = ExactJSONField(null=True)
+    prompt_tokens = models.BigIntegerField(default=0)
+    completion_tokens = models.BigIntegerField(default=0)
+    total_tokens = models.BigIntegerField(default=0)
+    lease = models.UUIDField(null=True, help_text="Only the runner that holds this may write")
+    tries = models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress")
+    cancel_requested = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["thread"], condition=Q(status__in=UNFINISHED), name="one_unfinished_run"),
+            models.CheckConstraint(condition=Q(status__in=RunStatus.values), name="run_status"),
+            models.CheckConstraint(
+                condition=Q(status__in=CARRIED, lease__isnull=False) | (~Q(status__in=CARRIED) & Q(lease=None)),
+                name="leased_while_running",
+            ),
+        ]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+class Checkpoint(models.Model):
+    """What one node changed. A state is its checkpoint's changes, applied after those of its ancestors."""
+
+    id = models.UUIDField(primary_key=True)
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="checkpoints", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="checkpoints")
+    parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="+")
+    sequence = models.PositiveIntegerField()
+    node = models.TextField()
+    agent = models.CharField(max_length=200)
+    next_node = models.TextField(blank=True)
+    changes = models.TextField(help_text="In the format of sayso.graph.codec")
+    token_usage = ExactJSONField(null=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["thread", "sequence"], name="one_checkpoint_per_number")]

@@ -1,0 +1,1 @@
+"""Rows as the JSON that REST and the socket send."""

@@ -1,0 +1,120 @@
+"""Interruptions as public JSON. Any number of them take three queries at most."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from approvals.models import Decision, Execution, Feedback, Interruption, InterruptionStatus, Run, RunStatus
+from approvals.presenting import shapes, values
+from approvals.review import turns
+from sayso import ExecutionStatus, FeedbackResult, exactjson, notices
+
+Row = TypeVar("Row")
+
+
+def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Interruption]:
+    """The rows come with their run and their thread's owner."""
+    feedbacks = list(Feedback.objects.filter(interruption__in=rows).select_related("decided_by")) if rows else []
+    answered = [row.pk for row in feedbacks if row.result or row.version > 1]
+    calls = _grouped(feedbacks, lambda row: row.interruption_id)
+    decisions = _grouped(
+        Decision.objects.filter(feedback__in=answered).select_related("by") if answered else (),
+        lambda row: row.feedback_id,
+    )
+    executions = _grouped(
+        Execution.objects.filter(feedback__in=answered).select_related("settled_by") if answered else (),
+        lambda row: row.feedback_id,
+    )
+    return [
+        _interruption(
+            row, [_call(call, row, decisions[call.pk], executions[call.pk], for_reviewer) for call in calls[row.pk]]
+        )
+        for row in rows
+    ]
+
+
+def _grouped(rows: Iterable[Row], key: Callable[[Row], object]) -> defaultdict[object, list[Row]]:
+    groups: defaultdict[object, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def _interruption(row: Interruption, calls: list[shapes.ToolFeedback]) -> shapes.Interruption:
+    return {
+        "id": str(row.uid),
+        "number": row.pk,
+        "threadId": row.thread.name,
+        "runId": str(row.run.uid),
+        "owner": row.thread.owner.username,
+        "requestedBy": row.run.requested_by or None,
+        "agent": row.agent,
+        "path": [row.agent],
+        "node": row.node,
+        "subGraph": False,
+        "status": InterruptionStatus(row.status),
+        "revision": row.revision,
+        "metadata": row.run.metadata,
+        "config": {"threadId": row.thread.name, "checkpointId": str(row.checkpoint_id)},
+        "toolFeedbacks": calls,
+        "toolsAutomaticallyApproved": [
+            values.tool_call(call["id"], call["name"], call["arguments"]) for call in row.automatically_approved
+        ],
+        "runEnd": _end(row.run),
+        "createdAt": row.created_at,
+    }
+
+
+def _end(run: Run) -> shapes.RunEnd | None:
+    return {"status": RunStatus(run.status), "result": run.result, "error": run.error} if run.is_finished else None
+
+
+def _call(
+    row: Feedback, interruption: Interruption, decisions: list[Decision], executions: list[Execution], with_notes: bool
+) -> shapes.ToolFeedback:
+    call = turns.call(row, interruption)
+    original = call.arguments if call.original_arguments is None else call.original_arguments
+    claims = [_execution(each) for each in executions]
+    return {
+        **values.tool_call(call.id, call.name, call.arguments),
+        "originalArguments": original,
+        "originalArgumentsJson": exactjson.dumps(original),
+        "schema": row.schema,
+        "description": call.description,
+        "facts": row.facts,
+        "version": call.version,
+        "result": call.result,
+        "reason": call.reason,
+        "source": "REVIEWER" if call.result else None,
+        "rule": None,
+        "approvalsNeeded": 1,
+        "expiresAt": None,
+        "decisions": [_decision(each, with_notes) for each in decisions],
+        "notice": notices.decision(call),
+        "execution": next((claim for claim in claims if claim["status"] is not ExecutionStatus.NOT_RUN), None),
+        "voidedExecutions": [claim for claim in claims if claim["status"] is ExecutionStatus.NOT_RUN],
+    }
+
+
+def _decision(row: Decision, with_note: bool) -> shapes.Decision:
+    shown: shapes.Decision = {
+        "by": row.by.username,
+        "result": FeedbackResult(row.result),
+        "reason": row.reason,
+        "version": row.version,
+        "at": row.at,
+    }
+    if with_note:
+        shown["note"] = row.note
+    return shown
+
+
+def _execution(row: Execution) -> shapes.Execution:
+    return {
+        "status": ExecutionStatus(row.status),
+        "output": row.output if row.finished_at else None,
+        "stillRunning": row.still_running,
+        "claimedAt": row.claimed_at,
+        "finishedAt": row.finished_at,
+        "settledBy": row.settled_by.username if row.settled_by else None,
+    }

@@ -1,0 +1,133 @@
+"""What clients send, over REST and the socket alike."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticCustomError
+
+from approvals.runs.actions import NewRun
+from sayso import ExecutionStatus, FeedbackResult, RunnableConfig, exactjson
+from sayso.config import new_id
+from sayso.decisions import Answer
+from sayso.errors import InvalidRequest
+from sayso.feedback import Settlement
+
+
+def _printable(name: str) -> str:
+    if not name.isprintable():
+        raise PydanticCustomError("printable", "It must not hold control characters")
+    return name
+
+
+def _addressable(name: str) -> str:
+    # Clients and proxies fold such segments away, so the thread's own address could never be asked for.
+    if {".", ".."} & set(name.split("/")):
+        raise PydanticCustomError("addressable", 'It must not have "." or ".." as a path segment')
+    return name
+
+
+def _has_content(given: object) -> object:
+    if not (isinstance(given, dict) or (isinstance(given, str) and given.strip())):
+        raise PydanticCustomError("input", "It must be a text that is not empty, or an object that updates the state")
+    return given
+
+
+InUpperCase = BeforeValidator(lambda word: word.strip().upper() if isinstance(word, str) else word)
+InLowerCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_printable)
+]
+Remark = Annotated[str, Field(max_length=10_000)]
+Version = Annotated[int, Field(ge=1, le=2**31 - 1, strict=True)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class RunBody(Body):
+    """An unknown field is refused: a misspelt `threadId` or `resume` would quietly change what happens."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    agent: Name
+    input: Annotated[str | dict[str, Any], BeforeValidator(_has_content)]
+    thread_id: Annotated[Name, AfterValidator(_addressable)] | None = None
+    metadata: dict[str, Any] | None = None
+    requested_by: Name | None = None
+    resume: Annotated[Literal["auto", "manual"], InLowerCase] = "auto"
+
+    def parsed(self) -> NewRun:
+        return NewRun(
+            agent=self.agent,
+            input=self.input,
+            thread_id=self.thread_id or new_id(),
+            metadata=self.metadata or {},
+            requested_by=self.requested_by or "",
+            resumes_itself=self.resume == "auto",
+        )
+
+
+class AnswerBody(Body):
+    """Other fields are ignored, so a client may send a tool feedback back with its `result` set."""
+
+    id: str
+    result: Annotated[Literal["APPROVED", "REJECTED", "EDITED"], InUpperCase]
+    arguments: Any = Field(None, description="With EDITED: the whole object, or that object as a JSON string")
+    reason: Remark | None = Field(None, description="Goes to the model")
+    note: Remark | None = Field(None, description="Seen by reviewers and admins only")
+    version: Version | None = Field(None, description="The version that was looked at; 1 if left out")
+
+
+class DecisionsBody(Body):
+    tool_feedbacks: list[AnswerBody] = Field(min_length=1, max_length=1000)
+
+    def parsed(self) -> list[Answer]:
+        return [
+            Answer(each.id, FeedbackResult(each.result), each.arguments, each.reason, each.version or 1, each.note)
+            for each in self.tool_feedbacks
+        ]
+
+
+class ConfigBody(Body):
+    thread_id: str
+    checkpoint_id: str
+
+
+class ResumeBody(Body):
+    config: ConfigBody | None = None
+
+    def parsed(self) -> RunnableConfig | None:
+        return RunnableConfig(self.config.thread_id, self.config.checkpoint_id) if self.config else None
+
+
+class OutcomeBody(Body):
+    id: str
+    status: Annotated[Literal["SUCCEEDED", "FAILED", "NOT_RUN"], InUpperCase]
+    output: Any = Field(None, description="What the model is told: a text, or any JSON")
+    version: Version | None = Field(None, description="If given, the call must still be at this version")
+
+    def parsed(self, interruption_id: str) -> Settlement:
+        text = self.output if isinstance(self.output, str | None) else exactjson.dumps(self.output)
+        return Settlement(self.id, interruption_id, ExecutionStatus(self.status), text or "", self.version)
+
+
+_WORDING = {
+    "missing": "This field is required",
+    "extra_forbidden": "There is no such field",
+    "model_type": "It must be a JSON object",
+    "model_attributes_type": "It must be a JSON object",
+    "dict_type": "It must be a JSON object",
+}
+
+
+def refusal(faults: Iterable[Mapping[str, Any]]) -> InvalidRequest:
+    """pydantic's faults as one error that names the first few fields."""
+    said = [
+        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {_WORDING.get(fault['type'], fault['msg'])}"
+        for fault in islice(faults, 10)
+    ]
+    return InvalidRequest("; ".join(said))

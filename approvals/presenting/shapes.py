@@ -1,0 +1,197 @@
+"""The public JSON shapes. The OpenAPI document is made from these."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, NotRequired, TypeVar
+
+from typing_extensions import TypedDict
+
+from approvals.models import InterruptionStatus, RunStatus
+from sayso import ExecutionStatus, FeedbackResult
+
+Item = TypeVar("Item")
+
+
+class Page(TypedDict, Generic[Item]):
+    """Part of a list. Pass `nextCursor` as `?cursor=` for the next part; it is null on the last."""
+
+    items: list[Item]
+    nextCursor: str | None
+
+
+class Problem(TypedDict):
+    """An RFC 9457 problem document. `fields` maps a dotted path to its fault."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    code: str
+    retryable: bool
+    fields: NotRequired[dict[str, str]]
+
+
+class Config(TypedDict):
+    threadId: str
+    checkpointId: str
+
+
+class TokenUsage(TypedDict):
+    promptTokens: int
+    completionTokens: int
+    totalTokens: int
+
+
+class RunError(TypedDict):
+    code: str
+    message: str
+    retryable: bool
+
+
+class ToolCall(TypedDict):
+    """`argumentsJson` is the exact text of `arguments`, for clients that round numbers."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    argumentsJson: str
+
+
+class Message(TypedDict):
+    """`supplied` marks history that came with a run's input, and so is the owner's word."""
+
+    role: str
+    text: str
+    toolCalls: NotRequired[list[ToolCall]]
+    toolCallId: NotRequired[str]
+    name: NotRequired[str]
+    supplied: NotRequired[bool]
+
+
+class Fact(TypedDict):
+    label: str
+    value: str
+    url: NotRequired[str]
+
+
+class Decision(TypedDict):
+    """`version` is the one that was answered. Only reviewers and admins get `note`."""
+
+    by: str
+    result: FeedbackResult
+    reason: str | None
+    version: int
+    at: datetime
+    note: NotRequired[str | None]
+
+
+class Execution(TypedDict):
+    """`stillRunning` marks a tool that is past its timeout and has not stopped."""
+
+    status: ExecutionStatus
+    output: str | None
+    stillRunning: bool
+    claimedAt: datetime
+    finishedAt: datetime | None
+    settledBy: str | None
+
+
+class ToolFeedback(ToolCall):
+    """One gated call. `voidedExecutions` are earlier claims that a reviewer found `NOT_RUN`."""
+
+    originalArguments: dict[str, Any]
+    originalArgumentsJson: str
+    schema: dict[str, Any]
+    description: str
+    facts: list[Fact]
+    version: int
+    result: FeedbackResult | None
+    reason: str | None
+    source: Literal["REVIEWER", "RULE", "EXPIRY"] | None
+    rule: str | None
+    approvalsNeeded: int
+    expiresAt: datetime | None
+    decisions: list[Decision]
+    notice: str | None
+    execution: Execution | None
+    voidedExecutions: list[Execution]
+
+
+class RunEnd(TypedDict):
+    status: RunStatus
+    result: Any
+    error: RunError | None
+
+
+class Interruption(TypedDict):
+    """One pause. `number` orders them by arrival; `runEnd` is null until the run has finished."""
+
+    id: str
+    number: int
+    threadId: str
+    runId: str | None
+    owner: str
+    requestedBy: str | None
+    agent: str
+    path: list[str]
+    node: str
+    subGraph: bool
+    status: InterruptionStatus
+    revision: int
+    metadata: dict[str, Any]
+    config: Config
+    toolFeedbacks: list[ToolFeedback]
+    toolsAutomaticallyApproved: list[ToolCall]
+    runEnd: RunEnd | None
+    createdAt: datetime
+
+
+class Run(TypedDict):
+    """`interruptions` are the open ones. `cancelRequested` means that a cancel waits for a started tool."""
+
+    id: str
+    threadId: str
+    owner: str
+    requestedBy: str | None
+    agent: str
+    status: RunStatus
+    cancelRequested: bool
+    interruptions: list[Interruption]
+    result: Any
+    error: RunError | None
+    tokenUsage: TokenUsage
+    metadata: dict[str, Any]
+    createdAt: datetime
+
+
+class Thread(TypedDict):
+    """`agent` and `status` are those of its latest run."""
+
+    id: str
+    owner: str
+    agent: str
+    status: RunStatus
+    createdAt: datetime
+
+
+class Checkpoint(TypedDict):
+    node: str
+    next: str | None
+    agent: str
+    tokenUsage: TokenUsage | None
+    config: Config
+    parentConfig: Config | None
+    createdAt: datetime
+
+
+class Snapshot(Checkpoint):
+    state: dict[str, Any]
+
+
+class ResumedInterruption(Interruption):
+    snapshot: Snapshot
+
+
+class Agent(TypedDict):
+    name: str
+    description: str
+    tools: list[str]

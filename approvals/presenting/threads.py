@@ -1,0 +1,71 @@
+"""Threads, runs and checkpoints as public JSON."""
+
+from collections.abc import Sequence
+
+from django.db.models import Max
+
+from approvals.models import OPEN, Checkpoint, Interruption, Run, RunStatus, Thread
+from approvals.presenting import interruptions, shapes, values
+from approvals.runs import checkpoints
+from sayso import Usage
+
+
+def runs(rows: Sequence[Run], *, for_reviewer: bool) -> list[shapes.Run]:
+    """The rows come with their thread's owner."""
+    stopped = [row for row in rows if row.status in (RunStatus.INTERRUPTED, RunStatus.FAILED, RunStatus.CANCELLED)]
+    pauses = Interruption.objects.filter(run__in=stopped, status__in=OPEN).select_related("run", "thread__owner")
+    shown = interruptions.many(list(pauses) if stopped else [], for_reviewer=for_reviewer)
+    return [_run(row, [each for each in shown if each["runId"] == str(row.uid)]) for row in rows]
+
+
+def _run(row: Run, pauses: list[shapes.Interruption]) -> shapes.Run:
+    return {
+        "id": str(row.uid),
+        "threadId": row.thread.name,
+        "owner": row.thread.owner.username,
+        "requestedBy": row.requested_by or None,
+        "agent": row.agent,
+        "status": RunStatus(row.status),
+        "cancelRequested": row.cancel_requested,
+        "interruptions": pauses,
+        "result": row.result,
+        "error": row.error,
+        "tokenUsage": values.usage(Usage(row.prompt_tokens, row.completion_tokens, row.total_tokens)),
+        "metadata": row.metadata,
+        "createdAt": row.created_at,
+    }
+
+
+def threads(rows: Sequence[Thread]) -> list[shapes.Thread]:
+    """The rows come with their owner."""
+    latest_ids = Run.objects.filter(thread__in=rows).values("thread").annotate(latest=Max("pk")).values("latest")
+    latest = {run.thread_id: run for run in Run.objects.filter(pk__in=latest_ids).only("thread", "agent", "status")}
+    return [
+        {
+            "id": row.name,
+            "owner": row.owner.username,
+            "agent": latest[row.pk].agent,
+            "status": RunStatus(latest[row.pk].status),
+            "createdAt": row.created_at,
+        }
+        for row in rows
+    ]
+
+
+def checkpoint(row: Checkpoint, thread: Thread) -> shapes.Checkpoint:
+    """A snapshot without its state."""
+    usage = checkpoints.usage_of(row)
+    return {
+        "node": row.node,
+        "next": row.next_node or None,
+        "agent": row.agent,
+        "tokenUsage": values.usage(usage) if usage else None,
+        "config": {"threadId": thread.name, "checkpointId": str(row.id)},
+        "parentConfig": {"threadId": thread.name, "checkpointId": str(row.parent_id)} if row.parent_id else None,
+        "createdAt": row.created_at,
+    }
+
+
+def snapshot(row: Checkpoint, thread: Thread) -> shapes.Snapshot:
+    """A checkpoint with its whole state."""
+    return {**checkpoint(row, thread), "state": values.state_value(dict(checkpoints.state_at(row)))}

@@ -1,0 +1,1 @@
+"""Deciding on calls, recording what comes of them, and the audit log."""

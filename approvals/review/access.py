@@ -1,0 +1,80 @@
+"""What each account may see and do. What it may not see does not exist, as far as it is told."""
+
+from typing import TypeVar
+
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from approvals.errors import Forbidden
+from approvals.models import Account, Interruption, Run, Thread
+from approvals.review import accounts
+from sayso.errors import NotFound
+
+Row = TypeVar("Row", Run, Interruption)
+
+
+def interruptions(account: Account) -> QuerySet[Interruption]:
+    """A reviewer sees every interruption; an agent, those of its own threads."""
+    rows = Interruption.objects.select_related("run", "thread__owner")
+    return rows if account.can_review else rows.filter(thread__owner=account)
+
+
+def runs(account: Account) -> QuerySet[Run]:
+    """A reviewer also sees the runs that have asked for a decision, to learn what came of it."""
+    rows = Run.objects.select_related("thread__owner")
+    if account.is_admin:
+        return rows
+    own = Q(thread__owner=account)
+    return rows.filter(own | Exists(Interruption.objects.filter(run=OuterRef("pk"))) if account.can_review else own)
+
+
+def threads(account: Account) -> QuerySet[Thread]:
+    """Only an admin sees the threads of others."""
+    rows = Thread.objects.select_related("owner")
+    return rows if account.is_admin else rows.filter(owner=account)
+
+
+def interruption(account: Account, uid: str) -> Interruption:
+    """Raises `NotFound`."""
+    return _one(interruptions(account), uid)
+
+
+def run(account: Account, uid: str) -> Run:
+    """Raises `NotFound`."""
+    return _one(runs(account), uid)
+
+
+def _one(rows: QuerySet[Row], uid: str) -> Row:
+    try:
+        return rows.get(uid=uid.strip())
+    except (ObjectDoesNotExist, ValidationError):
+        raise NotFound(f'There is no {rows.model._meta.verbose_name} "{uid}".') from None
+
+
+def thread(account: Account, name: str, owner_name: str | None) -> Thread:
+    """The account's own thread of this name or, for an admin, another owner's. Raises `NotFound`."""
+    found = threads(account).filter(owner=owner(account, owner_name), name=name.strip()).first()
+    if found is None:
+        raise NotFound(f'There is no thread "{name}".')
+    return found
+
+
+def owner(account: Account, name: str | None) -> Account:
+    """The account that `?owner=` names."""
+    if not name or name.strip().lower() == account.username.lower():
+        return account
+    if not account.is_admin:
+        raise Forbidden("Only an admin may name another owner.")
+    return accounts.named(name)
+
+
+def require_reviewer(account: Account) -> None:
+    """An agent never decides, not even on its own calls."""
+    if not account.can_review:
+        raise Forbidden("Only a reviewer or an admin may decide.")
+
+
+def require_owner(account: Account, of: Thread, act: str) -> None:
+    """For acts that steer a run rather than judge a call."""
+    if of.owner_id != account.pk and not account.is_admin:
+        raise Forbidden(f"Only the thread's owner or an admin may {act}.")

@@ -1,0 +1,56 @@
+"""Makes accounts and their keys."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+
+from django.contrib.auth.models import Group
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from approvals.models import Account, ApiKey, AuditAction, Role
+from approvals.review import audit
+from sayso.errors import Conflict, InvalidRequest, NotFound
+
+
+def named(name: str) -> Account:
+    """The account with this name, in any letter case."""
+    account = Account.objects.filter(username__iexact=Account.normalize_username(name.strip())).first()
+    if account is None:
+        raise NotFound(f'There is no account "{name}".')
+    return account
+
+
+def add(name: str, role: Role, *, password: str | None = None, groups: Iterable[str] = ()) -> Account:
+    """Make an account. Without a password it can only use keys."""
+    account = Account(username=Account.normalize_username(name.strip()), role=role)
+    account.set_password(password)
+    try:
+        account.clean_fields()
+        if password is not None:
+            validate_password(password, account)
+    except ValidationError as error:
+        raise InvalidRequest(" ".join(error.messages)) from None
+    names = sorted({group.strip() for group in groups} - {""})
+    with transaction.atomic():
+        if Account.objects.filter(username__iexact=account.username).exists():
+            raise Conflict(f'There is already an account "{account.username}".')
+        account.save()
+        account.groups.set(Group.objects.get_or_create(name=group)[0] for group in names)
+        audit.append(AuditAction.ACCOUNT_ADDED, None, account=account.username, role=role, groups=names)
+    return account
+
+
+@transaction.atomic
+def add_key(account: Account) -> str:
+    """A new API key. Only its digest is stored, so it cannot be shown again."""
+    key = f"sayso_{secrets.token_hex(24)}"
+    row = ApiKey.objects.create(account=account, digest=key_digest(key), prefix=key[:12])
+    audit.append(AuditAction.KEY_ADDED, None, account=account.username, prefix=row.prefix)
+    return key
+
+
+def key_digest(key: str) -> str:
+    """A key has 192 random bits, so a fast hash is enough."""
+    return hashlib.sha256(key.encode()).hexdigest()

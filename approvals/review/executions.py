@@ -1,0 +1,91 @@
+"""Claims, outcomes, and a person's word on an outcome that is unknown."""
+
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+import sayso
+from approvals.models import Account, AuditAction, Execution, Interruption, Run
+from approvals.review import access, audit, interruptions, turns
+from sayso import ExecutionStatus, decisions
+from sayso.errors import AlreadyClaimed, NotApproved
+from sayso.feedback import Settlement
+from sayso.react.execution import CUT_OFF
+
+
+def claim(run: Run, checkpoint_id: str, call_id: str) -> None:
+    """Record that a call is about to start. The table's constraint lets it happen once."""
+    interruption = turns.interruption_at(checkpoint_id)
+    feedback = interruption.feedbacks.filter(call_id=call_id).first() if interruption else None
+    if interruption and (interruption.cancelled_at or not interruption.resumed_at):
+        raise NotApproved(f'The interruption of call "{call_id}" has not been resumed.')
+    if interruption and feedback and not turns.call(feedback, interruption).is_approved:
+        raise NotApproved(f'Call "{call_id}" is not approved.')
+    try:
+        Execution.objects.create(
+            checkpoint_id=checkpoint_id, call_id=call_id, feedback=feedback, status=ExecutionStatus.CLAIMED
+        )
+    except IntegrityError:
+        raise AlreadyClaimed(f'Call "{call_id}" has already started.') from None
+    audit.append(AuditAction.CLAIMED, interruption or run, call=call_id)
+    if interruption and feedback:
+        interruptions.changed(interruption)
+
+
+def report(run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Execution) -> None:
+    """Record a tool's own outcome, however late. If a person has settled the call, only the audit log takes it."""
+    row = turns.standing_executions().get(checkpoint_id=checkpoint_id, call_id=call_id)
+    interruption = turns.interruption_at(checkpoint_id)
+    counts = decisions.takes_report(turns.execution(row))
+    audit.append(AuditAction.REPORTED, interruption or run, call=call_id, status=outcome.status, counted=counts)
+    if counts:
+        _write(row, outcome)
+        if interruption and row.feedback_id:
+            interruptions.changed(interruption)
+
+
+def is_claimed(run: Run) -> bool:
+    """Whether one of the run's tools has started and not yet reported."""
+    return Execution.objects.filter(status=ExecutionStatus.CLAIMED, checkpoint__run=run).exists()
+
+
+def cut_off(run: Run, checkpoint_id: UUID | str) -> None:
+    """Mark as unknown the claims that no process will report on."""
+    for row in Execution.objects.filter(checkpoint_id=checkpoint_id, status=ExecutionStatus.CLAIMED):
+        report(run, checkpoint_id, row.call_id, CUT_OFF)
+
+
+@transaction.atomic
+def forget_overdue_tools() -> None:
+    """A tool that was past its timeout died with the last process, so `NOT_RUN` may now be said of it."""
+    overdue = Execution.objects.filter(status=ExecutionStatus.UNKNOWN, still_running=True)
+    affected = list(Interruption.objects.filter(feedbacks__executions__in=overdue).select_related("run"))
+    overdue.update(still_running=False)
+    for interruption in affected:
+        interruptions.changed(interruption)
+
+
+@transaction.atomic(savepoint=False)
+def settle(interruption: Interruption, by: Account, settlement: Settlement) -> None:
+    """Record what a person found out about an `UNKNOWN` call. `NOT_RUN` voids its claim and asks anew."""
+    access.require_reviewer(by)
+    call = decisions.find(turns.calls_of(interruption), settlement.id)
+    outcome = decisions.settle(call, settlement, by.username)
+    _write(turns.standing_executions().get(checkpoint=interruption.checkpoint_id, call_id=call.id), outcome, by)
+    if outcome.status is ExecutionStatus.NOT_RUN and not interruption.cancelled_at:
+        version = decisions.ask_anew(call).version
+        interruption.feedbacks.filter(call_id=call.id).update(result="", reason=None, decided_by=None, version=version)
+        interruption.resumed_at = None
+    audit.append(AuditAction.SETTLED, interruption, by, call=call.id, status=outcome.status)
+    interruptions.changed(interruption)
+
+
+def _write(row: Execution, outcome: sayso.Execution, settled_by: Account | None = None) -> None:
+    Execution.objects.filter(pk=row.pk).update(
+        status=outcome.status,
+        output=outcome.output,
+        still_running=outcome.still_running,
+        settled_by=settled_by,
+        finished_at=timezone.now(),
+    )

@@ -1,0 +1,125 @@
+"""An interruption's life, and its hold on its run. Each function belongs inside its caller's transaction."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from uuid import UUID
+
+from django.db.models import F
+from django.utils import timezone
+
+from approvals.dispatch import changes
+from approvals.models import (
+    CARRIED,
+    Account,
+    AuditAction,
+    Feedback,
+    Interruption,
+    InterruptionStatus,
+    Run,
+    RunStatus,
+)
+from approvals.review import audit, turns
+from sayso import ToolFeedback
+from sayso.errors import Cancelled, DecisionsPending
+from sayso.graph.checkpoints import Pause
+from sayso.messages import call_to_json
+
+
+def add(run: Run, checkpoint_id: str, pause: Pause) -> None:
+    """Store a pause, and stop its run until a person has dealt with it."""
+    interruption = Interruption.objects.create(
+        uid=UUID(pause.id),
+        thread_id=run.thread_id,
+        run=run,
+        checkpoint_id=checkpoint_id,
+        node=pause.node,
+        agent=run.agent,
+        automatically_approved=[call_to_json(call) for call in pause.tools_automatically_approved],
+    )
+    Feedback.objects.bulk_create(
+        Feedback(
+            interruption=interruption,
+            call_id=call.id,
+            name=call.name,
+            arguments=call.arguments,
+            schema=call.schema,
+            description=call.description,
+            facts=[{name: value for name, value in asdict(fact).items() if value is not None} for fact in call.facts],
+        )
+        for call in pause.tool_feedbacks
+    )
+    audit.append(AuditAction.PAUSED, interruption, calls={call.id: call.name for call in pause.tool_feedbacks})
+    _hold(run)
+    changes.interruptions.announce(interruption.uid)
+
+
+def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = None) -> None:
+    """Follow any change to an interruption or its calls: set its status, stop or wake its run, and say so."""
+    calls = turns.calls_of(interruption) if calls is None else calls
+    status = _status(interruption, calls)
+    if status == InterruptionStatus.DECIDED and interruption.run.resumes_itself:
+        interruption.resumed_at, status = timezone.now(), InterruptionStatus.RESUMED
+    before, interruption.status = interruption.status, status
+    Interruption.objects.filter(pk=interruption.pk).update(
+        status=status,
+        revision=F("revision") + 1,
+        resumed_at=interruption.resumed_at,
+        cancelled_at=interruption.cancelled_at,
+    )
+    if status != before and interruption.cancelled_at is None:
+        (_wake if status == InterruptionStatus.RESUMED else _hold)(interruption.run)
+    changes.interruptions.announce(interruption.uid)
+
+
+def _status(interruption: Interruption, calls: Sequence[ToolFeedback]) -> InterruptionStatus:
+    # Whether a call took effect still matters when its run is over.
+    if any(call.is_unknown for call in calls):
+        return InterruptionStatus.PENDING
+    if interruption.cancelled_at:
+        return InterruptionStatus.CANCELLED
+    if interruption.resumed_at:
+        return InterruptionStatus.RESUMED
+    is_decided = calls and not any(call.needs_person for call in calls)
+    return InterruptionStatus.DECIDED if is_decided else InterruptionStatus.PENDING
+
+
+def _hold(run: Run) -> None:
+    if Run.objects.filter(pk=run.pk, status__in=CARRIED).update(status=RunStatus.INTERRUPTED, lease=None, tries=0):
+        changes.runs_at_rest.announce(run.uid)
+
+
+def _wake(run: Run) -> None:
+    if Run.objects.filter(pk=run.pk, status=RunStatus.INTERRUPTED).update(status=RunStatus.PENDING):
+        changes.runs_due.announce(run.uid)
+
+
+def resume(interruption: Interruption, by: Account) -> None:
+    """Let the run go on from a decided pause or a breakpoint. A repeat changes nothing."""
+    if interruption.cancelled_at:
+        raise Cancelled("This interruption was cancelled, so it cannot be resumed.")
+    calls = turns.calls_of(interruption)
+    if waiting := [call.name for call in calls if call.needs_person]:
+        raise DecisionsPending(f"These calls still wait for a reviewer: {', '.join(waiting)}.")
+    if interruption.resumed_at is None:
+        interruption.resumed_at = timezone.now()
+        audit.append(AuditAction.RESUMED, interruption, by)
+        changed(interruption, calls)
+
+
+def void(interruption: Interruption) -> None:
+    """Close the pause at the head of a run that is cut short, unless every call in it has had its turn."""
+    calls = turns.calls_of(interruption)
+    if not interruption.resumed_at or any(
+        call.is_unknown or (call.is_approved and not call.execution) for call in calls
+    ):
+        interruption.cancelled_at = timezone.now()
+        changed(interruption, calls)
+
+
+def run_changed(run: Run) -> None:
+    """An interruption shows how its run ended, so each gets a new revision."""
+    uids = list(run.interruptions.values_list("uid", flat=True))
+    if uids:
+        run.interruptions.update(revision=F("revision") + 1)
+    for uid in uids:
+        changes.interruptions.announce(uid)

@@ -1,0 +1,71 @@
+"""Reads stored pauses and executions as the library's values, so that its rules can judge them."""
+
+from collections.abc import Iterable, Mapping
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+import sayso
+from approvals.models import Execution, Feedback, Interruption
+from sayso import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
+from sayso.graph.checkpoints import Pause, Turn
+from sayso.messages import call_from_json
+
+
+def standing_executions() -> QuerySet[Execution]:
+    """Executions whose claim has not been voided. A call has one at most."""
+    return Execution.objects.exclude(status=ExecutionStatus.NOT_RUN).select_related("settled_by")
+
+
+def interruption_at(checkpoint_id: UUID | str) -> Interruption | None:
+    """The pause at a checkpoint."""
+    return Interruption.objects.select_related("run").filter(checkpoint_id=checkpoint_id).first()
+
+
+def at(checkpoint_id: UUID | str) -> Turn:
+    """All that is recorded at a checkpoint."""
+    executions = _executions_at(checkpoint_id)
+    interruption = interruption_at(checkpoint_id)
+    if interruption is None:
+        return Turn(None, executions)
+    ungated = tuple(call_from_json(call) for call in interruption.automatically_approved)
+    return Turn(Pause(str(interruption.uid), interruption.node, _calls(interruption, executions), ungated), executions)
+
+
+def calls_of(interruption: Interruption) -> tuple[ToolFeedback, ...]:
+    """An interruption's gated calls, each with its execution."""
+    return _calls(interruption, _executions_at(interruption.checkpoint_id))
+
+
+def _executions_at(checkpoint_id: UUID | str) -> dict[str, sayso.Execution]:
+    return {row.call_id: execution(row) for row in standing_executions().filter(checkpoint_id=checkpoint_id)}
+
+
+def _calls(interruption: Interruption, executions: Mapping[str, sayso.Execution]) -> tuple[ToolFeedback, ...]:
+    rows: Iterable[Feedback] = interruption.feedbacks.select_related("decided_by")
+    return tuple(call(row, interruption, executions.get(row.call_id)) for row in rows)
+
+
+def call(row: Feedback, interruption: Interruption, outcome: sayso.Execution | None = None) -> ToolFeedback:
+    """One gated call."""
+    return ToolFeedback(
+        id=row.call_id,
+        name=row.name,
+        arguments=row.arguments,
+        result=FeedbackResult(row.result) if row.result else None,
+        description=row.description,
+        reason=row.reason,
+        interruption_id=str(interruption.uid),
+        facts=tuple(Fact(**fact) for fact in row.facts),
+        schema=row.schema,
+        version=row.version,
+        original_arguments=row.original_arguments,
+        decided_by=row.decided_by.username if row.decided_by else None,
+        execution=outcome,
+    )
+
+
+def execution(row: Execution) -> sayso.Execution:
+    """One claim and its outcome."""
+    settled_by = row.settled_by.username if row.settled_by else None
+    return sayso.Execution(ExecutionStatus(row.status), row.output, row.still_running, settled_by)

@@ -1,0 +1,1 @@
+"""Hosted agents: their threads and runs, and the runner that carries them."""

@@ -1,0 +1,134 @@
+"""What an account can do to a hosted run. Requests, sockets and commands all come through here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+
+from approvals.dispatch import changes
+from approvals.errors import NotFailed
+from approvals.models import OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunStatus, Thread
+from approvals.review import access, audit, deciding, executions, interruptions, turns
+from approvals.runs import checkpoints, endings, registry
+from sayso import RunnableConfig, ToolFeedback, notices
+from sayso.config import new_id
+from sayso.decisions import Answer
+from sayso.errors import InvalidRequest, StaleCheckpoint, ThreadBusy, describe
+from sayso.feedback import Settlement
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewRun:
+    """What starts a run. `input` is a text or a state update."""
+
+    agent: str
+    input: object
+    thread_id: str = field(default_factory=new_id)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    requested_by: str = ""
+    resumes_itself: bool = True
+
+
+@transaction.atomic
+def start(owner: Account, new: NewRun) -> Run:
+    """Store a run with its first checkpoint, and wake the runner."""
+    graph = registry.for_new_run(new.agent)
+    thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id)
+    head = None if is_new else checkpoints.load(_free_head(thread))
+    try:
+        first = checkpoints.Unsaved(graph.first_checkpoint(head, graph.read_input(new.input)))
+    except Exception as error:  # A key's strategy is the user's own function, and may raise anything.
+        raise InvalidRequest(f"input: {describe(error)}") from error
+    run = Run.objects.create(
+        thread=thread,
+        agent=graph.name,
+        metadata=new.metadata,
+        requested_by=new.requested_by,
+        resumes_itself=new.resumes_itself,
+    )
+    checkpoints.append(run, [first])
+    changes.runs_due.announce(run.uid)
+    return run
+
+
+def _free_head(thread: Thread) -> Checkpoint:
+    """The head that a new run follows. A failed run gives way to it, and can no longer be retried."""
+    if thread.runs.filter(status__in=UNFINISHED).exists():
+        raise ThreadBusy(thread.name)
+    head = checkpoints.head(thread.pk)
+    if not head.next_node:
+        return head
+    endings.close(head.run, head, notices.ABANDONED)
+    return checkpoints.head(thread.pk)
+
+
+@transaction.atomic
+def decide(by: Account, interruption_id: str, answers: Sequence[Answer]) -> None:
+    """Record decisions. An edit is checked by the tool that will run it."""
+    interruption = access.interruption(by, interruption_id)
+
+    def check_edit(call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
+        return registry.for_stored_run(interruption.run.agent).check_edit(call, arguments)
+
+    deciding.record(interruption, by, answers, check_edit)
+
+
+@transaction.atomic
+def settle(by: Account, settlement: Settlement) -> None:
+    """Record what became of an `UNKNOWN` call."""
+    executions.settle(access.interruption(by, settlement.interruption_id), by, settlement)
+
+
+@transaction.atomic
+def resume(by: Account, interruption_id: str, config: RunnableConfig | None = None) -> None:
+    """Let a run go on from a pause. A `config` must be that pause's own."""
+    interruption = access.interruption(by, interruption_id)
+    access.require_owner(by, interruption.thread, "resume")
+    own = (interruption.thread.name, str(interruption.checkpoint_id))
+    if config and (config.thread_id, config.checkpoint_id) != own:
+        raise StaleCheckpoint("This config is not the interruption's. Send its own `config`, or none.")
+    interruptions.resume(interruption, by)
+
+
+@transaction.atomic
+def cancel(by: Account, run_id: str) -> None:
+    """End a run: at once or, if a tool has started, when that reports. A finished run is left as it is."""
+    run = access.run(by, run_id)
+    access.require_owner(by, run.thread, "cancel")
+    if run.is_finished or run.cancel_requested:
+        return
+    audit.append(AuditAction.CANCELLED, run, by)
+    if executions.is_claimed(run):
+        Run.objects.filter(pk=run.pk).update(cancel_requested=True)
+    else:
+        endings.cancel(run)
+
+
+@transaction.atomic
+def cancel_interruption(by: Account, interruption_id: str) -> None:
+    """Cancel an interruption's run. If that has failed at this pause, its approvals are still voided."""
+    interruption = access.interruption(by, interruption_id)
+    run, head = interruption.run, checkpoints.head(interruption.thread_id)
+    cancel(by, str(run.uid))
+    if run.status == RunStatus.FAILED and head.id == interruption.checkpoint_id:
+        audit.append(AuditAction.CANCELLED, interruption, by)
+        endings.close(run, head, notices.CANCELLED)
+
+
+@transaction.atomic
+def retry(by: Account, run_id: str) -> None:
+    """Take a failed run up again from its last checkpoint. Calls that have an outcome do not run again."""
+    run = access.run(by, run_id)
+    access.require_owner(by, run.thread, "retry")
+    if run.status != RunStatus.FAILED:
+        raise NotFailed(f"Only a failed run can be retried, and this one is {run.status}.")
+    head = checkpoints.head(run.thread_id)
+    if head.run_id != run.pk or not head.next_node:
+        raise StaleCheckpoint(f'Thread "{run.thread.name}" has gone on without this run, so it cannot be retried.')
+    pause = turns.interruption_at(head.id)
+    status = RunStatus.INTERRUPTED if pause and pause.status in OPEN else RunStatus.PENDING
+    Run.objects.filter(pk=run.pk).update(status=status, error=None, finished_at=None, cancel_requested=False)
+    audit.append(AuditAction.RETRIED, run, by)
+    interruptions.run_changed(run)
+    changes.runs_due.announce(run.uid)

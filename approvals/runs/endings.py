@@ -1,0 +1,48 @@
+"""The ways in which a run ends. Each function belongs inside its caller's transaction."""
+
+from django.utils import timezone
+
+from approvals.dispatch import changes
+from approvals.models import Checkpoint, Run, RunStatus
+from approvals.review import executions, interruptions, turns
+from approvals.runs import checkpoints
+from sayso import AssistantMessage, OverAllState, SaysoError, exactjson, notices
+from sayso.errors import describe
+from sayso.graph.checkpoints import closing
+
+
+def complete(run: Run, state: OverAllState) -> None:
+    """End the run with its result: the last thing that the assistant said."""
+    messages = state.get("messages")
+    newest_first = reversed(messages) if isinstance(messages, list) else ()
+    said = (each.text for each in newest_first if isinstance(each, AssistantMessage))
+    _end(run, RunStatus.COMPLETED, result=next(said, None))
+
+
+def fail(run: Run, error: Exception) -> None:
+    """End the run so that it can be retried from its head."""
+    code, retryable = (error.code, error.retryable) if isinstance(error, SaysoError) else ("NODE_FAILED", False)
+    message = exactjson.storable(describe(error))
+    _end(run, RunStatus.FAILED, error={"code": code, "message": message, "retryable": retryable})
+    executions.cut_off(run, checkpoints.head(run.thread_id).id)
+
+
+def cancel(run: Run) -> None:
+    """End the run for good. No tool of it may be running, short of one that is past its timeout."""
+    _end(run, RunStatus.CANCELLED)
+    close(run, checkpoints.head(run.thread_id), notices.CANCELLED)
+    changes.runs_cancelled.announce(run.uid)
+
+
+def close(run: Run, head: Checkpoint, not_run: str) -> None:
+    """Answer the open calls of a run that was cut short and void their approvals, so that the thread can go on."""
+    executions.cut_off(run, head.id)
+    checkpoints.append(run, [checkpoints.Unsaved(closing(checkpoints.load(head), turns.at(head.id), not_run))])
+    if interruption := turns.interruption_at(head.id):
+        interruptions.void(interruption)
+
+
+def _end(run: Run, status: RunStatus, **fields: object) -> None:
+    Run.objects.filter(pk=run.pk).update(status=status, lease=None, tries=0, finished_at=timezone.now(), **fields)
+    interruptions.run_changed(run)
+    changes.runs_at_rest.announce(run.uid)

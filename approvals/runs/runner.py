@@ -1,0 +1,115 @@
+"""Carries runs, each as a task in this process.
+
+A hint starts a run at once, and a sweep finds any that a hint missed or a dead process left behind.
+"""
+
+import asyncio
+import logging
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from uuid import UUID
+
+from approvals import database
+from approvals.dispatch import changes
+from approvals.errors import Unavailable
+from approvals.models import CARRIED, MOVING, Run, RunStatus
+from approvals.review import executions
+from approvals.runs import journal, registry
+from sayso.errors import AgentChanged, Cancelled, SaysoError
+from sayso.graph.executor import Executor
+from sayso.react.execution import started_calls
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 2
+
+
+class Runner:
+    """One for each store. The caller holds the store's lock, so no other process carries these runs."""
+
+    def __init__(self, concurrent_runs: int) -> None:
+        self._slots = asyncio.Semaphore(concurrent_runs)
+        self._last_try = asyncio.Lock()
+        self._tasks: dict[UUID, asyncio.Task[None]] = {}
+        self._due: set[UUID] = set()
+
+    async def work(self) -> None:
+        """Carry runs until cancelled; then let started tools finish, and leave the rest for the next start."""
+        try:
+            with changes.runs_due.listening(self._wake), changes.runs_cancelled.listening(self._stop):
+                await database.call(executions.forget_overdue_tools)
+                while True:
+                    await self._sweep()
+                    await asyncio.sleep(SWEEP_SECONDS)
+        finally:
+            await self._drain()
+
+    async def _sweep(self) -> None:
+        try:
+            moving = await database.call(_moving_runs)
+        except Unavailable as error:
+            logger.warning("%s", error)
+            return
+        for uid, tries in moving:
+            if uid not in self._tasks:
+                self._wake(uid, is_last_try=tries == journal.MAX_TRIES - 1)
+
+    def _wake(self, uid: UUID, *, is_last_try: bool = False) -> None:
+        self._due.add(uid)
+        if uid not in self._tasks:
+            # Last tries take turns, so that a run which kills the process does not use up its neighbours' tries.
+            task = asyncio.create_task(self._carry_in_turn(uid, self._last_try if is_last_try else nullcontext()))
+            self._tasks[uid] = task
+            task.add_done_callback(lambda _: self._forget(uid))
+
+    def _forget(self, uid: UUID) -> None:
+        task = self._tasks.pop(uid)
+        if task.cancelled():
+            self._due.discard(uid)
+        elif uid in self._due:
+            # It was woken while its last task was ending, as by a decision that came straight after the pause.
+            self._wake(uid)
+
+    def _stop(self, uid: UUID) -> None:
+        if task := self._tasks.get(uid):
+            task.cancel()
+
+    async def _carry_in_turn(self, uid: UUID, turn: AbstractAsyncContextManager[object]) -> None:
+        async with turn, self._slots:
+            self._due.discard(uid)
+            try:
+                await _carry(uid)
+            except Cancelled:
+                pass
+            except Exception as error:
+                logger.warning("Run %s failed: %s", uid, error, exc_info=not isinstance(error, SaysoError))
+
+    async def _drain(self) -> None:
+        self._due.clear()
+        tasks = list(self._tasks.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await started_calls()
+        with suppress(Unavailable):
+            await database.call(_release_all)
+
+
+async def _carry(uid: UUID) -> None:
+    held = await database.call(journal.take, uid)
+    if held is None:
+        return
+    try:
+        graph = registry.for_stored_run(held.run.agent)
+    except AgentChanged as error:
+        await held.fail(error)
+        raise
+    await Executor(graph, held).run()
+
+
+def _moving_runs() -> list[tuple[UUID, int]]:
+    return list(Run.objects.filter(status__in=MOVING).order_by("pk").values_list("uid", "tries"))
+
+
+def _release_all() -> None:
+    """An orderly stop is not a crash, and uses up no try."""
+    Run.objects.filter(status__in=CARRIED).update(status=RunStatus.PENDING, lease=None, tries=0)

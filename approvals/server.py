@@ -1,0 +1,91 @@
+"""Runs the application on Daphne."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from daphne.server import Server, twisted_loop
+
+from daphne.http_protocol import WebRequest  # isort: skip - Importing daphne.server first installs its reactor.
+from django.conf import settings
+from twisted.internet import reactor
+
+from approvals.application import Application
+from approvals.errors import Unavailable
+
+logger = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening socket. Port 0 takes any that is free."""
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=1024)
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port.") from None
+    listener.setblocking(False)
+    # Daphne writes the head and the body apart. Accepted sockets inherit this, and save 40 ms on each answer.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(listener: socket.socket, when_started: Callable[[], Awaitable[None]]) -> None:
+    """Serve until SIGTERM or Ctrl-C. `when_started` runs with the runner at work, before the first request."""
+    application = Application()
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    server = _Server(
+        application, listener, signal_handlers=False, websocket_max_message_size=limit, websocket_max_frame_size=limit
+    )
+
+    async def start() -> asyncio.Task[None]:
+        work = application.start()
+        await when_started()
+        return work
+
+    work = twisted_loop.run_until_complete(start())
+    # Requests are answered until the started tools have reported.
+    work.add_done_callback(lambda _: server.stop())
+    for each in (signal.SIGTERM, signal.SIGINT):
+        twisted_loop.add_signal_handler(each, _stop, work)
+    server.run()
+    if not work.cancelled():
+        work.result()
+
+
+def _stop(work: asyncio.Task[None]) -> None:
+    if work.cancelling():
+        os._exit(1)
+    logger.info("Stopping. Tools that have started may finish; a second signal stops them too.")
+    work.cancel()
+
+
+class _BoundedRequest(WebRequest):  # type: ignore[misc]
+    """Daphne keeps a whole body before the application sees any. This keeps just enough for it to be refused."""
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if self.content.tell() <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            super().handleContentChunk(data)
+
+
+class _Server(Server):  # type: ignore[misc]
+    """Daphne on a socket that is already open, so that a port in use is an error before anything starts."""
+
+    def __init__(self, application: Application, listener: socket.socket, **options: Any) -> None:
+        super().__init__(application, endpoints=["adopted"], ready_callable=self._adopt, **options)
+        self.endpoints: list[str] = []
+        self._listener = listener
+
+    def _adopt(self) -> None:
+        build = self.http_factory.buildProtocol
+
+        def build_bounded(address: object) -> object:
+            protocol = build(address)
+            protocol.requestFactory = _BoundedRequest
+            return protocol
+
+        self.http_factory.buildProtocol = build_bounded
+        reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)

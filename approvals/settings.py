@@ -1,0 +1,110 @@
+"""Django's settings. What an operator may change is in `environment.py`."""
+
+from pathlib import Path
+
+from django.utils.functional import SimpleLazyObject
+
+from approvals.environment import Environment
+
+SAYSO = Environment()
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the templates and static files inside the package; a checkout, beside it.
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+# Lazy, so that a command which signs nothing, such as `help`, makes no folder.
+SECRET_KEY = SAYSO.secret_key or SimpleLazyObject(lambda: SAYSO.kept_secret("secret-key", random_bytes=32))
+# No address is ever built from the Host header, so any is safe when the public one is not known.
+ALLOWED_HOSTS = [SAYSO.base_url.host, "localhost", "127.0.0.1", "[::1]"] if SAYSO.base_url else ["*"]
+ROOT_URLCONF = "approvals.urls"
+ASGI_APPLICATION = "approvals.asgi.application"
+USE_I18N = False
+TIME_ZONE = "UTC"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 2**20
+
+INSTALLED_APPS = [
+    "approvals",
+    "allauth",
+    "allauth.account",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "ninja",
+]
+
+# For pages only: `approvals.asgi` serves the API without these.
+MIDDLEWARE = [
+    "approvals.web.headers.security_headers",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [] if _ASSETS == _PACKAGE else [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+# Browsers revalidate each file, so no page mixes scripts from before and after an upgrade.
+WHITENOISE_MAX_AGE = 0
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": SAYSO.data_dir / "sayso.sqlite3",
+        "OPTIONS": {
+            # IMMEDIATE makes writers take turns, so what a transaction has read still holds when it writes.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            # FULL puts each commit on the disk before it is acknowledged.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+}
+
+AUTH_USER_MODEL = "approvals.Account"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "inbox"
+ACCOUNT_ADAPTER = "approvals.web.signin.SignInAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "20/m/ip,5/5m/key"}
+ALLAUTH_TRUSTED_PROXY_COUNT = SAYSO.proxy_count
+# The throttle's counts. At the default of 300 entries, guessing many names would push a locked one out.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 50_000}}}
+
+SESSION_COOKIE_NAME = "sayso_session"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = bool(SAYSO.base_url and SAYSO.base_url.scheme == "https")
+CSRF_COOKIE_NAME = "sayso_csrf"
+CSRF_TRUSTED_ORIGINS = [SAYSO.origin] if SAYSO.origin else []
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"approvals": {"level": "INFO"}, "django": {"handlers": [], "level": "ERROR"}},
+}

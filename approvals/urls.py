@@ -1,0 +1,22 @@
+"""Every address but the socket's, which is in `asgi.py`."""
+
+from allauth.account import views as account
+from django.urls import path
+from django.views.generic import RedirectView
+
+from approvals.api.health import healthz
+from approvals.api.root import api
+from approvals.web import views
+
+urlpatterns = [
+    path("", views.inbox, name="inbox"),
+    path("interruptions/<uuid:interruption_id>", views.inbox, name="interruption"),
+    path("chat", views.chat, name="chat"),
+    path("accounts/login/", account.LoginView.as_view(), name="account_login"),
+    path("accounts/logout/", account.LogoutView.as_view(), name="account_logout"),
+    path("accounts/inactive/", account.AccountInactiveView.as_view(), name="account_inactive"),
+    path("accounts/password/", account.PasswordChangeView.as_view(), name="account_change_password"),
+    path("favicon.ico", RedirectView.as_view(url="/static/approvals/icon.svg")),
+    path("healthz", healthz),
+    path("api/v1/", api.urls),
+]

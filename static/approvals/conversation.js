@@ -1,0 +1,34 @@
+// One message of a conversation.
+
+import { h, pill } from "./dom.js";
+import { parse } from "./exactjson.js";
+import { block, name } from "./text.js";
+import { gist, value } from "./values.js";
+
+const SPEAKERS = { system: "System", user: "User", assistant: "Agent", tool: "Tool" };
+
+export function message({ role, text, toolCalls = [], name: tool, supplied }) {
+  return h(
+    "li",
+    { class: `message ${role}` },
+    h("div", { class: "speaker" }, SPEAKERS[role]),
+    h(
+      "div",
+      { class: "said" },
+      supplied && pill("warn", "Supplied by the owner"),
+      tool && h("div", { class: "hint" }, name(tool)),
+      text && block(text, role === "tool" ? "code" : ""),
+      toolCalls.map(toolCall),
+    ),
+  );
+}
+
+/** A call on one line, which opens to show its arguments. */
+export function toolCall(call) {
+  return h(
+    "details",
+    { class: "tool-call" },
+    h("summary", {}, h("code", {}, name(call.name)), " ", h("span", { class: "muted" }, gist(call))),
+    value(parse(call.argumentsJson)),
+  );
+}

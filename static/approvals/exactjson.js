@@ -1,0 +1,53 @@
+// JSON in which numbers keep their digits and objects keep their order.
+// JSON.parse would round 9007199254740993, and move a key such as "2" to the front.
+
+export class Digits {
+  constructor(text) {
+    this.text = text;
+  }
+}
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]|[^\s"[\]{},:]+/g;
+
+/** Objects become Maps, and numbers Digits. Throws a SyntaxError for text that is not JSON. */
+export function parse(text) {
+  JSON.parse(text);
+  const tokens = text.matchAll(TOKEN);
+  const next = () => tokens.next().value[0];
+
+  function read(token) {
+    if (token === "[") {
+      const list = [];
+      while ((token = next()) !== "]") list.push(read(token));
+      return list;
+    }
+    if (token === "{") {
+      const object = new Map();
+      while ((token = next()) !== "}") object.set(JSON.parse(token), read(next()));
+      return object;
+    }
+    return /^[-\d]/.test(token) ? new Digits(token) : JSON.parse(token);
+  }
+
+  return read(next());
+}
+
+/** Compact, or over several lines if `indent` is given, as "" at the top. */
+export function stringify(value, indent) {
+  if (value instanceof Digits) return value.text;
+  if (!(value instanceof Map) && !Array.isArray(value)) return JSON.stringify(value);
+  const isPretty = indent !== undefined;
+  const inner = isPretty ? `${indent}  ` : undefined;
+  const members = Array.isArray(value)
+    ? value.map((member) => stringify(member, inner))
+    : [...value].map(([key, member]) => `${JSON.stringify(key)}:${isPretty ? " " : ""}${stringify(member, inner)}`);
+  const body = isPretty && members.length ? `\n${inner}${members.join(`,\n${inner}`)}\n${indent}` : members.join(",");
+  return Array.isArray(value) ? `[${body}]` : `{${body}}`;
+}
+
+/** JSON.parse for the server's messages: plain objects, but stringifying one gives its numbers' digits back. */
+export function parseMessage(text) {
+  return JSON.parse(text, (key, value, context) =>
+    typeof value === "number" && context && context.source !== String(value) ? JSON.rawJSON(context.source) : value,
+  );
+}

@@ -1,0 +1,58 @@
+// Which interruption is open. Only the reviewer changes that: no push ever does.
+
+import { get } from "../api.js";
+import { byId, fill, h } from "../dom.js";
+import { Pane } from "./pane.js";
+
+export class Detail {
+  id = null;
+  pane = null;
+  /** Panes in which something was typed, kept while the reviewer looks elsewhere. */
+  #withDrafts = new Map();
+
+  constructor(paneOptions) {
+    this.paneOptions = paneOptions;
+  }
+
+  /** `known` is the list's copy, which is shown at once. */
+  open(id, known) {
+    if (id === this.id && this.pane) return;
+    if (this.pane?.hasDraft) this.#withDrafts.set(this.id, this.pane);
+    [this.id, this.pane] = [id, this.#withDrafts.get(id) ?? null];
+    this.#withDrafts.delete(id);
+    byId("inbox").classList.toggle("has-open", id !== null);
+    if (this.pane) this.#show();
+    else if (id === null) this.#note("Choose a call to review it", h("span", { class: "wide-only" }, ", or press ", h("kbd", {}, "j")), ".");
+    else this.#note("Loading…");
+    if (known) this.take(known);
+    this.refresh();
+  }
+
+  take(interruption) {
+    this.#withDrafts.get(interruption.id)?.update(interruption);
+    if (interruption.id !== this.id) return;
+    if (this.pane) return this.pane.update(interruption);
+    this.pane = new Pane(interruption, this.paneOptions);
+    this.#show();
+  }
+
+  /** Reads the open interruption again, as it may have changed while the socket was down. */
+  async refresh() {
+    const id = this.id;
+    if (id === null) return;
+    try {
+      this.take(await get(`/interruptions/${id}`));
+    } catch (error) {
+      if (id === this.id && !this.pane) this.#note(error.message);
+    }
+  }
+
+  #show() {
+    fill(byId("detail"), this.pane.element).scrollTop = 0;
+    this.pane.unsettle();
+  }
+
+  #note(...content) {
+    fill(byId("detail"), h("p", { class: "empty" }, content));
+  }
+}

@@ -1,0 +1,64 @@
+// The forms in which a reviewer rejects, edits or settles a call.
+//
+// Each is made for one version of one call, and gives {body, submit, tone, answer(), showFaults?}.
+
+import { h, newId } from "../dom.js";
+import { Editor } from "./editor.js";
+
+function remark(label, hint) {
+  const input = h("textarea", { id: newId(), rows: 2, maxlength: 10000 });
+  const heading = h("div", { class: "line" }, h("label", { for: input.id }, label), h("span", { class: "hint" }, hint));
+  return { input, element: h("div", { class: "field" }, heading, input) };
+}
+
+function remarks() {
+  const reason = remark("Reason", "Optional. The model is told this.");
+  const note = remark("Note", "Only reviewers and admins see this.");
+  return {
+    elements: [reason.element, h("details", {}, h("summary", {}, "Add a note for other reviewers"), note.element)],
+    read: () => ({ reason: reason.input.value, note: note.input.value }),
+  };
+}
+
+function reject() {
+  const { elements, read } = remarks();
+  return { body: elements, submit: "Reject call", tone: "danger", answer: () => ({ result: "REJECTED", ...read() }) };
+}
+
+function edit(call) {
+  const editor = new Editor(call);
+  const { elements, read } = remarks();
+  return {
+    body: [editor.element, elements],
+    submit: "Approve with changes",
+    tone: "primary",
+    answer: () => ({ result: "EDITED", arguments: editor.text(), ...read() }),
+    showFaults: (faults) => editor.showFaults(faults),
+  };
+}
+
+const FINDINGS = [
+  ["SUCCEEDED", "It took effect", "The run goes on."],
+  ["FAILED", "It failed", "The run goes on, and the model is told so."],
+  ["NOT_RUN", "It never ran", "The call is asked anew, and needs a new approval."],
+];
+
+function settle() {
+  const group = newId();
+  const choice = ([value, label, effect]) =>
+    h("label", { class: "check" }, h("input", { type: "radio", name: group, value }), label, h("span", { class: "hint" }, effect));
+  const findings = h("fieldset", { class: "stack tight" }, h("legend", {}, "What did you find?"), FINDINGS.map(choice));
+  const output = remark("Result", "Optional. The model is given this as the tool's output.");
+  return {
+    body: [findings, output.element],
+    submit: "Record outcome",
+    tone: "primary",
+    answer() {
+      const status = findings.querySelector(":checked")?.value;
+      if (!status) throw new Error("Choose what happened.");
+      return { status, output: output.input.value };
+    },
+  };
+}
+
+export const FORMS = { reject, edit, settle };

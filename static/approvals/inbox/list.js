@@ -1,0 +1,58 @@
+// Draws the list. Rows are kept and updated in place, so focus and scrolling stay where they are.
+
+import { byId, h, refill } from "../dom.js";
+import { name } from "../text.js";
+import { age } from "../time.js";
+import { gist } from "../values.js";
+import { pills, title } from "./status.js";
+
+const EMPTY = {
+  waiting: "Nothing is waiting. New calls appear here by themselves.",
+  unknown: "No outcome is in doubt. A call that is cut off while it runs comes here, for a person to settle.",
+  history: "Nothing has been decided yet.",
+};
+
+const rows = new Map();
+
+export function drawList(listing, selectedId) {
+  const list = byId("list");
+  const items = listing.items;
+  const shown = new Set(items.map((each) => each.id));
+  for (const [id, row] of rows) {
+    if (shown.has(id)) continue;
+    row.remove();
+    rows.delete(id);
+  }
+  let following = list.firstElementChild;
+  for (const item of items) {
+    if (!rows.has(item.id)) rows.set(item.id, h("li", {}, h("a", { href: `/interruptions/${item.id}`, "data-id": item.id })));
+    const row = rows.get(item.id);
+    if (row === following) following = row.nextElementSibling;
+    else list.insertBefore(row, following);
+    refill(row.firstChild, item.revision, () => summary(item));
+    row.firstChild.ariaCurrent = item.id === selectedId ? "true" : null;
+  }
+  byId("list-note").textContent = listing.error ?? (items.length ? "" : emptyNote(listing));
+  byId("more").hidden = !listing.hasMore;
+}
+
+function emptyNote(listing) {
+  if (!listing.isLoaded) return "Loading…";
+  return listing.isFiltered ? "No call matches." : EMPTY[listing.filters.view];
+}
+
+function summary(interruption) {
+  const [first] = interruption.toolFeedbacks;
+  return [
+    h("span", { class: "line" }, h("strong", { class: "clip" }, name(title(interruption))), age(interruption.createdAt)),
+    first && h("span", { class: "clip gist" }, gist(first)),
+    h(
+      "span",
+      { class: "line" },
+      h("span", { class: "clip muted" }, name(interruption.agent), " for ", name(interruption.owner)),
+      pills(interruption),
+    ),
+  ];
+}
+
+export const rowLink = (id) => rows.get(id)?.firstChild;

@@ -1,0 +1,148 @@
+// Which interruptions the list holds.
+//
+// The plain Waiting view follows the socket. Any other is asked for again after a change, so that only the server
+// decides what a filter means.
+
+import { get } from "../api.js";
+
+const PAGE = 100;
+const REFRESH_MS = 150;
+const VIEWS = {
+  waiting: { status: "PENDING", order: "oldest" },
+  unknown: { unknown: "true", order: "oldest" },
+  history: { status: "DECIDED,RESUMED,CANCELLED", order: "newest" },
+};
+
+export class Listing {
+  filters = { view: "waiting", q: "", agent: "", tool: "" };
+  error = null;
+  isLoaded = false;
+
+  #revisions = new Map();
+  #waiting = new Map();
+  /** The number up to which every waiting interruption is known. */
+  #horizon = Infinity;
+  #found = { items: [], nextCursor: null };
+  #wanted = PAGE;
+  #snapshots = 0;
+  #isRefreshing = false;
+  #isStale = false;
+
+  constructor(onChange) {
+    this.onChange = onChange;
+  }
+
+  get isFiltered() {
+    return Boolean(this.filters.q.trim() || this.filters.agent || this.filters.tool);
+  }
+
+  get #followsSocket() {
+    return this.filters.view === "waiting" && !this.isFiltered;
+  }
+
+  get items() {
+    if (!this.#followsSocket) return this.#found.items;
+    return [...this.#waiting.values()].filter((each) => each.number <= this.#horizon).sort((a, b) => a.number - b.number);
+  }
+
+  get hasMore() {
+    return this.#followsSocket ? this.#horizon !== Infinity : this.#found.nextCursor !== null;
+  }
+
+  /** The neighbour of an interruption, which may itself have left the list. */
+  beside(interruption, step) {
+    const items = step > 0 ? this.items : this.items.toReversed();
+    const direction = VIEWS[this.filters.view].order === "oldest" ? step : -step;
+    return interruption ? items.find((each) => (each.number - interruption.number) * direction > 0) : this.items[0];
+  }
+
+  takeSnapshot({ interruptions, pending }) {
+    this.#snapshots += 1;
+    this.#revisions.clear();
+    this.#waiting.clear();
+    interruptions.forEach((each) => this.#learn(each));
+    this.#horizon = pending > interruptions.length ? (interruptions.at(-1)?.number ?? 0) : Infinity;
+    this.#changed();
+  }
+
+  takeChange(interruption) {
+    this.#learn(interruption);
+    this.#changed();
+    if (this.#followsSocket && this.hasMore && this.items.length < PAGE / 2) this.more();
+  }
+
+  filter(filters) {
+    if (filters.view !== this.filters.view) {
+      this.#found = { items: [], nextCursor: null };
+      this.isLoaded = false;
+    }
+    this.filters = filters;
+    this.#wanted = PAGE;
+    this.error = null;
+    if (this.#snapshots) this.#changed();
+  }
+
+  async more() {
+    if (!this.#followsSocket) {
+      this.#wanted += PAGE;
+      return this.#changed();
+    }
+    const [snapshots, horizon] = [this.#snapshots, this.#horizon];
+    const page = await this.#page({ ...VIEWS.waiting, cursor: String(horizon) });
+    if (page && snapshots === this.#snapshots && horizon === this.#horizon) {
+      page.items.forEach((each) => this.#learn(each));
+      this.#horizon = page.nextCursor === null ? Infinity : page.items.at(-1).number;
+    }
+    this.onChange();
+  }
+
+  #learn(interruption) {
+    if (interruption.revision <= this.#revisions.get(interruption.id)) return;
+    this.#revisions.set(interruption.id, interruption.revision);
+    if (interruption.status === "PENDING") this.#waiting.set(interruption.id, interruption);
+    else this.#waiting.delete(interruption.id);
+  }
+
+  #changed() {
+    if (this.#followsSocket) [this.isLoaded, this.error] = [true, null];
+    else this.#refresh();
+    this.onChange();
+  }
+
+  async #refresh() {
+    this.#isStale = true;
+    if (this.#isRefreshing) return;
+    this.#isRefreshing = true;
+    while (this.#isStale && !this.#followsSocket) {
+      this.#isStale = false;
+      const filters = this.filters;
+      const found = await this.#search(filters);
+      if (found && filters === this.filters) [this.#found, this.isLoaded] = [found, true];
+      this.onChange();
+      await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    }
+    this.#isRefreshing = false;
+  }
+
+  async #search({ view, ...filters }) {
+    const found = { items: [], nextCursor: null };
+    do {
+      const page = await this.#page({ ...VIEWS[view], ...filters, cursor: found.nextCursor });
+      if (!page) return null;
+      found.items.push(...page.items);
+      found.nextCursor = page.nextCursor;
+    } while (found.nextCursor !== null && found.items.length < this.#wanted);
+    return found;
+  }
+
+  async #page(parameters) {
+    try {
+      const page = await get("/interruptions", { ...parameters, limit: PAGE });
+      this.error = null;
+      return page;
+    } catch (error) {
+      this.error = error.message;
+      return null;
+    }
+  }
+}

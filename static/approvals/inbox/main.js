@@ -1,0 +1,122 @@
+// Joins the socket, the list, the open interruption and the address bar.
+
+import { byId, fill, h, toast } from "../dom.js";
+import { Detail } from "./detail.js";
+import { listenForKeys } from "./keys.js";
+import { drawList, rowLink } from "./list.js";
+import { Listing } from "./listing.js";
+import { Socket } from "./socket.js";
+import { title } from "./status.js";
+
+const form = byId("filters");
+const listing = new Listing(() => drawList(listing, detail.id));
+const socket = new Socket({ onMessage, onState });
+const detail = new Detail({ socket, onBack: close, onNext: () => move(1) });
+
+function onMessage(message) {
+  if (message.type === "snapshot") {
+    listing.takeSnapshot(message);
+    detail.refresh();
+  } else if (message.type === "interruption") {
+    const { interruption } = message;
+    listing.takeChange(interruption);
+    detail.take(interruption);
+    if (interruption.revision === 1) byId("arrivals").textContent = `New: ${title(interruption)}. ${message.pending} waiting.`;
+  } else {
+    return;
+  }
+  byId("pending").textContent = message.pending.toLocaleString();
+  document.title = `${message.pending ? `(${message.pending}) ` : ""}Inbox · Sayso`;
+}
+
+function onState(state) {
+  const signIn = h("a", { href: "/accounts/login/", target: "_blank" }, "Signed out: sign in");
+  fill(byId("connection"), { live: "Live", reconnecting: "Reconnecting…", "signed-out": signIn }[state]).dataset.state = state;
+}
+
+function address(id) {
+  const isSet = ([name, value]) => value && !(name === "view" && value === "waiting");
+  const query = String(new URLSearchParams(Object.entries(listing.filters).filter(isSet)));
+  return `${id ? `/interruptions/${id}` : "/"}${query && `?${query}`}`;
+}
+
+function show(id) {
+  detail.open(id, listing.items.find((each) => each.id === id));
+  drawList(listing, id);
+}
+
+function open(id) {
+  // Going from call to call replaces the entry, so that Back always leads to the list.
+  history[detail.id ? "replaceState" : "pushState"](null, "", address(id));
+  show(id);
+  rowLink(id)?.scrollIntoView({ block: "nearest" });
+  byId("detail").querySelector("h2")?.focus({ preventScroll: true });
+}
+
+function close() {
+  const link = rowLink(detail.id);
+  history.pushState(null, "", address(null));
+  show(null);
+  link?.focus();
+}
+
+function move(step) {
+  const current = detail.pane?.interruption;
+  // From a call that has left the end of the list, the next is the first that is still there.
+  const next = listing.beside(current, step) ?? (rowLink(detail.id) ? null : listing.items[0]);
+  if (next) open(next.id);
+  else if (step > 0 && listing.hasMore) listing.more();
+  else toast(listing.items.length ? "There is no other call that way." : "There are no more calls here.");
+}
+
+function applyFilters() {
+  listing.filter(Object.fromEntries(new FormData(form)));
+  history.replaceState(null, "", address(detail.id));
+}
+
+function showView(view) {
+  form.elements.view.value = view;
+  applyFilters();
+}
+
+function followAddress() {
+  const query = new URLSearchParams(location.search);
+  form.reset();
+  for (const name of ["view", "q", "agent", "tool"]) if (query.has(name)) form.elements[name].value = query.get(name);
+  listing.filter({ agent: "", tool: "", ...Object.fromEntries(new FormData(form)) });
+  show(location.pathname.match(/^\/interruptions\/([\w-]+)/)?.[1] ?? null);
+}
+
+form.addEventListener("input", applyFilters);
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  byId("list").querySelector("a")?.focus();
+});
+form.elements.q.addEventListener("keydown", (event) => event.key === "Escape" && event.target.blur());
+byId("list").addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  open(link.dataset.id);
+});
+byId("more").addEventListener("click", () => listing.more());
+byId("show-help").addEventListener("click", () => byId("help").showModal());
+addEventListener("popstate", followAddress);
+
+listenForKeys({
+  j: () => move(1),
+  k: () => move(-1),
+  n: () => detail.pane?.moveToCall(1),
+  p: () => detail.pane?.moveToCall(-1),
+  a: () => detail.pane?.act("approve"),
+  e: () => detail.pane?.act("edit"),
+  r: () => detail.pane?.act("reject"),
+  s: () => detail.pane?.act("settle"),
+  l: () => detail.pane?.copyLink(),
+  1: () => showView("waiting"),
+  2: () => showView("unknown"),
+  3: () => showView("history"),
+  "/": () => form.elements.q.select(),
+  "?": () => byId("help").showModal(),
+});
+followAddress();

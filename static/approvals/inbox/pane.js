@@ -1,0 +1,173 @@
+// One interruption, in full.
+
+import { account, post } from "../api.js";
+import { toolCall } from "../conversation.js";
+import { h, refill, toast } from "../dom.js";
+import { block, name } from "../text.js";
+import { age } from "../time.js";
+import { result } from "../values.js";
+import { Card } from "./card.js";
+import { needsPerson, title } from "./status.js";
+import { transcript } from "./transcript.js";
+
+/** A click or key that comes this soon after the pane has changed was meant for what was there before. */
+const STEADY_MS = 500;
+
+export class Pane {
+  #ending = h("div", { class: "stack" });
+  #steadyTimer = null;
+  #active;
+
+  constructor(interruption, { socket, onBack, onNext }) {
+    this.socket = socket;
+    this.cards = interruption.toolFeedbacks.map(() => new Card(this));
+    const automatic = interruption.toolsAutomaticallyApproved;
+    const hasMetadata = Object.keys(interruption.metadata).length > 0;
+    this.element = h(
+      "div",
+      { class: `pane ${this.cards.length > 1 ? "several" : ""}` },
+      this.#header(interruption, onBack, onNext),
+      this.cards.map((card) => card.element),
+      this.#ending,
+      automatic.length > 0 &&
+        h(
+          "section",
+          { class: "part" },
+          h("h3", {}, "Approved automatically"),
+          h("p", { class: "hint" }, "These need no decision. They run once every call above is decided, whatever is decided."),
+          automatic.map(toolCall),
+        ),
+      transcript(interruption.id),
+      hasMetadata && h("section", { class: "part" }, h("h3", {}, "Metadata, from the owner"), result(interruption.metadata)),
+    );
+    for (const card of this.cards) card.element.addEventListener("focusin", () => this.#activate(card));
+    this.update(interruption);
+    this.#activate(this.#firstInNeed() ?? this.cards[0]);
+  }
+
+  #header(interruption, onBack, onNext) {
+    const { agent, owner, requestedBy, threadId, createdAt } = interruption;
+    const detail = (label, value) => h("span", {}, h("span", { class: "muted" }, `${label} `), value);
+    return h(
+      "header",
+      { class: "pane-head" },
+      h(
+        "div",
+        { class: "line" },
+        h("button", { class: "small narrow-only", onclick: onBack }, "Back"),
+        h("h2", { tabindex: "-1" }, name(title(interruption))),
+        h("button", { class: "small", onclick: () => this.copyLink() }, "Copy link"),
+        h("button", { class: "small", onclick: onNext }, "Next"),
+      ),
+      h(
+        "p",
+        { class: "meta" },
+        detail("Agent", name(agent)),
+        detail("Owner", name(owner)),
+        requestedBy && detail("Requested by", name(requestedBy)),
+        detail("Asked", age(createdAt)),
+        detail("Thread", name(threadId)),
+      ),
+    );
+  }
+
+  get hasDraft() {
+    return this.cards.some((card) => card.hasDraft);
+  }
+
+  update(interruption) {
+    if (interruption.revision <= this.interruption?.revision) return;
+    this.interruption = interruption;
+    const moved = this.cards.map((card, index) => card.update(interruption.toolFeedbacks[index], interruption));
+    moved.push(refill(this.#ending, [interruption.status, interruption.runEnd], () => this.#drawEnding()));
+    if (moved.includes(true)) this.unsettle();
+  }
+
+  #drawEnding() {
+    const { id, runId, owner, status, runEnd, toolFeedbacks } = this.interruption;
+    const maySteer = account.role === "admin" || account.name === owner;
+    const isBreakpoint = !toolFeedbacks.length && status === "PENDING";
+    const steer = (label, path, tone = "", question = "") => {
+      const onclick = () => this.isSteady() && (!question || confirm(question)) && post(path).catch((error) => toast(error.message));
+      return h("button", { class: tone, "data-decides": true, onclick }, label);
+    };
+    return [
+      isBreakpoint && h("p", { class: "banner" }, "The run stopped at a breakpoint. Its owner or an admin can continue it."),
+      runEnd ? ending(runEnd) : status === "RESUMED" && h("p", { class: "hint" }, "The run has gone on. Its answer appears here when it ends."),
+      maySteer &&
+        h(
+          "div",
+          { class: "actions" },
+          (isBreakpoint || status === "DECIDED") && steer("Continue the run", `/interruptions/${id}/resume`, "primary"),
+          runEnd?.status === "FAILED" && steer("Retry the run", `/runs/${runId}/retry`),
+          !runEnd && steer("Cancel the run", `/interruptions/${id}/cancel`, "quiet small", "Cancel this run? Calls that have not started will never run."),
+        ),
+    ];
+  }
+
+  /** Holds decisions back for a moment. */
+  unsettle() {
+    const mark = (value) => this.element.querySelectorAll("[data-decides]").forEach((button) => (button.ariaDisabled = value));
+    clearTimeout(this.#steadyTimer);
+    mark("true");
+    this.#steadyTimer = setTimeout(() => {
+      this.#steadyTimer = null;
+      mark(null);
+    }, STEADY_MS);
+  }
+
+  isSteady() {
+    if (this.#steadyTimer !== null) toast("This has only just changed, so nothing was done. Look, then try again.");
+    return this.#steadyTimer === null;
+  }
+
+  decide(answer) {
+    return this.socket.decide(this.interruption.id, [answer]);
+  }
+
+  settle(outcome) {
+    return post(`/interruptions/${this.interruption.id}/outcomes`, outcome);
+  }
+
+  /** Only the reviewer's own decision moves the keys on to another call. */
+  done(card) {
+    toast("Recorded.");
+    this.unsettle();
+    this.#firstInNeed(card)?.element.focus();
+  }
+
+  #firstInNeed(except) {
+    return this.cards.find((card) => card !== except && needsPerson(card.call, this.interruption));
+  }
+
+  #activate(card) {
+    this.#active = card;
+    for (const each of this.cards) each.element.classList.toggle("active", each === card);
+  }
+
+  act(action) {
+    this.#active?.act(action);
+  }
+
+  moveToCall(step) {
+    this.cards[this.cards.indexOf(this.#active) + step]?.element.focus();
+  }
+
+  async copyLink() {
+    const link = `${location.origin}/interruptions/${this.interruption.id}`;
+    try {
+      await navigator.clipboard.writeText(link);
+      toast("Link copied.");
+    } catch {
+      // Browsers offer the clipboard only over HTTPS and on localhost.
+      prompt("Copy this link:", link);
+    }
+  }
+}
+
+function ending({ status, result: answer, error }) {
+  if (status === "CANCELLED") return h("p", { class: "banner" }, "The run was cancelled.");
+  if (status === "FAILED") return h("div", { class: "banner bad" }, h("strong", {}, `The run failed (${error.code})`), block(error.message));
+  if (answer === null || answer === "") return h("p", { class: "banner" }, "The run has finished.");
+  return h("section", { class: "part" }, h("h3", {}, "The agent's answer"), h("div", { class: "answer" }, result(answer)));
+}

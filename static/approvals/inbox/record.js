@@ -1,0 +1,71 @@
+// What is recorded of a call: what it asks for, and what has happened to it.
+
+import { h } from "../dom.js";
+import { parse } from "../exactjson.js";
+import { block, name } from "../text.js";
+import { age } from "../time.js";
+import { fields } from "../values.js";
+import { diff, differences } from "./diff.js";
+
+const section = (heading, ...content) => h("div", { class: "part" }, h("h4", {}, heading), content);
+
+export function request(call) {
+  const given = parse(call.argumentsJson);
+  const changes = differences(parse(call.originalArgumentsJson), given);
+  return [
+    call.description && block(call.description, "description"),
+    section("Arguments", given.size ? fields(given) : h("p", { class: "hint" }, "None.")),
+    changes.length > 0 && section("Changed from what the agent asked for", diff(changes)),
+    call.facts.length > 0 && section("Facts from your systems", h("dl", { class: "fields facts" }, call.facts.map(fact))),
+  ];
+}
+
+function fact({ label, value, url }) {
+  const isLink = /^https?:\/\//i.test(url ?? "");
+  const shown = isLink ? h("a", { href: url, title: url, target: "_blank", rel: "noreferrer" }, block(value)) : block(value);
+  return h("div", {}, h("dt", {}, name(label)), h("dd", {}, shown));
+}
+
+const entry = (tone, at, heading, ...content) => ({
+  at,
+  element: h("li", { class: tone }, h("div", { class: "line" }, h("span", {}, heading), at && age(at)), content),
+});
+const who = (account) => h("strong", {}, name(account));
+const quoted = (label, text) => text && h("div", { class: "quote" }, h("span", { class: "hint" }, label), block(text));
+
+const DECISIONS = { APPROVED: ["good", " approved"], EDITED: ["info", " edited and approved"], REJECTED: ["bad", " rejected"] };
+const OUTCOMES = {
+  CLAIMED: ["info", "The tool is running…"],
+  SUCCEEDED: ["good", "The tool ran", " found that it took effect"],
+  FAILED: ["bad", "The tool failed, and may have had an effect", " found that it failed"],
+  UNKNOWN: ["warn", "Nobody knows whether this took effect"],
+  NOT_RUN: ["", "", " found that it was cut off and never ran"],
+};
+
+function decision({ by, result, reason, note, at }) {
+  const [tone, verb] = DECISIONS[result];
+  return entry(tone, at, [who(by), verb], quoted("Reason, for the model", reason), quoted("Note", note));
+}
+
+function execution({ status, output, stillRunning, settledBy, claimedAt, finishedAt }) {
+  const [tone, reported, found] = OUTCOMES[status];
+  const advice = stillRunning
+    ? "It is still running. If it finishes, its outcome settles this."
+    : "It will not be run again by itself. Check the system that it acts on, then settle it.";
+  const heading = settledBy ? [who(settledBy), found] : reported;
+  return entry(tone, finishedAt ?? claimedAt, heading, output && block(output, "code output"), status === "UNKNOWN" && h("p", {}, advice));
+}
+
+export function timeline(call, interruption) {
+  const executions = [...call.voidedExecutions, call.execution].filter(Boolean);
+  const entries = [...call.decisions.map(decision), ...executions.map(execution)];
+  entries.sort((a, b) => new Date(a.at) - new Date(b.at));
+  if (call.result && call.result !== "REJECTED" && !call.execution) entries.push(entry("", null, whyNotRun(interruption)));
+  return entries.length > 0 && h("ol", { class: "timeline" }, entries.map((each) => each.element));
+}
+
+function whyNotRun({ status, runEnd }) {
+  if (runEnd || status === "CANCELLED") return "It has not run.";
+  if (status === "PENDING") return "It runs once the other calls here are dealt with.";
+  return status === "DECIDED" ? "It runs when its owner resumes the run." : "It has not started.";
+}

@@ -1,0 +1,78 @@
+// The inbox's connection. It reconnects by itself, and notices a line that has gone dead without closing.
+
+import { get, Refusal } from "../api.js";
+import { parseMessage } from "../exactjson.js";
+
+const PING_MS = 10_000;
+const LONGEST_RETRY_MS = 4_000;
+
+export class Socket {
+  #socket;
+  #waiting = new Map();
+  #lastRef = 0;
+  #failures = 0;
+  #wasHeard = true;
+  #retry;
+
+  /** `onState` gets "live", "reconnecting" or "signed-out". */
+  constructor({ onMessage, onState }) {
+    this.onMessage = onMessage;
+    this.onState = onState;
+    this.isLive = false;
+    this.#connect();
+    setInterval(() => this.#check(), PING_MS);
+    addEventListener("offline", () => this.#lost());
+    addEventListener("online", () => this.isLive || this.#lost());
+  }
+
+  /** Resolves once the decisions are recorded. Nothing is queued: a yes is never sent later than it was given. */
+  decide(interruptionId, toolFeedbacks) {
+    if (!this.isLive) {
+      return Promise.reject(new Refusal({ code: "OFFLINE", detail: "Not connected, so nothing was sent." }));
+    }
+    const ref = ++this.#lastRef;
+    this.#socket.send(JSON.stringify({ type: "decide", ref, interruptionId, toolFeedbacks }));
+    return new Promise((resolve, reject) => this.#waiting.set(ref, { resolve, reject }));
+  }
+
+  #connect() {
+    this.#wasHeard = true;
+    this.#socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/inbox/`);
+    this.#socket.onmessage = (event) => this.#receive(parseMessage(event.data));
+    this.#socket.onclose = () => this.#lost();
+  }
+
+  #receive(message) {
+    this.#wasHeard = true;
+    const request = this.#waiting.get(message.ref);
+    this.#waiting.delete(message.ref);
+    if (request) return message.type === "decided" ? request.resolve() : request.reject(new Refusal(message));
+    if (message.type === "snapshot") {
+      this.isLive = true;
+      this.#failures = 0;
+      this.onState("live");
+    }
+    this.onMessage(message);
+  }
+
+  #check() {
+    if (!this.#wasHeard) return this.#lost();
+    this.#wasHeard = false;
+    if (this.isLive) this.#socket.send('{"type":"ping"}');
+  }
+
+  #lost() {
+    this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket.close();
+    this.isLive = false;
+    const detail = "The connection was lost before the server answered. Once it is back, the call shows what was recorded.";
+    for (const request of this.#waiting.values()) request.reject(new Refusal({ code: "OFFLINE", detail }));
+    this.#waiting.clear();
+    if (this.#failures === 0) this.onState("reconnecting");
+    // A browser does not say why a socket was refused; a request does.
+    get("/agents").catch((error) => error.code === "UNAUTHENTICATED" && !this.isLive && this.onState("signed-out"));
+    clearTimeout(this.#retry);
+    const delay = Math.min(LONGEST_RETRY_MS, 250 * 2 ** this.#failures++);
+    this.#retry = setTimeout(() => this.#connect(), delay * (0.5 + Math.random() / 2));
+  }
+}

@@ -1,0 +1,40 @@
+// How a call, or a whole interruption, stands, in one or two words.
+
+import { pill } from "../dom.js";
+
+const RESULTS = { APPROVED: ["good", "Approved"], EDITED: ["info", "Edited"], REJECTED: ["bad", "Rejected"] };
+
+export const isUnknown = (call) => call.execution?.status === "UNKNOWN";
+
+/** A run that is cancelled while an outcome is unknown keeps its interruption pending, but takes no decisions. */
+export const isUndecided = (call, interruption) =>
+  !call.result && interruption.status === "PENDING" && interruption.runEnd?.status !== "CANCELLED";
+
+export const needsPerson = (call, interruption) => isUndecided(call, interruption) || isUnknown(call);
+
+function standing(call, interruption) {
+  if (isUnknown(call)) return ["warn", "Outcome unknown"];
+  if (isUndecided(call, interruption)) return ["wait", "Waiting"];
+  if (call.execution?.status === "FAILED") return ["bad", "Failed"];
+  if (call.execution?.status === "CLAIMED") return ["info", "Running"];
+  if (interruption.status === "CANCELLED" && !call.execution && call.result !== "REJECTED") return ["", "Cancelled"];
+  return RESULTS[call.result] ?? ["", "Cancelled"];
+}
+
+export const callPill = (call, interruption) => pill(...standing(call, interruption));
+
+/** One pill for each way in which its calls stand. */
+export function pills(interruption) {
+  const standings = interruption.toolFeedbacks.map((call) => standing(call, interruption));
+  if (!standings.length) {
+    standings.push({ PENDING: ["wait", "Waiting"], CANCELLED: ["", "Cancelled"] }[interruption.status] ?? ["good", "Continued"]);
+  }
+  return [...new Map(standings.map(([tone, text]) => [text, tone]))].map(([text, tone]) => pill(tone, text));
+}
+
+export function title({ toolFeedbacks, node }) {
+  if (!toolFeedbacks.length) return `Breakpoint at ${node}`;
+  const names = toolFeedbacks.map((call) => call.name);
+  const counted = (name) => names.filter((each) => each === name).length;
+  return [...new Set(names)].map((name) => (counted(name) > 1 ? `${name} ×${counted(name)}` : name)).join(", ");
+}

@@ -1,0 +1,26 @@
+// The conversation that led to an interruption: its end first, and earlier messages on request.
+
+import { get } from "../api.js";
+import { message } from "../conversation.js";
+import { fill, h } from "../dom.js";
+
+export function transcript(interruptionId) {
+  const messages = h("ol", { class: "messages" });
+  const status = h("div");
+
+  async function load(cursor) {
+    fill(status, h("p", { class: "hint" }, "Loading…"));
+    const again = (label, from) => h("button", { class: "small", onclick: () => load(from) }, label);
+    try {
+      const page = await get(`/interruptions/${interruptionId}/messages`, { order: "newest", limit: 30, cursor });
+      messages.prepend(...page.items.reverse().map(message));
+      const note = !messages.children.length && h("p", { class: "hint" }, "This run has no messages.");
+      fill(status, page.nextCursor ? again("Show earlier messages", page.nextCursor) : note);
+    } catch (error) {
+      fill(status, h("p", { class: "hint" }, error.message, " ", again("Try again", cursor)));
+    }
+  }
+
+  load();
+  return h("section", { class: "part" }, h("h3", {}, "Conversation"), status, messages);
+}
