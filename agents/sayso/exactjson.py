@@ -27,9 +27,9 @@ class Number(float):
 
 
 def read_float(digits: str) -> float:
-    """The float that `digits` spell; a `Number` if a plain one would print otherwise."""
+    """The float that `digits` spell; a `Number` if a plain one would be written otherwise."""
     number = float(digits)
-    return number if repr(number) == digits else Number(digits)
+    return number if msgspec.json.encode(number) == digits.encode() else Number(digits)
 
 
 def _write_number(value: object) -> msgspec.Raw:

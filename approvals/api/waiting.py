@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Annotated, TypeVar
 from uuid import UUID
 
-from ninja import Query
 from pydantic import Field
 
 from approvals import database
@@ -15,7 +14,7 @@ from approvals.dispatch.changes import Topic
 MAX_SECONDS = 60
 
 T = TypeVar("T")
-Wait = Query[Annotated[float, Field(ge=0, allow_inf_nan=False, description=f"Seconds to wait, up to {MAX_SECONDS}")]]
+Wait = Annotated[float, Field(ge=0, allow_inf_nan=False, description=f"Seconds to wait, up to {MAX_SECONDS}")]
 
 
 async def until(topic: Topic, uid: str, seconds: float, read: Callable[[], T], is_ready: Callable[[T], bool]) -> T:

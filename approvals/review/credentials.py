@@ -37,9 +37,10 @@ def check(headers: Mapping[str, str], *, can_act: bool) -> Credential:
         if scheme.lower() == "bearer":
             return _by_key(key.strip())
     if session_key := parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME):
+        credential = _by_session(session_key)
         if can_act and not _is_same_origin(headers):
             raise Forbidden("A session cookie acts only from Sayso's own pages. From elsewhere, use an API key.")
-        return _by_session(session_key)
+        return credential
     raise Unauthenticated("Send an API key, as `Authorization: Bearer KEY`.")
 
 

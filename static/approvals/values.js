@@ -11,9 +11,12 @@ export function value(given) {
     return h("ul", { class: "members" }, given.map((member) => h("li", {}, value(member))));
   }
   if (typeof given !== "string") return h("span", { class: "literal" }, stringify(given));
-  // Text that is blank, padded or spelt like another type is quoted.
-  const isAmbiguous = /^(\s*|true|false|null|-?[\d.]+|\[\]|\{\})$|^\s|\s$/.test(given);
-  return block(isAmbiguous ? `"${given}"` : given, "code");
+  return block(unambiguous(given), "code");
+}
+
+/** Text is quoted if it is blank, padded, spelt like another type, or in quotes of its own. */
+export function unambiguous(text) {
+  return /^(|true|false|null|-?[\d.]+|\[\]|\{\})$|^[\s"]|\s$/.test(text) ? `"${text}"` : text;
 }
 
 /** A Map as a list of names and values. */

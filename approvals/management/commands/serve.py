@@ -36,13 +36,13 @@ class Command(SaysoCommand):
 
     async def when_started(self) -> None:
         """The runner is at work, and requests are about to be taken."""
+        has_accounts = await database.call(Account.objects.exists)
         self.say(
             f"Sayso is at {self.address}",
             f"  Agents  {', '.join(registry.hosted()) or 'none: name them in SAYSO_AGENTS'}",
             f"  Data    {settings.SAYSO.data_dir}",
+            "Press Ctrl-C to stop." if has_accounts else "There is no account yet: sayso adduser NAME --role admin",
         )
-        if not await database.call(Account.objects.exists):
-            self.say("There is no account yet. Make one with: sayso adduser NAME --role admin")
 
     def say(self, *lines: str) -> None:
         self.stdout.write("\n".join(lines))

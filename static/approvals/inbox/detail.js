@@ -1,7 +1,7 @@
 // Which interruption is open. Only the reviewer changes that: no push ever does.
 
 import { get } from "../api.js";
-import { byId, fill, h } from "../dom.js";
+import { byId, fill, h, toast } from "../dom.js";
 import { Pane } from "./pane.js";
 
 export class Detail {
@@ -20,6 +20,7 @@ export class Detail {
     if (this.pane?.hasDraft) this.#withDrafts.set(this.id, this.pane);
     [this.id, this.pane] = [id, this.#withDrafts.get(id) ?? null];
     this.#withDrafts.delete(id);
+    toast("");
     byId("inbox").classList.toggle("has-open", id !== null);
     if (this.pane) this.#show();
     else if (id === null) this.#note("Choose a call to review it", h("span", { class: "wide-only" }, ", or press ", h("kbd", {}, "j")), ".");

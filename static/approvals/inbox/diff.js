@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { stringify } from "../exactjson.js";
 import { name, visible } from "../text.js";
+import { unambiguous } from "../values.js";
 
 /** Each difference as [path, before, after]. A side is undefined where the field is absent. */
 export function differences(before, after, path = []) {
@@ -18,8 +19,8 @@ export function diff(changes) {
 }
 
 function sides(before, after) {
-  const areTexts = typeof before === "string" && typeof after === "string" && before && after;
-  const [old, changed] = [before, after].map((side) => (areTexts ? side : stringify(side, "")));
+  const areTexts = typeof before === "string" && typeof after === "string";
+  const [old, changed] = [before, after].map((side) => (areTexts ? unambiguous(side) : stringify(side, "")));
   // Whole words are marked, so that 40 to 400 does not look like one added zero.
   const [oldWords, newWords] = [old, changed].map((side) => side?.match(/\S+|\s/g) ?? []);
   const limit = Math.min(oldWords.length, newWords.length);

@@ -16,7 +16,11 @@ export function request(call) {
     call.description && block(call.description, "description"),
     section("Arguments", given.size ? fields(given) : h("p", { class: "hint" }, "None.")),
     changes.length > 0 && section("Changed from what the agent asked for", diff(changes)),
-    call.facts.length > 0 && section("Facts from your systems", h("dl", { class: "fields facts" }, call.facts.map(fact))),
+    call.facts.length > 0 &&
+      section(
+        `Facts from your systems${changes.length ? ", as they were before the edit" : ""}`,
+        h("dl", { class: "fields facts" }, call.facts.map(fact)),
+      ),
   ];
 }
 

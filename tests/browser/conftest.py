@@ -1,0 +1,84 @@
+import os
+import shutil
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.server import PASSWORD
+
+expect.set_options(timeout=20_000)
+
+SYSTEM_BROWSERS = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+]
+
+
+# Not for the whole session: while Playwright is open its event loop counts as running, which async tests refuse.
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=next(filter(None, map(shutil.which, SYSTEM_BROWSERS)), None)
+        )
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser, request):
+    """Fails its test on a script error, a breach of the content policy, or a request to another host."""
+    context = browser.new_context(viewport={"width": 1280, "height": 860})
+    faults = []
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    context.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
+    page = context.new_page()
+    yield page
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"{request.node.name}.png")
+    context.close()
+    assert faults == []
+
+
+def sign_in(page, url, name="first", password=PASSWORD):
+    page.goto(url)
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+
+
+@pytest.fixture
+def inbox(page, own_server):
+    """A reviewer's inbox, live and empty."""
+    sign_in(page, own_server.url)
+    expect(page.locator("#connection")).to_have_text("Live")
+    return page
+
+
+def rows(page):
+    return page.locator("#list a")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def steady(page):
+    """Waits out the moment in which a changed pane takes no decisions."""
+    expect(page.locator("[data-decides]").first).to_be_enabled()
+
+
+def select(page, pause):
+    page.locator(f"#list a[data-id='{pause['id']}']").click()
+    steady(page)
+
+
+def accessibility_faults(page):
+    page.evaluate(files("axe_playwright_python").joinpath("axe.min.js").read_text())
+    violations = page.evaluate("axe.run({preload: false}).then(found => found.violations)")
+    return [(each["id"], [node["html"] for node in each["nodes"]]) for each in violations]

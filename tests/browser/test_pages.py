@@ -1,0 +1,62 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.conftest import accessibility_faults, button, rows, select, sign_in
+from tests.support.puppet import call, script
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 1280), ("light", 375)])
+def test_every_page_passes_axe_and_fits_its_screen(page, own_server, bot, reviewer, scheme, width):
+    def check():
+        assert accessibility_faults(page) == []
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    calls = [
+        call("ship", to={"street": "Main", "zip": 1}, items=["a"]),
+        call("refund", order="A", amount=1),
+        call("read", path="x"),
+    ]
+    waiting, unknown = bot.pause(script(calls)), bot.pause(script(call("doubt")))
+    reviewer.approve(unknown)
+    sign_in(page, own_server.url, password="wrong")
+    expect(page.get_by_role("alert")).to_be_visible()
+    check()
+    sign_in(page, own_server.url, "boss")
+    expect(rows(page)).to_have_count(2)
+    check()
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    check()
+    page.keyboard.press("Escape")
+    select(page, unknown)
+    button(page, "Settle").click()
+    check()
+    page.go_back()
+    select(page, waiting)
+    button(page, "Edit").first.click()
+    page.get_by_label("zip").fill("2")
+    button(page, "Reject").click()
+    check()
+    page.goto(f"{own_server.url}/chat")
+    page.get_by_label("Message").fill(script(calls))
+    button(page, "Send").click()
+    expect(page.get_by_role("link", name="Review it")).to_be_visible()
+    check()
+    page.goto(f"{own_server.url}/accounts/password/")
+    check()
+
+
+def test_the_api_page_works_with_no_other_host(page, server):
+    page.goto(f"{server.url}/api/v1/docs")
+    page.get_by_text("/api/v1/interruptions/{interruption_id}/decisions").click()
+    expect(page.get_by_text("Idempotency-Key")).to_be_visible()
+
+
+def test_signing_out_ends_the_session(page, server):
+    sign_in(page, server.url)
+    button(page, "first").click()
+    button(page, "Sign out").click()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    assert page.request.get(f"{server.url}/api/v1/runs").status == 401

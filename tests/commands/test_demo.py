@@ -1,0 +1,107 @@
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.support.client import Client, ok
+from tests.support.server import ROOT, Server
+from tests.web.test_signin import submit, visitor
+
+
+@pytest.fixture
+def demo(tmp_path):
+    (tmp_path / "demo").mkdir()
+    demo = Server(tmp_path / "demo")
+    for name in ("SAYSO_DATA_DIR", "SAYSO_AGENTS", "PYTHONPATH"):
+        del demo.environment[name]
+    yield demo
+    demo.kill()
+
+
+def sign_in(demo):
+    http = visitor(demo)
+    name, password = re.search(r"Username +(\S+)\n +Password +(\S+)", demo.log).groups()
+    assert submit(http, "/accounts/login/", login=name, password=password).status_code == 302
+    return http
+
+
+def admin_of(demo):
+    return Client(demo.url, demo.command("addkey", "demo", SAYSO_DATA_DIR="sayso-demo").stdout.strip())
+
+
+def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
+    demo.start("demo")
+    assert "scripted" in demo.log
+    demo.kill()
+    waiting = ok(sign_in(demo.start("demo")).get("/api/v1/interruptions"))["items"]
+    assert sorted(each["toolFeedbacks"][0]["name"] for each in waiting) == [
+        "delete_files",
+        "issue_refund",
+        "run_sql",
+        "send_email",
+    ]
+    sandbox, admin = demo.folder / "sayso-demo/sandbox", admin_of(demo)
+    assert len(list(sandbox.glob("files/exports/*"))) == 3
+    for pause in waiting:
+        ok(admin.approve(pause))
+        assert admin.run_of(pause)["status"] == "COMPLETED"
+    assert (sandbox / "refunds.txt").read_text() == "Refunded $40.00 on order A-1001.\n"
+    assert [path.name for path in sandbox.glob("files/*/*")] == ["current-quarter.csv"]
+    assert "To: office@example.org" in next(sandbox.glob("outbox/*.eml")).read_text()
+    with closing(sqlite3.connect(sandbox / "shop.sqlite3")) as shop:
+        assert shop.execute("SELECT count(*) FROM customers WHERE NOT active").fetchone() == (3,)
+
+
+def test_the_tools_cannot_reach_outside_the_sandbox(demo):
+    admin, outside = admin_of(demo.start("demo")), demo.folder / "outside"
+    outside.write_text("")
+    for agent, request, edit in [
+        ("housekeeping", "Delete", {"paths": [str(outside), "../../../outside"]}),
+        ("database", "SELECT 1", {"statement": f"VACUUM INTO '{outside}'"}),
+        ("database", "SELECT 1", {"statement": f"ATTACH '{outside}2' AS other"}),
+    ]:
+        pause = admin.pause(request, agent=agent)
+        ok(admin.edit(pause, edit))
+        admin.run_of(pause)
+    assert [(path.name, path.read_text()) for path in demo.folder.glob("outside*")] == [("outside", "")]
+
+
+def run(*arguments, cwd):
+    done = subprocess.run(arguments, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_outside_the_checkout_runs_the_demo_with_styles(demo, tmp_path, source):
+    uv, copy = [sys.executable, "-m", "uv", "--quiet"], tmp_path / "source"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "sayso-d*", "tests"))
+    if source == "wheel":
+        run(*uv, "build", "--out-dir", "built", str(copy), cwd=tmp_path)
+        target = str(next(tmp_path.glob("built/*.whl")))
+    else:
+        git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+        for step in (["init"], ["add", "."], ["commit", "-m", "Source"]):
+            run(*git, *step, cwd=copy)
+        target = f"git+{copy.as_uri()}"
+    run(*uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+    run(*uv, "pip", "install", "--python", "env", "--constraint", str(ROOT / "requirements.txt"), target, cwd=tmp_path)
+    shutil.rmtree(copy)
+    [record] = tmp_path.glob("env/lib/*/site-packages/sayso_server-*/RECORD")
+    assert {line.split("/")[0] for line in record.read_text().splitlines()} == {
+        "..",
+        "approvals",
+        "sayso",
+        record.parent.name,
+    }
+
+    demo.program = [str(tmp_path / "env/bin/sayso")]
+    http = sign_in(demo.start("demo"))
+    assets = re.findall(r'"(/static/[^"]+)"', http.get("/").text)
+    assert "/static/approvals/sayso.css" in assets
+    assert {http.get(path).status_code for path in assets} == {200}
+    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 4

@@ -1,0 +1,124 @@
+"""The REST API and the socket, as a user's program would use them."""
+
+import json
+import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+from websockets.sync.client import connect
+
+from sayso import exactjson
+
+# Plain HTTP needs no certificates, and loading them for each client is slow.
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def at_once(*acts):
+    """Each act's result, with all of them let go together on threads of their own."""
+    barrier = threading.Barrier(len(acts))
+
+    def when_all_are_ready(act):
+        barrier.wait()
+        return act()
+
+    with ThreadPoolExecutor(len(acts)) as pool:
+        return list(pool.map(when_all_are_ready, acts))
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return exactjson.loads(response.text)
+
+
+def refused(response):
+    """The status and code of a problem document."""
+    assert response.headers["Content-Type"] == "application/problem+json", response.text
+    assert response.json()["status"] == response.status_code
+    return response.status_code, response.json()["code"]
+
+
+class Client:
+    def __init__(self, url, key):
+        self.url, self.key = url, key
+        self.http = None
+        self.drop_connections()
+
+    def drop_connections(self):
+        if self.http:
+            self.http.close()
+        headers = {"Authorization": f"Bearer {self.key}"}
+        self.http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, verify=NO_TLS)
+
+    def get(self, path, **query):
+        return self.http.get(path, params=query)
+
+    def post(self, path, body=None, headers=None, **query):
+        return self.http.post(
+            path, content=None if body is None else exactjson.dumps(body), params=query, headers=headers
+        )
+
+    def start(self, input, thread_id=None, agent="puppet", wait=30, **fields):
+        return ok(self.post("/runs", {"agent": agent, "input": input, "threadId": thread_id, **fields}, wait=wait), 201)
+
+    def pause(self, input, thread_id=None, **fields):
+        """Start a run, and give the interruption at which it stops."""
+        run = self.start(input, thread_id, **fields)
+        assert run["status"] == "INTERRUPTED", run
+        return run["interruptions"][0]
+
+    def run_of(self, pause, wait=30):
+        return ok(self.get(f"/runs/{pause['runId']}", wait=wait))
+
+    def told(self, pause):
+        """What the puppet model was told of each call, once its run has completed."""
+        run = self.run_of(pause)
+        assert run["status"] == "COMPLETED", run
+        return json.loads(run["result"])
+
+    def again(self, pause):
+        return ok(self.get(f"/interruptions/{pause['id']}"))
+
+    def call_of(self, pause, index=0):
+        return self.again(pause)["toolFeedbacks"][index]
+
+    def decide(self, pause, *answers):
+        return self.post(f"/interruptions/{pause['id']}/decisions", {"toolFeedbacks": answers})
+
+    def approve(self, pause, **fields):
+        return self.decide(pause, *(answer(pause, "APPROVED", n, **fields) for n in range(len(pause["toolFeedbacks"]))))
+
+    def reject(self, pause, reason=None):
+        return self.decide(pause, answer(pause, "REJECTED", reason=reason))
+
+    def edit(self, pause, arguments, **fields):
+        return self.decide(pause, answer(pause, "EDITED", arguments=arguments, **fields))
+
+    def settle(self, pause, status, **fields):
+        body = {"id": pause["toolFeedbacks"][0]["id"], "status": status, **fields}
+        return self.post(f"/interruptions/{pause['id']}/outcomes", body)
+
+    def resume(self, pause, body=None):
+        return self.post(f"/interruptions/{pause['id']}/resume", body)
+
+    def messages(self, thread_id):
+        return ok(self.get(f"/threads/{thread_id}/state"))["state"]["messages"]
+
+    def socket(self):
+        return open_socket(self.url, {"Authorization": f"Bearer {self.key}"})
+
+
+def answer(pause, result, index=0, **fields):
+    return {"id": pause["toolFeedbacks"][index]["id"], "result": result, **fields}
+
+
+def open_socket(url, headers, path="/ws/inbox/"):
+    return connect(
+        url.replace("http", "ws") + path, additional_headers=headers, proxy=None, max_size=None, max_queue=None
+    )
+
+
+def next_frame(socket, wanted=lambda frame: True):
+    while not wanted(frame := json.loads(socket.recv(timeout=20))):
+        pass
+    return frame

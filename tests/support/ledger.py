@@ -1,0 +1,45 @@
+"""What the test tools really did. It is kept in files, so it outlives a killed server."""
+
+import ast
+import hashlib
+import time
+from pathlib import Path
+
+
+def eventually(check, seconds=20):
+    """The first true value that `check` gives."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return value
+
+
+class Ledger:
+    """One thread's effects, and the latch that its slow tools wait on."""
+
+    def __init__(self, folder, thread_id):
+        name = hashlib.sha256(thread_id.encode()).hexdigest()[:16]
+        self._entries, self._latch = Path(folder) / f"{name}.ledger", Path(folder) / f"{name}.latch"
+
+    def write(self, *entry):
+        with self._entries.open("a") as entries:
+            entries.write(f"{entry!a}\n")
+
+    @property
+    def entries(self):
+        lines = self._entries.read_text().split("\n")[:-1] if self._entries.exists() else []
+        return [ast.literal_eval(line) for line in lines]
+
+    def wait_for_entries(self, count):
+        eventually(lambda: len(self.entries) >= count)
+
+    def release(self):
+        self._latch.touch()
+
+    @property
+    def is_released(self):
+        return self._latch.exists()
+
+    def wait_for_release(self):
+        eventually(lambda: self.is_released, seconds=120)

@@ -1,0 +1,104 @@
+"""A real `sayso serve`, in a process of its own."""
+
+import json
+import os
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from tests.support.client import Client
+from tests.support.ledger import eventually
+
+ROOT = Path(__file__).parents[2]
+PASSWORD = "correct horse battery"
+ACCOUNTS = {"bot": "agent", "other-bot": "agent", "first": "reviewer", "second": "reviewer", "boss": "admin"}
+
+_MAKE_ACCOUNTS = f"""
+import json, pathlib
+from approvals import store
+from approvals.review import accounts
+store.prepare()
+made = [accounts.add(name, role, password={PASSWORD!r}) for name, role in {ACCOUNTS!r}.items()]
+pathlib.Path("keys.json").write_text(json.dumps({{each.username: accounts.add_key(each) for each in made}}))
+"""
+
+
+class Server:
+    """`folder` is its working folder, and holds its store, its log and the tools' ledgers."""
+
+    def __init__(self, folder, **settings):
+        self.folder = Path(folder)
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SAYSO_", "DJANGO_"))}
+        ours = {"SAYSO_DATA_DIR": "data", "SAYSO_AGENTS": "tests.support.hosted:AGENTS", "LEDGER_DIR": str(folder)}
+        self.environment = inherited | ours | {"PYTHONPATH": str(ROOT)} | settings
+        self.program = [sys.executable, str(ROOT / "manage.py")]
+        self.process = None
+        self.port = 0
+        self._clients = {}
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def command(self, *arguments, stdin=b"", **settings):
+        done = subprocess.run(
+            [*self.program, *arguments],
+            cwd=self.folder,
+            env=self.environment | settings,
+            input=stdin,
+            capture_output=True,
+            timeout=60,
+        )
+        return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def make_accounts(self):
+        done = self.command("shell", "--no-imports", "-c", _MAKE_ACCOUNTS)
+        assert done.returncode == 0, done.stderr
+
+    def launch(self, command="serve"):
+        """Start the process, on the port that it had before, without waiting for it."""
+        with (self.folder / "log").open("w") as log:
+            arguments = [*self.program, command, "--port", str(self.port)]
+            self.process = subprocess.Popen(arguments, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
+
+    def start(self, command="serve"):
+        self.launch(command)
+        eventually(lambda: "Sayso is at" in self.log or self.process.poll() is not None, seconds=60)
+        assert self.process.poll() is None, self.log
+        self.port = self.port or int(re.search(r"Sayso is at http://127.0.0.1:(\d+)", self.log)[1])
+        return self
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+        for client in self._clients.values():
+            client.drop_connections()
+
+    def restart(self):
+        self.kill()
+        self.start()
+
+    def ask_to_stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        eventually(lambda: "Stopping" in self.log)
+
+    def key(self, name):
+        return json.loads((self.folder / "keys.json").read_text())[name]
+
+    def client(self, name):
+        if name not in self._clients:
+            self._clients[name] = Client(self.url, self.key(name))
+        return self._clients[name]
+
+    def sql(self, statement, *parameters):
+        with closing(sqlite3.connect(self.folder / "data/sayso.sqlite3", timeout=20)) as store, store:
+            return store.execute(statement, parameters).fetchall()
