@@ -76,3 +76,6 @@ const followAddress = () => openThread(new URLSearchParams(location.search).get(
 addEventListener("popstate", followAddress);
 followAddress();
 listThreads();
+// Until now, sending would have reloaded the page and lost the text.
+input.disabled = byId("send").disabled = false;
+input.focus();

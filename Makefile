@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins"
+
+.PHONY: demo install test lint bench pins
+
+demo: install
+	@$(BIN)/sayso demo $(if $(PORT),--port $(PORT))
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	@.ci/install-chromium
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/installed-dev
+	@$(BIN)/python -m tests.benchmarks.cycle
+
+pins: .venv/installed-dev
+	$(COMPILE) pyproject.toml --group build --output-file requirements.txt
+	$(COMPILE) --group dev --constraint requirements.txt --output-file requirements-dev.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sayso needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/python
+	@echo "Installing Sayso into .venv"
+	@$(PIP) --requirement requirements.txt
+	@$(PIP) --no-deps --no-build-isolation --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	@echo "Installing the test tools into .venv"
+	@$(PIP) --requirement requirements-dev.txt
+	@touch $@
