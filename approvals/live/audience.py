@@ -109,7 +109,7 @@ class Audience:
 
 
 def _read(shown_to: Collection[Credential], changed: Collection[UUID], with_snapshot: bool) -> _Batch:
-    rows = Interruption.objects.select_related("run", "thread__owner").order_by("pk")
+    rows = Interruption.objects.select_related("run", "thread").order_by("pk")
     waiting = rows.filter(status=InterruptionStatus.PENDING)
     pending = waiting.count()
     updates = [

@@ -13,7 +13,7 @@ class Role(models.TextChoices):
 
 
 class Account(AbstractUser):
-    """A person or a program."""
+    """A person or a program. Its name never changes, so other rows refer to it by that, and show it without a join."""
 
     role = models.CharField(max_length=16, choices=Role, default=Role.AGENT)
 

@@ -58,7 +58,9 @@ class Feedback(models.Model):
     version = models.PositiveIntegerField(default=1)
     result = models.CharField(max_length=16, choices=choices(FeedbackResult), blank=True)
     reason = ExactJSONField(null=True)
-    decided_by = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
+    decided_by = models.ForeignKey(
+        Account, models.PROTECT, to_field="username", null=True, related_name="+", db_index=False
+    )
 
     class Meta:
         ordering = ["pk"]
@@ -76,7 +78,7 @@ class Decision(models.Model):
     """One reviewer's word on one version of one call. An edit keeps the arguments that it set."""
 
     feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="decisions", db_index=False)
-    by = models.ForeignKey(Account, models.PROTECT, related_name="decisions")
+    by = models.ForeignKey(Account, models.PROTECT, to_field="username", related_name="decisions")
     version = models.PositiveIntegerField()
     result = models.CharField(max_length=16, choices=choices(FeedbackResult))
     arguments = ExactJSONField(null=True)
@@ -100,7 +102,9 @@ class Execution(models.Model):
     still_running = models.BooleanField(default=False)
     claimed_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
-    settled_by = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
+    settled_by = models.ForeignKey(
+        Account, models.PROTECT, to_field="username", null=True, related_name="+", db_index=False
+    )
 
     class Meta:
         ordering = ["pk"]

@@ -13,7 +13,7 @@ from approvals.models.fields import ExactJSONField
 class Thread(models.Model):
     """One conversation. Its head is the checkpoint with the highest sequence number."""
 
-    owner = models.ForeignKey(Account, models.PROTECT, related_name="threads", db_index=False)
+    owner = models.ForeignKey(Account, models.PROTECT, to_field="username", related_name="threads", db_index=False)
     name = models.CharField(max_length=200, help_text="The id that its owner knows it by")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -13,16 +13,16 @@ Row = TypeVar("Row")
 
 
 def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Interruption]:
-    """The rows come with their run and their thread's owner."""
-    feedbacks = list(Feedback.objects.filter(interruption__in=rows).select_related("decided_by")) if rows else []
+    """The rows come with their run and thread."""
+    feedbacks = list(Feedback.objects.filter(interruption__in=rows)) if rows else []
     answered = [row.pk for row in feedbacks if row.result or row.version > 1]
     calls = _grouped(feedbacks, lambda row: row.interruption_id)
     decisions = _grouped(
-        Decision.objects.filter(feedback__in=answered).select_related("by") if answered else (),
+        Decision.objects.filter(feedback__in=answered) if answered else (),
         lambda row: row.feedback_id,
     )
     executions = _grouped(
-        Execution.objects.filter(feedback__in=answered).select_related("settled_by") if answered else (),
+        Execution.objects.filter(feedback__in=answered) if answered else (),
         lambda row: row.feedback_id,
     )
     return [
@@ -46,7 +46,7 @@ def _interruption(row: Interruption, calls: list[shapes.ToolFeedback]) -> shapes
         "number": row.pk,
         "threadId": row.thread.name,
         "runId": str(row.run.uid),
-        "owner": row.thread.owner.username,
+        "owner": row.thread.owner_id,
         "requestedBy": row.run.requested_by or None,
         "agent": row.agent,
         "path": [row.agent],
@@ -98,7 +98,7 @@ def _call(
 
 def _decision(row: Decision, with_note: bool) -> shapes.Decision:
     shown: shapes.Decision = {
-        "by": row.by.username,
+        "by": row.by_id,
         "result": FeedbackResult(row.result),
         "reason": row.reason,
         "version": row.version,
@@ -116,5 +116,5 @@ def _execution(row: Execution) -> shapes.Execution:
         "stillRunning": row.still_running,
         "claimedAt": row.claimed_at,
         "finishedAt": row.finished_at,
-        "settledBy": row.settled_by.username if row.settled_by else None,
+        "settledBy": row.settled_by_id,
     }

@@ -11,9 +11,9 @@ from sayso import Usage
 
 
 def runs(rows: Sequence[Run], *, for_reviewer: bool) -> list[shapes.Run]:
-    """The rows come with their thread's owner."""
+    """The rows come with their thread."""
     stopped = [row for row in rows if row.status in (RunStatus.INTERRUPTED, RunStatus.FAILED, RunStatus.CANCELLED)]
-    pauses = Interruption.objects.filter(run__in=stopped, status__in=OPEN).select_related("run", "thread__owner")
+    pauses = Interruption.objects.filter(run__in=stopped, status__in=OPEN).select_related("run", "thread")
     shown = interruptions.many(list(pauses) if stopped else [], for_reviewer=for_reviewer)
     return [_run(row, [each for each in shown if each["runId"] == str(row.uid)]) for row in rows]
 
@@ -22,7 +22,7 @@ def _run(row: Run, pauses: list[shapes.Interruption]) -> shapes.Run:
     return {
         "id": str(row.uid),
         "threadId": row.thread.name,
-        "owner": row.thread.owner.username,
+        "owner": row.thread.owner_id,
         "requestedBy": row.requested_by or None,
         "agent": row.agent,
         "status": RunStatus(row.status),
@@ -37,13 +37,12 @@ def _run(row: Run, pauses: list[shapes.Interruption]) -> shapes.Run:
 
 
 def threads(rows: Sequence[Thread]) -> list[shapes.Thread]:
-    """The rows come with their owner."""
     latest_ids = Run.objects.filter(thread__in=rows).values("thread").annotate(latest=Max("pk")).values("latest")
     latest = {run.thread_id: run for run in Run.objects.filter(pk__in=latest_ids).only("thread", "agent", "status")}
     return [
         {
             "id": row.name,
-            "owner": row.owner.username,
+            "owner": row.owner_id,
             "agent": latest[row.pk].agent,
             "status": RunStatus(latest[row.pk].status),
             "createdAt": row.created_at,

@@ -15,13 +15,13 @@ Row = TypeVar("Row", Run, Interruption)
 
 def interruptions(account: Account) -> QuerySet[Interruption]:
     """A reviewer sees every interruption; an agent, those of its own threads."""
-    rows = Interruption.objects.select_related("run", "thread__owner")
+    rows = Interruption.objects.select_related("run", "thread")
     return rows if account.can_review else rows.filter(thread__owner=account)
 
 
 def runs(account: Account) -> QuerySet[Run]:
     """A reviewer also sees the runs that have asked for a decision, to learn what came of it."""
-    rows = Run.objects.select_related("thread__owner")
+    rows = Run.objects.select_related("thread")
     if account.is_admin:
         return rows
     own = Q(thread__owner=account)
@@ -30,7 +30,7 @@ def runs(account: Account) -> QuerySet[Run]:
 
 def threads(account: Account) -> QuerySet[Thread]:
     """Only an admin sees the threads of others."""
-    rows = Thread.objects.select_related("owner")
+    rows = Thread.objects.all()
     return rows if account.is_admin else rows.filter(owner=account)
 
 
@@ -76,5 +76,5 @@ def require_reviewer(account: Account) -> None:
 
 def require_owner(account: Account, of: Thread, act: str) -> None:
     """For acts that steer a run rather than judge a call."""
-    if of.owner_id != account.pk and not account.is_admin:
+    if of.owner_id != account.username and not account.is_admin:
         raise Forbidden(f"Only the thread's owner or an admin may {act}.")

@@ -30,7 +30,7 @@ def claim(run: Run, checkpoint_id: str, call_id: str) -> None:
         raise AlreadyClaimed(f'Call "{call_id}" has already started.') from None
     audit.append(AuditAction.CLAIMED, interruption or run, call=call_id)
     if interruption and feedback:
-        interruptions.changed(interruption)
+        interruptions.touched(interruption)
 
 
 def report(run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Execution) -> None:
@@ -42,7 +42,8 @@ def report(run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Exe
     if counts:
         _write(row, outcome)
         if interruption and row.feedback_id:
-            interruptions.changed(interruption)
+            is_in_doubt = ExecutionStatus.UNKNOWN in (row.status, outcome.status)
+            (interruptions.changed if is_in_doubt else interruptions.touched)(interruption)
 
 
 def is_claimed(run: Run) -> bool:

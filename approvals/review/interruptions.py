@@ -71,6 +71,12 @@ def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = N
     changes.interruptions.announce(interruption.uid)
 
 
+def touched(interruption: Interruption) -> None:
+    """Follow a change that cannot alter its status, such as a claim."""
+    Interruption.objects.filter(pk=interruption.pk).update(revision=F("revision") + 1)
+    changes.interruptions.announce(interruption.uid)
+
+
 def _status(interruption: Interruption, calls: Sequence[ToolFeedback]) -> InterruptionStatus:
     # Whether a call took effect still matters when its run is over.
     if any(call.is_unknown for call in calls):

@@ -1,6 +1,6 @@
 """Reads stored pauses and executions as the library's values, so that its rules can judge them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -14,12 +14,12 @@ from sayso.messages import call_from_json
 
 def standing_executions() -> QuerySet[Execution]:
     """Executions whose claim has not been voided. A call has one at most."""
-    return Execution.objects.exclude(status=ExecutionStatus.NOT_RUN).select_related("settled_by")
+    return Execution.objects.exclude(status=ExecutionStatus.NOT_RUN)
 
 
 def interruption_at(checkpoint_id: UUID | str) -> Interruption | None:
     """The pause at a checkpoint."""
-    return Interruption.objects.select_related("run").filter(checkpoint_id=checkpoint_id).first()
+    return next(iter(Interruption.objects.select_related("run").filter(checkpoint_id=checkpoint_id)), None)
 
 
 def at(checkpoint_id: UUID | str) -> Turn:
@@ -42,7 +42,7 @@ def _executions_at(checkpoint_id: UUID | str) -> dict[str, sayso.Execution]:
 
 
 def _calls(interruption: Interruption, executions: Mapping[str, sayso.Execution]) -> tuple[ToolFeedback, ...]:
-    rows: Iterable[Feedback] = interruption.feedbacks.select_related("decided_by")
+    rows = interruption.feedbacks.all()
     return tuple(call(row, interruption, executions.get(row.call_id)) for row in rows)
 
 
@@ -60,12 +60,11 @@ def call(row: Feedback, interruption: Interruption, outcome: sayso.Execution | N
         schema=row.schema,
         version=row.version,
         original_arguments=row.original_arguments,
-        decided_by=row.decided_by.username if row.decided_by else None,
+        decided_by=row.decided_by_id,
         execution=outcome,
     )
 
 
 def execution(row: Execution) -> sayso.Execution:
     """One claim and its outcome."""
-    settled_by = row.settled_by.username if row.settled_by else None
-    return sayso.Execution(ExecutionStatus(row.status), row.output, row.still_running, settled_by)
+    return sayso.Execution(ExecutionStatus(row.status), row.output, row.still_running, row.settled_by_id)

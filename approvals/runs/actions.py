@@ -35,9 +35,10 @@ def start(owner: Account, new: NewRun) -> Run:
     """Store a run with its first checkpoint, and wake the runner."""
     graph = registry.for_new_run(new.agent)
     thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id)
-    head = None if is_new else checkpoints.load(_free_head(thread))
+    head = None if is_new else _free_head(thread)
+    parent = checkpoints.load(head) if head else None
     try:
-        first = checkpoints.Unsaved(graph.first_checkpoint(head, graph.read_input(new.input)))
+        first = checkpoints.Unsaved(graph.first_checkpoint(parent, graph.read_input(new.input)))
     except Exception as error:  # A key's strategy is the user's own function, and may raise anything.
         raise InvalidRequest(f"input: {describe(error)}") from error
     run = Run.objects.create(
@@ -47,7 +48,7 @@ def start(owner: Account, new: NewRun) -> Run:
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
     )
-    checkpoints.append(run, [first])
+    checkpoints.append(run, [first], after=head.sequence if head else 0)
     changes.runs_due.announce(run.uid)
     return run
 

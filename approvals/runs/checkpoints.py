@@ -11,7 +11,6 @@ from uuid import UUID
 from cachetools import LRUCache
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Max
 
 import sayso
 from approvals.models import Checkpoint, Run, Thread
@@ -34,10 +33,9 @@ class Unsaved:
         self.changes = codec.encode(self.checkpoint.changes)
 
 
-def append(run: Run, batch: Sequence[Unsaved]) -> None:
-    """Add checkpoints, each the child of the one before, to the run's thread."""
-    last = Checkpoint.objects.filter(thread=run.thread_id).aggregate(last=Max("sequence", default=0))["last"]
-    Checkpoint.objects.bulk_create(_row(run, each, number) for number, each in enumerate(batch, last + 1))
+def append(run: Run, batch: Sequence[Unsaved], *, after: int) -> None:
+    """Add checkpoints to the run's thread. A constraint refuses them unless `after` is still the head's number."""
+    Checkpoint.objects.bulk_create(_row(run, each, number) for number, each in enumerate(batch, after + 1))
     newest = batch[-1].checkpoint
     transaction.on_commit(partial(_remember, UUID(newest.id), newest.state))
 
@@ -61,7 +59,7 @@ def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
 
 def head(thread_pk: int) -> Checkpoint:
     """The last checkpoint written to a thread, whatever the clock said."""
-    return Checkpoint.objects.filter(thread=thread_pk).defer("changes").latest("sequence")
+    return Checkpoint.objects.filter(thread=thread_pk).latest("sequence")
 
 
 def find(thread: Thread, checkpoint_id: str) -> Checkpoint:

@@ -37,7 +37,8 @@ def cancel(run: Run) -> None:
 def close(run: Run, head: Checkpoint, not_run: str) -> None:
     """Answer the open calls of a run that was cut short and void their approvals, so that the thread can go on."""
     executions.cut_off(run, head.id)
-    checkpoints.append(run, [checkpoints.Unsaved(closing(checkpoints.load(head), turns.at(head.id), not_run))])
+    last = closing(checkpoints.load(head), turns.at(head.id), not_run)
+    checkpoints.append(run, [checkpoints.Unsaved(last)], after=head.sequence)
     if interruption := turns.interruption_at(head.id):
         interruptions.void(interruption)
 

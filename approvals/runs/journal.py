@@ -37,16 +37,17 @@ def take(run_uid: UUID) -> "DatabaseJournal | None":
     head = checkpoints.head(run.thread_id)
     config = RunnableConfig(run.thread.name, str(head.id), run.metadata)
     usage = Usage(run.prompt_tokens, run.completion_tokens, run.total_tokens)
-    return DatabaseJournal(run, Position(config, checkpoints.load(head), turns.at(head.id), usage))
+    return DatabaseJournal(run, Position(config, checkpoints.load(head), turns.at(head.id), usage), head.sequence)
 
 
 class DatabaseJournal:
     """Checkpoints gather here, and go into the transaction of the next write."""
 
-    def __init__(self, run: Run, position: Position) -> None:
+    def __init__(self, run: Run, position: Position, sequence: int) -> None:
         self.run = run
         self.position = position
         self._head = position.checkpoint
+        self._sequence = sequence
         self._usage = position.token_usage
         self._unsaved: list[Unsaved] = []
 
@@ -84,6 +85,7 @@ class DatabaseJournal:
 
     async def _write(self, act: Callable[[], None]) -> None:
         await database.call(self._commit, tuple(self._unsaved), self._usage, act)
+        self._sequence += len(self._unsaved)
         self._unsaved.clear()
 
     @transaction.atomic
@@ -97,7 +99,7 @@ class DatabaseJournal:
         if not is_ours:
             raise Cancelled("The run was cancelled.")
         if unsaved:
-            checkpoints.append(self.run, unsaved)
+            checkpoints.append(self.run, unsaved, after=self._sequence)
         act()
 
     @transaction.atomic

@@ -21,7 +21,9 @@ def instant(messages):
     return "Done." if isinstance(messages[-1], ToolMessage) else [ToolCall("refund", {"order": "A", "amount": 40})]
 
 
-agent = ReactAgent(name="bench", model=ScriptedModel(instant), tools=[refund], hooks=[HumanInTheLoopHook({"refund": ""})])
+agent = ReactAgent(
+    name="bench", model=ScriptedModel(instant), tools=[refund], hooks=[HumanInTheLoopHook({"refund": ""})]
+)
 
 
 def in_memory():

@@ -1,0 +1,53 @@
+"""Runs the docs' Python examples. A `text` block straight after one is what it must print."""
+
+import re
+
+import pytest
+
+from tests.support.server import ROOT
+
+EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_examples(page, capsys):
+    names = {"__name__": __name__}
+    examples = EXAMPLE.findall(page.read_text())
+    assert examples
+    for code, printed in examples:
+        exec(compile(code, page.name, "exec"), names)
+        assert capsys.readouterr().out.strip() == printed.strip()
+
+
+@pytest.mark.parametrize("page", ["agents"])
+def test_library_examples_print_what_the_page_says(page, capsys):
+    run_examples(ROOT / f"docs/{page}.md", capsys)
+
+
+@pytest.mark.parametrize("page", ["api"])
+def test_server_examples_print_what_the_page_says(page, own_server, monkeypatch, capsys):
+    own_server.environment["SAYSO_AGENTS"] = "sayso.examples:AGENTS"
+    own_server.restart()
+    monkeypatch.setenv("SERVER_URL", own_server.url)
+    monkeypatch.setenv("AGENT_KEY", own_server.key("bot"))
+    monkeypatch.setenv("REVIEWER_KEY", own_server.key("first"))
+    run_examples(ROOT / f"docs/{page}.md", capsys)
+
+
+def test_the_readmes_agent_can_be_hosted(own_server, bot, reviewer):
+    (own_server.folder / "support.py").write_text(EXAMPLE.search((ROOT / "README.md").read_text())[1])
+    own_server.environment["SAYSO_AGENTS"] = "support:agent"
+    own_server.restart()
+    pause = bot.pause("Refund my order", agent="support")
+    reviewer.approve(pause)
+    assert bot.run_of(pause)["result"] == "Refunded 40 on A-1001."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", page.read_text())):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
