@@ -21,6 +21,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks.cycle
+	@$(BIN)/python -m tests.benchmarks.streaming
 
 pins: .venv/installed-dev
 	$(COMPILE) pyproject.toml --group build --output-file requirements.txt

@@ -3,16 +3,20 @@
 import asyncio
 import warnings
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 
-from approvals import store
+from approvals import database, store
 from approvals.api import responses
 from approvals.api.handler import ApiHandler
+from approvals.api.reader import Reader
+from approvals.errors import Unavailable
 from approvals.live.audience import Audience
 from approvals.live.consumers import InboxConsumer
+from approvals.risk import writer
 from approvals.runs.runner import Runner
 from sayso.errors import SaysoError
 
@@ -24,13 +28,14 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 
 class Application:
-    """Pages, the API and the socket, with the runner and the inbox's pump behind them."""
+    """Pages, the API and the socket, with the runner, the inbox's pump and the risk notes behind them."""
 
     def __init__(self) -> None:
         self._pages = ASGIHandler()
         self._api = ApiHandler()
         self._audience = Audience()
         self._inbox: Any = InboxConsumer.as_asgi(audience=self._audience)
+        self._notes_model = settings.SAYSO.chat_model(**writer.LIMITS) if settings.SAYSO.risk_notes else None
         self._work: asyncio.Task[None] | None = None
 
     def start(self) -> asyncio.Task[None]:
@@ -44,13 +49,20 @@ class Application:
         async with asyncio.TaskGroup() as group:
             group.create_task(Runner(settings.SAYSO.concurrent_runs).work())
             group.create_task(self._audience.work())
+            if self._notes_model:
+                group.create_task(writer.NoteWriter(self._notes_model).work())
 
     async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
-        self.start()
+        work = self.start()
         path = scope.get("path", "")
         if scope["type"] == "http":
             handler = self._api if path.startswith("/api/") or path == "/healthz" else self._pages
+            reader = Reader.in_scope(scope)
             await handler(scope, self._limited(receive, send), send)
+            # A server that is stopping closes every stream, and their runs go on at its next start.
+            if reader.on_leaving and not (reader.was_dropped or work.done()):
+                with suppress(Unavailable):
+                    await database.call(reader.on_leaving)
         elif scope["type"] == "websocket" and path == "/ws/inbox/":
             await self._inbox(scope, receive, send)
         elif scope["type"] == "websocket":

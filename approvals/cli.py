@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.metadata import version
 
 from django.core.management import execute_from_command_line
 from pydantic import ValidationError
@@ -11,10 +12,13 @@ from approvals.environment import Environment
 USAGE = """\
 Sayso puts a person between an AI agent and its risky tool calls.
 
-  sayso demo       Try it, with example agents and calls already waiting
-  sayso serve      Run the server, with the agents in SAYSO_AGENTS
-  sayso adduser    Make an account
-  sayso addkey     Print a new API key for an account
+  sayso demo             Try it, with example agents and calls already waiting
+  sayso serve            Run the server, with the agents in SAYSO_AGENTS
+  sayso adduser          Make an account
+  sayso changepassword   Set an account's password
+  sayso deactivate       Stop an account from working
+  sayso addkey           Print a new API key for an account
+  sayso revokekeys       Delete an account's API keys
 
 Add --help to a command for its options. `sayso help` also lists Django's own commands."""
 
@@ -24,10 +28,15 @@ def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
         return
+    if sys.argv[1:] in (["--version"], ["version"]):
+        print(version("sayso-server"))
+        return
     try:
         environment = Environment()
     except ValidationError as error:
         sys.exit("\n".join(f"SAYSO_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()))
+    for name in environment.unknown_names():
+        print(f"Warning: {name} is not a setting of the server, and is ignored.", file=sys.stderr)
     # The folder is fixed once Django has read its settings, so the demo cannot choose it for itself.
     if sys.argv[1] == "demo" and "data_dir" not in environment.model_fields_set:
         os.environ["SAYSO_DATA_DIR"] = "sayso-demo"

@@ -1,40 +1,38 @@
 """The settings that an operator gives, in the environment or in `.env`."""
 
+import os
 import secrets
 from pathlib import Path
 from typing import Annotated
 
+from dotenv import dotenv_values
 from filelock import FileLock
-from pydantic import AnyHttpUrl, Field, field_validator
+from pydantic import AnyHttpUrl, Field, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from sayso.settings import Settings
 
 
-class Environment(BaseSettings):
+class Environment(Settings):
     """Each field is read from `SAYSO_<NAME>`. None is required."""
 
-    model_config = SettingsConfigDict(
-        env_prefix="SAYSO_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-        str_strip_whitespace=True,
-    )
-
-    data_dir: Path = Path("sayso-data")
     agents: str = ""
     base_url: AnyHttpUrl | None = None
     secret_key: Annotated[str, Field(min_length=16)] | None = None
     proxy_count: Annotated[int, Field(ge=0)] = 0
     concurrent_runs: Annotated[int, Field(ge=1)] = 100
+    stalled_reader_seconds: Annotated[float, Field(gt=0)] = 30
+    heartbeat_seconds: Annotated[float, Field(gt=0)] = 10
+    risk_notes: bool = False
     database_url: str | None = None
     redis_url: str | None = None
 
-    @field_validator("data_dir")
+    @field_validator("risk_notes")
     @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return Path(str(path).strip()).expanduser().resolve()
+    def _with_a_model(cls, is_on: bool, given: ValidationInfo) -> bool:
+        if is_on and not given.data.get("model"):
+            raise PydanticCustomError("model", "Risk notes are written by a model, so SAYSO_MODEL must be set too")
+        return is_on
 
     @field_validator("base_url")
     @classmethod
@@ -54,6 +52,12 @@ class Environment(BaseSettings):
     def origin(self) -> str | None:
         """The public address as a browser writes it in `Origin`."""
         return str(self.base_url).rstrip("/") if self.base_url else None
+
+    def unknown_names(self) -> list[str]:
+        """Variables that look like settings and are not. A misspelt one would otherwise leave its default in force."""
+        given = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
+        known = {f"SAYSO_{name.upper()}" for name in type(self).model_fields}
+        return sorted(name for name in given - known if name.startswith("SAYSO_"))
 
     def data_file(self, name: str) -> Path:
         """A path in the data folder, which is made, for this user alone, if it is new."""

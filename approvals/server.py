@@ -8,13 +8,12 @@ import socket
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from daphne.server import Server, twisted_loop
-
-from daphne.http_protocol import WebRequest  # isort: skip - Importing daphne.server first installs its reactor.
+from daphne.server import twisted_loop
 from django.conf import settings
 from twisted.internet import reactor
 
 from approvals.application import Application
+from approvals.connections import BoundedServer
 from approvals.errors import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -30,6 +29,8 @@ def listen(host: str, port: int) -> socket.socket:
     listener.setblocking(False)
     # Daphne writes the head and the body apart. Accepted sockets inherit this, and save 40 ms on each answer.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # The kernel would otherwise hold megabytes for each reader that has stopped.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 64 * 1024)
     return listener
 
 
@@ -63,15 +64,7 @@ def _stop(work: asyncio.Task[None]) -> None:
     work.cancel()
 
 
-class _BoundedRequest(WebRequest):  # type: ignore[misc]
-    """Daphne keeps a whole body before the application sees any. This keeps just enough for it to be refused."""
-
-    def handleContentChunk(self, data: bytes) -> None:
-        if self.content.tell() <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
-            super().handleContentChunk(data)
-
-
-class _Server(Server):  # type: ignore[misc]
+class _Server(BoundedServer):
     """Daphne on a socket that is already open, so that a port in use is an error before anything starts."""
 
     def __init__(self, application: Application, listener: socket.socket, **options: Any) -> None:
@@ -80,12 +73,5 @@ class _Server(Server):  # type: ignore[misc]
         self._listener = listener
 
     def _adopt(self) -> None:
-        build = self.http_factory.buildProtocol
-
-        def build_bounded(address: object) -> object:
-            protocol = build(address)
-            protocol.requestFactory = _BoundedRequest
-            return protocol
-
-        self.http_factory.buildProtocol = build_bounded
+        self.bound_requests()
         reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)

@@ -75,7 +75,7 @@ DATABASES = {
         "OPTIONS": {
             # IMMEDIATE makes writers take turns, so what a transaction has read still holds when it writes.
             "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
+            "timeout": 10,
             # FULL puts each commit on the disk before it is acknowledged.
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
         },

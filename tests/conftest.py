@@ -21,17 +21,17 @@ def store_with_accounts(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared_server(store_with_accounts, tmp_path_factory):
-    server = Server(shutil.copytree(store_with_accounts, tmp_path_factory.mktemp("shared") / "server")).start()
+def shared_server(new_server, tmp_path_factory):
+    server = new_server(tmp_path_factory.mktemp("shared"))
     yield server
     server.kill()
     assert " ERROR " not in server.log, server.log
 
 
 @pytest.fixture
-def own_server(store_with_accounts, tmp_path):
+def own_server(new_server, tmp_path):
     """For a test that kills its server, or needs an empty inbox. `server` and the clients then lead here."""
-    server = Server(shutil.copytree(store_with_accounts, tmp_path / "server")).start()
+    server = new_server(tmp_path)
     yield server
     server.kill()
 
@@ -78,8 +78,25 @@ def pending_refund(bot, thread):
     return bot.pause(script(call("refund", order="A", amount=100)), thread)
 
 
-@pytest.fixture
-def provider():
+@pytest.fixture(scope="session")
+def shared_provider():
     provider = Provider()
     yield provider
     provider.close()
+
+
+@pytest.fixture
+def provider(shared_provider):
+    """The model behind the agents in `tests.support.talking`."""
+    shared_provider.reset()
+    return shared_provider
+
+
+@pytest.fixture(scope="session")
+def new_server(store_with_accounts, shared_provider):
+    def new_server(folder):
+        agents = "tests.support.hosted:AGENTS,tests.support.talking:AGENTS"
+        settings = {"SAYSO_AGENTS": agents, "PROVIDER_URL": shared_provider.url, "SAYSO_HEARTBEAT_SECONDS": "0.2"}
+        return Server(shutil.copytree(store_with_accounts, folder / "server"), **settings).start()
+
+    return new_server

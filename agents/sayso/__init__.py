@@ -6,6 +6,7 @@ from sayso.errors import (
     AgentChanged,
     AlreadyDecided,
     Cancelled,
+    EmptyResponse,
     InvalidArguments,
     InvalidDefinition,
     InvalidRequest,
@@ -14,12 +15,16 @@ from sayso.errors import (
     ModelTimeout,
     NotFound,
     OutcomeUnknown,
+    OutputTooLarge,
     SaysoError,
+    SchemaValidationFailed,
     StaleCheckpoint,
     StaleVersion,
     StepLimit,
     StillRunning,
     ThreadBusy,
+    TimeLimit,
+    TokenLimit,
 )
 from sayso.feedback import Execution, ExecutionStatus, Fact, FeedbackResult, Review, ToolFeedback
 from sayso.graph.builder import CompiledGraph, StateGraph
@@ -28,11 +33,22 @@ from sayso.graph.memory import InMemorySaver
 from sayso.graph.state import KeyStrategy, OverAllState
 from sayso.messages import AssistantMessage, Message, SystemMessage, ToolCall, ToolMessage, UserMessage
 from sayso.models.openai import OpenAIChatModel
-from sayso.models.protocol import ChatModel, ModelReply, ModelRequest
+from sayso.models.protocol import ChatModel, Limits, ModelReply, ModelRequest, ModelStream
 from sayso.models.scripted import ScriptedModel
-from sayso.outputs import InterruptionMetadata, NodeOutput, OutputType, StateSnapshot, StreamingOutput
+from sayso.outputs import (
+    InterruptionMetadata,
+    ItemOutput,
+    NodeOutput,
+    OutputType,
+    StateSnapshot,
+    StreamingOutput,
+    ValidationOutput,
+    WarningOutput,
+)
 from sayso.react.agent import ReactAgent
 from sayso.react.hooks import Hook, HumanInTheLoopHook
+from sayso.reporting import Progress
+from sayso.structured.spec import Structured
 from sayso.tools import Tool, tool
 from sayso.usage import Usage
 
@@ -46,6 +62,7 @@ __all__ = [
     "ChatModel",
     "Checkpoint",
     "CompiledGraph",
+    "EmptyResponse",
     "Execution",
     "ExecutionStatus",
     "Fact",
@@ -58,23 +75,29 @@ __all__ = [
     "InvalidDefinition",
     "InvalidRequest",
     "InvalidState",
+    "ItemOutput",
     "KeyStrategy",
+    "Limits",
     "Message",
     "ModelError",
     "ModelReply",
     "ModelRequest",
+    "ModelStream",
     "ModelTimeout",
     "NodeContext",
     "NodeOutput",
     "NotFound",
     "OpenAIChatModel",
     "OutcomeUnknown",
+    "OutputTooLarge",
     "OutputType",
     "OverAllState",
+    "Progress",
     "ReactAgent",
     "Review",
     "RunnableConfig",
     "SaysoError",
+    "SchemaValidationFailed",
     "ScriptedModel",
     "StaleCheckpoint",
     "StaleVersion",
@@ -83,8 +106,11 @@ __all__ = [
     "StepLimit",
     "StillRunning",
     "StreamingOutput",
+    "Structured",
     "SystemMessage",
     "ThreadBusy",
+    "TimeLimit",
+    "TokenLimit",
     "Tool",
     "ToolCall",
     "ToolContext",
@@ -92,5 +118,7 @@ __all__ = [
     "ToolMessage",
     "Usage",
     "UserMessage",
+    "ValidationOutput",
+    "WarningOutput",
     "tool",
 ]

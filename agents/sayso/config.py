@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 from uuid import uuid4
 
+from sayso.errors import InvalidRequest
 from sayso.feedback import Settlement, ToolFeedback
 
 
@@ -27,4 +28,7 @@ class RunnableConfig:
 
     def with_feedback(self, answers: Iterable[ToolFeedback | Settlement]) -> Self:
         """This config, carrying answers to the calls of its interruption."""
-        return replace(self, feedback=tuple(answers))
+        feedback = tuple(answers) if isinstance(answers, Iterable) else (answers,)
+        if not all(isinstance(each, ToolFeedback | Settlement) for each in feedback):
+            raise InvalidRequest("Each answer is what a call's approve(), reject(), edit() or settle() returns.")
+        return replace(self, feedback=feedback)

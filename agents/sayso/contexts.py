@@ -1,21 +1,26 @@
 """What a tool, node or hook can ask for by annotating a parameter."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-
-def _unheard(message: str) -> None:
-    """Progress with no listener goes nowhere."""
+from sayso import exactjson
+from sayso.reporting import Progress, Reporter
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NodeContext:
-    """The run around a node or hook. `progress(message)` sends a streaming output, from any thread."""
+    """The run around a node or hook. `step` is the name of the node, hook or tool at work."""
 
     thread_id: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
-    progress: Callable[[str], None] = field(default=_unheard, repr=False)
+    step: str = ""
+    reporter: Reporter = field(default_factory=Reporter, repr=False, compare=False)
+
+    def progress(self, message: str, *, percent: float | None = None, step: str | None = None) -> None:
+        """Tell the run's readers how far the work is. It may be called from any thread."""
+        step, message = (exactjson.storable(str(text)) for text in (step or self.step, message))
+        self.reporter.progress(Progress(step, message, None if percent is None else float(percent)))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,8 @@
 """Every error that Sayso raises. The server sends each one's `code` to its clients."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from sayso.usage import Usage
 
 
 class SaysoError(Exception):
@@ -114,6 +116,13 @@ class Cancelled(Conflict):
     code = "CANCELLED"
 
 
+class RunLost(Cancelled):
+    """A journal's word to its runner that the run has been cancelled, or taken over."""
+
+    def __init__(self) -> None:
+        super().__init__("The run was cancelled.")
+
+
 class AgentChanged(SaysoError):
     """A stored run needs an agent, node or tool that the code no longer has."""
 
@@ -149,6 +158,47 @@ class ModelTimeout(ModelError):
 
     code = "MODEL_TIMEOUT"
     retryable = True
+
+
+class TimeLimit(ModelError):
+    """The model's answer, with its retries, took too long."""
+
+    code = "TIME_LIMIT"
+    retryable = True
+
+
+class TokenLimit(ModelError):
+    """The model's answer ran out of tokens, so it is not whole."""
+
+    code = "TOKEN_LIMIT"
+
+
+class OutputTooLarge(ModelError):
+    """The model's answer has too many characters."""
+
+    code = "OUTPUT_TOO_LARGE"
+
+    def __init__(self, max_characters: int) -> None:
+        super().__init__(f"The model's answer is longer than {max_characters:,} characters (max_characters).")
+
+
+class EmptyResponse(ModelError):
+    """The model ended its answer with no text and no tool call."""
+
+    code = "EMPTY_RESPONSE"
+    retryable = True
+
+
+class SchemaValidationFailed(SaysoError):
+    """No answer fitted the output type and its rules. `raw_texts` are the answers, and `token_usage` their cost."""
+
+    code = "SCHEMA_VALIDATION_FAILED"
+    retryable = True
+
+    def __init__(self, message: str, raw_texts: Sequence[str] = (), token_usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.raw_texts = list(raw_texts)
+        self.token_usage = token_usage
 
 
 class OutcomeUnknown(SaysoError):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
 MAX_DEPTH = 64
+MAX_EXPONENT_DIGITS = 3
 
 
 class Number(float):
@@ -28,6 +29,8 @@ class Number(float):
 
 def read_float(digits: str) -> float:
     """The float that `digits` spell; a `Number` if a plain one would be written otherwise."""
+    if len(digits.lower().partition("e")[2].lstrip("+-0")) > MAX_EXPONENT_DIGITS:
+        raise ValueError("a number's exponent is out of range")
     number = float(digits)
     return number if msgspec.json.encode(number) == digits.encode() else Number(digits)
 
@@ -39,7 +42,6 @@ def _write_number(value: object) -> msgspec.Raw:
 
 
 _decoder = msgspec.json.Decoder(float_hook=read_float)
-_decimal_decoder = msgspec.json.Decoder(float_hook=Decimal)
 _encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_write_number)
 _sorting_encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_write_number, order="sorted")
 
@@ -79,7 +81,19 @@ def _members(value: object) -> Any:
 
 def same(first: object, second: object) -> bool:
     """Whether two values mean the same as JSON, whatever their key order or trailing zeros."""
-    return bool(_decimal_decoder.decode(dumps(first)) == _decimal_decoder.decode(dumps(second)))
+    match first, second:
+        case dict(), dict():
+            return first.keys() == second.keys() and all(same(member, second[key]) for key, member in first.items())
+        case list(), list():
+            return len(first) == len(second) and all(map(same, first, second))
+    if is_number(first) and is_number(second):
+        return Decimal(str(first)) == Decimal(str(second))
+    return not is_number(first) and not is_number(second) and first == second
+
+
+def is_number(value: object) -> bool:
+    """Python takes `True` for 1, and JSON does not."""
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
 def plain(value: object) -> Any:
@@ -91,8 +105,11 @@ def plain(value: object) -> Any:
             return value
         case dict():
             return {str(plain(key)): plain(member) for key, member in value.items()}
-        case list() | tuple() | set() | frozenset():
+        case list() | tuple():
             return [plain(member) for member in value]
+        case set() | frozenset():
+            # A set's own order differs from one process to the next, and would look like a change.
+            return sorted(map(plain, value), key=dumps)
         case BaseModel():
             return plain(value.model_dump(by_alias=True, round_trip=True, warnings=False))
         case Secret() | SecretStr() | SecretBytes():

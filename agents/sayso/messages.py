@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from sayso import exactjson
 from sayso.errors import InvalidRequest
+from sayso.frozen import frozen
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +23,22 @@ class ToolCall:
     fault: str | None = None
     extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "arguments", frozen(self.arguments))
+
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """One message. `supplied` marks history that came with a run's input, and so is the owner's word."""
+    """One message.
+
+    `supplied` marks history that came with a run's input, and so is the owner's word.
+    `automatic` marks what Sayso itself tells the model in the user's turn.
+    """
 
     role: ClassVar[str]
     text: str = ""
     supplied: bool = field(default=False, kw_only=True, compare=False, repr=False)
+    automatic: bool = field(default=False, kw_only=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +62,9 @@ class AssistantMessage(Message):
     role = "assistant"
     tool_calls: list[ToolCall] = field(default_factory=list)
     extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tool_calls", frozen(self.tool_calls))
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +118,7 @@ def call_to_json(call: ToolCall) -> dict[str, Any]:
 
 def to_json(message: Message) -> dict[str, Any]:
     """The stored form of a message."""
-    optional: dict[str, Any] = {"supplied": message.supplied}
+    optional: dict[str, Any] = {"supplied": message.supplied, "automatic": message.automatic}
     if isinstance(message, AssistantMessage):
         optional |= {"toolCalls": [call_to_json(call) for call in message.tool_calls], "extras": message.extras}
     elif isinstance(message, ToolMessage):
@@ -128,7 +140,7 @@ def from_json(fields: object) -> Message:
         case "system":
             return SystemMessage(text, supplied=supplied)
         case "user":
-            return UserMessage(text, supplied=supplied)
+            return UserMessage(text, supplied=supplied, automatic=fields.get("automatic") is True)
         case "assistant":
             calls = [call_from_json(call) for call in _typed(fields, list, "toolCalls", "tool_calls")]
             return AssistantMessage(text, calls, _typed(fields, dict, "extras"), supplied=supplied)

@@ -21,17 +21,24 @@ def invalid(fault: str) -> str:
     return f"Error: this call was not run. {fault}"
 
 
-def decision(feedback: ToolFeedback) -> str | None:
-    """For a call that a person rejected or changed; `None` for any other."""
+def decision(feedback: ToolFeedback, subject: str = "call") -> str | None:
+    """For a call, or a structured decision, that a person rejected or changed; `None` for any other."""
     reason = f" Their reason: {feedback.reason}" if feedback.reason else ""
     if feedback.result is FeedbackResult.REJECTED:
-        return f"A human reviewer rejected this call, so it was not run.{reason}"
+        fate = "was not run" if subject == "call" else "does not stand"
+        return f"A human reviewer rejected this {subject}, so it {fate}.{reason}"
     # An edited call that was asked anew and then approved still differs from what the model sent.
     if feedback.is_approved and feedback.original_arguments is not None:
-        return (
-            f"A human reviewer edited this call. Its arguments became: {exactjson.dumps(feedback.arguments)}.{reason}"
-        )
+        arguments = exactjson.dumps(feedback.arguments)
+        return f"A human reviewer edited this {subject}. Its arguments became: {arguments}.{reason}"
     return None
+
+
+def final(value: object) -> str:
+    """For a model that is about to explain a structured decision."""
+    if value is None:
+        return "No decision stands. Answer in plain text."
+    return f"This decision is final: {exactjson.dumps(exactjson.plain(value))}\nAnswer in plain text."
 
 
 def result(feedback: ToolFeedback | None, execution: Execution) -> str:

@@ -11,6 +11,7 @@ from sayso.feedback import ToolFeedback
 from sayso.graph.checkpoints import END, HOOK_PREFIX, MODEL_NODE, START, TOOL_NODE, Checkpoint, Pause
 from sayso.graph.state import OverAllState, copied
 from sayso.messages import Message, ToolCall
+from sayso.reporting import Progress
 from sayso.usage import Usage
 
 
@@ -35,13 +36,18 @@ class OutputType(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NodeOutput:
-    """The state after a node. A model's output has that call's `token_usage`; `__END__` has the run's sum."""
+    """The state after a node. A model's output has that call's `token_usage`; `__END__` has the run's sum.
+
+    `__END__` also has the run's `result`: the validated object of an agent with an output type, or else the last
+    assistant text. A decision that is yet to be explained is in the `result` of the node that made it final.
+    """
 
     node: str
     agent: str
     state: OverAllState
     token_usage: Usage | None = None
     sub_graph: bool = False
+    result: Any = None
 
     @property
     def is_start(self) -> bool:
@@ -59,6 +65,7 @@ class StreamingOutput(NodeOutput):
     """A delta from a node at work, or its last word.
 
     `chunk` is the model's new text, and `None` otherwise, so joined chunks give the text once.
+    `response_id` names the model's attempt; after a `WarningOutput`, the text starts again under a new one.
     `origin_data` is what the output was made from: the provider's data, a progress message or the node's update.
     """
 
@@ -66,6 +73,33 @@ class StreamingOutput(NodeOutput):
     message: Message | None = None
     origin_data: Any = None
     chunk: str | None = None
+    response_id: str | None = None
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WarningOutput(NodeOutput):
+    """A model's attempt is void, with any text and items that it gave. Another follows."""
+
+    response_id: str
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ItemOutput(NodeOutput):
+    """One whole and valid member of a list result."""
+
+    response_id: str
+    index: int
+    data: Any
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ValidationOutput(NodeOutput):
+    """The check of a structured answer has begun, or ended."""
+
+    is_validating: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,9 +130,7 @@ class InterruptionMetadata(NodeOutput):
             config=_at(config, checkpoint.id),
             metadata=copied(config.metadata),
             tool_feedbacks=[replace(call, arguments=copied(call.arguments)) for call in pause.tool_feedbacks],
-            tools_automatically_approved=[
-                replace(call, arguments=copied(call.arguments)) for call in pause.tools_automatically_approved
-            ],
+            tools_automatically_approved=list(pause.tools_automatically_approved),
         )
 
 

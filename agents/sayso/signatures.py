@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime, time
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -14,10 +16,12 @@ from sayso.callables import is_context
 from sayso.errors import InvalidArguments, InvalidDefinition, describe
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
-_WORDING = {"extra_forbidden": "The tool has no such field", "missing": "This field is required"}
+_WORDING = {"extra_forbidden": "There is no such field", "missing": "This field is required"}
 
 
-class _ToolSchema(GenerateJsonSchema):
+class PlainSchema(GenerateJsonSchema):
+    """A schema with no more in it than a model or a form can use."""
+
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
@@ -27,36 +31,24 @@ class _ToolSchema(GenerateJsonSchema):
         return next((choice for choice in choices if choice.get("type") == "number"), {"type": "number"})
 
 
-class Signature:
-    """The parameters of one function."""
+class Form:
+    """Named values that a pydantic model checks."""
 
-    def __init__(self, function: Callable[..., Any], tool_name: str, descriptions: Mapping[str, str | None]) -> None:
-        try:
-            parameters = inspect.signature(function, eval_str=True).parameters.values()
-            self.context_names = [each.name for each in parameters if is_context(each.annotation)]
-            # Fields are numbered and aliased, so that a parameter may be called `json` or `schema`.
-            self._names = {f"p{n}": each.name for n, each in enumerate(parameters) if not is_context(each.annotation)}
-            fields = {
-                f"p{n}": _field(each, descriptions.get(each.name))
-                for n, each in enumerate(parameters)
-                if f"p{n}" in self._names
-            }
-            config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=False)
-            self._model: type[BaseModel] = create_model(tool_name, __config__=config, **fields)
-            schema = self._model.model_json_schema(schema_generator=_ToolSchema)
-        except (NameError, PydanticUserError, InvalidDefinition) as error:
-            cause = str(error).splitlines()[0]
-            raise InvalidDefinition(f'The parameters of tool "{tool_name}" have no JSON schema: {cause}') from error
-        self.schema: dict[str, Any] = {key: value for key, value in schema.items() if key != "title"}
-        self._defaults = {each.name: each.default for each in parameters}
+    def __init__(self, model: type[BaseModel], defaults: Mapping[str, Any] | None = None) -> None:
+        self._model = model
+        self._defaults = defaults or {}
 
     def normalise(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments as they will be shown and run: converted, with defaults filled in, in their given order."""
         complete = exactjson.plain(self._validate(arguments))
-        normal = {name: _as_written(arguments.get(name), complete[name]) for name in (*arguments, *complete)}
+        normal = {
+            name: _as_written(arguments.get(name), complete[name])
+            for name in (*arguments, *complete)
+            if name in complete
+        }
         # The tool is run from the stored form. A validator that changed it again would run what nobody saw.
         again = exactjson.plain(self._validate(normal))
-        if changed := [name for name in normal if not _same_members(normal[name], again[name])]:
+        if changed := [name for name in normal if not exactjson.same(normal[name], again[name])]:
             raise InvalidArguments(dict.fromkeys(changed, "Its validator changes the value each time it is checked"))
         return normal
 
@@ -74,15 +66,10 @@ class Signature:
             normal = self.normalise(arguments)
         except InvalidArguments as error:
             raise InvalidArguments(error.fields | faults) from None
-        faults |= dict.fromkeys(_dropped(arguments, normal), _WORDING["extra_forbidden"])
+        faults = dict(_surprises(exactjson.plain(dict(arguments)), normal)) | faults
         if faults:
             raise InvalidArguments(faults)
         return normal
-
-    def bind(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The Python values to call the function with, which share nothing with `arguments`."""
-        values = self._validate(arguments)
-        return {name: getattr(values, field) for field, name in self._names.items()}
 
     def _validate(self, arguments: Mapping[str, Any]) -> BaseModel:
         try:
@@ -97,6 +84,35 @@ class Signature:
         return {
             name: value for name, value in arguments.items() if not (value is None is self._defaults.get(name, ...))
         }
+
+
+class Signature(Form):
+    """The parameters of one function."""
+
+    def __init__(self, function: Callable[..., Any], tool_name: str, descriptions: Mapping[str, str | None]) -> None:
+        try:
+            parameters = inspect.signature(function, eval_str=True).parameters.values()
+            self.context_names = [each.name for each in parameters if is_context(each.annotation)]
+            # Fields are numbered and aliased, so that a parameter may be called `json` or `schema`.
+            self._names = {f"p{n}": each.name for n, each in enumerate(parameters) if not is_context(each.annotation)}
+            fields = {
+                f"p{n}": _field(each, descriptions.get(each.name))
+                for n, each in enumerate(parameters)
+                if f"p{n}" in self._names
+            }
+            config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=False)
+            model = create_model(tool_name, __config__=config, **fields)
+            schema = model.model_json_schema(schema_generator=PlainSchema)
+        except (NameError, PydanticUserError, InvalidDefinition) as error:
+            cause = str(error).splitlines()[0]
+            raise InvalidDefinition(f'The parameters of tool "{tool_name}" have no JSON schema: {cause}') from error
+        self.schema: dict[str, Any] = {key: value for key, value in schema.items() if key != "title"}
+        super().__init__(model, {each.name: each.default for each in parameters})
+
+    def bind(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The Python values to call the function with, which share nothing with `arguments`."""
+        values = self._validate(arguments)
+        return {name: getattr(values, field) for field, name in self._names.items()}
 
 
 def _field(parameter: inspect.Parameter, description: str | None) -> Any:
@@ -122,25 +138,42 @@ def _as_written(given: object, normal: Any) -> Any:
         return {key: _as_written(given.get(key), normal[key]) for key in (*given, *normal) if key in normal}
     if isinstance(given, list) and isinstance(normal, list) and len(given) == len(normal):
         return [_as_written(*pair) for pair in zip(given, normal, strict=True)]
-    is_number = isinstance(given, int | float | Decimal) and not isinstance(given, bool)
-    return given if is_number and isinstance(normal, float) and exactjson.same(given, normal) else normal
+    return given if isinstance(normal, float) and exactjson.same(given, normal) else normal
 
 
-def _same_members(first: object, second: object) -> bool:
-    """Equal, apart from the order in which a set lists its members."""
-    if isinstance(first, list) and isinstance(second, list) and first != second:
-        return sorted(map(exactjson.dumps, first)) == sorted(map(exactjson.dumps, second))
-    return first == second or exactjson.same(first, second)
-
-
-def _dropped(given: object, kept: object, path: str = "") -> Iterator[str]:
-    """The paths of fields that a nested model ignored."""
-    if isinstance(given, dict) and isinstance(kept, dict):
+def _surprises(given: object, normal: object, path: str = "") -> Iterator[tuple[str, str]]:
+    """Where the tool would get something other than what was written, and what that is."""
+    if isinstance(given, dict) and isinstance(normal, dict):
         for name, member in given.items():
-            if name in kept:
-                yield from _dropped(member, kept[name], f"{path}{name}.")
+            if name in normal:
+                yield from _surprises(member, normal[name], f"{path}{name}.")
             else:
-                yield f"{path}{name}"
-    elif isinstance(given, list) and isinstance(kept, list):
-        for index, pair in enumerate(zip(given, kept, strict=False)):
-            yield from _dropped(*pair, f"{path}{index}.")
+                yield f"{path}{name}", _WORDING["extra_forbidden"]
+    elif isinstance(given, list) and isinstance(normal, list) and _members(given) == _members(normal):
+        return
+    elif isinstance(given, list) and isinstance(normal, list) and len(given) == len(normal):
+        for index, pair in enumerate(zip(given, normal, strict=True)):
+            yield from _surprises(*pair, f"{path}{index}.")
+    elif not _reads_alike(given, normal):
+        yield (
+            path.rstrip("."),
+            f"This would run as {exactjson.dumps(normal)[:200]}. If that is what you mean, write it so",
+        )
+
+
+def _members(values: list[Any]) -> set[str]:
+    return set(map(exactjson.dumps, values))
+
+
+def _reads_alike(given: object, normal: object) -> bool:
+    """Equal but for spaces around it, letter case, or the way in which a number or a time is spelt."""
+    if not isinstance(given, str):
+        return exactjson.same(given, normal)
+    with suppress(ValueError, ArithmeticError):
+        if exactjson.is_number(normal):
+            return Decimal(given) == Decimal(str(normal))
+        if given.strip().lower() == str(normal).strip().lower():
+            return True
+        kind = datetime if "-" in given[:5] else time
+        return kind.fromisoformat(given.strip()) == kind.fromisoformat(str(normal))
+    return False

@@ -39,15 +39,20 @@ async def once(
     then: Callable[[Any], Awaitable[Any]] | None = None,
 ) -> HttpResponse:
     """Answer with what `act` returns or, if the request waits, with what `then` makes of that."""
-    key = request.headers.get("Idempotency-Key", "").strip()
-    if not key:
+    kept = _Kept.of(request)
+    if kept is None:
         body = await database.call(transaction.atomic(act))
         return responses.json(await then(body) if then else body, status)
-    kept = _Kept(request, key)
     body, is_final = await database.call(kept.replay_or, act, is_final=then is None)
     if then and not is_final:
         body = await database.call(kept.finalise, await then(body))
     return responses.json(body, status)
+
+
+def replay_or(request: SignedRequest, act: Callable[[], Any]) -> Any:
+    """What `act` returns, or returned the first time, for a caller that is on the database's thread."""
+    kept = _Kept.of(request)
+    return kept.replay_or(act, is_final=True)[0] if kept else transaction.atomic(act)()
 
 
 class _Kept:
@@ -55,6 +60,11 @@ class _Kept:
         self._account = request.auth
         self._key_digest = _digest([request.path, key])
         self._request_digest = _digest([request.GET.get("owner", ""), _meaning(request.body)])
+
+    @classmethod
+    def of(cls, request: SignedRequest) -> "_Kept | None":
+        key = request.headers.get("Idempotency-Key", "").strip()
+        return cls(request, key) if key else None
 
     @property
     def _rows(self) -> QuerySet[KeptAnswer]:

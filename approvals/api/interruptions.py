@@ -112,7 +112,7 @@ async def resume(request: SignedRequest, interruption_id: str, body: ResumeBody 
         actions.resume(request.auth, interruption_id, body.parsed() if body else None)
         row = access.interruption(request.auth, interruption_id)
         [shown] = interruptions.many([row], for_reviewer=request.auth.can_review)
-        return {**shown, "snapshot": threads.snapshot(row.checkpoint, row.thread)}
+        return {**shown, "snapshot": threads.snapshot(row.checkpoint, row.thread, checkpoints.state_at(row.checkpoint))}
 
     return await idempotency.once(request, act)
 

@@ -1,9 +1,12 @@
 """The API as a whole: its routes, how it reads bodies, and how it reports errors."""
 
 import logging
+from functools import cache
 from typing import Any
 
+from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest, HttpResponse
+from django.utils.datastructures import MultiValueDict
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
@@ -18,10 +21,34 @@ logger = logging.getLogger(__name__)
 
 
 class ExactParser(Parser):
-    """Keeps the digits of numbers."""
+    """Keeps the digits of numbers, and refuses a parameter that is nearly one of ours."""
 
     def parse_body(self, request: HttpRequest) -> Any:
         return exactjson.parse(request.body.decode("utf-8-sig"))
+
+    def parse_querydict(
+        self, data: MultiValueDict[str, Any], list_fields: list[str], request: HttpRequest
+    ) -> dict[str, Any]:
+        # Ignored, `?thread_id=` would give the runs of every thread as if they were one's.
+        for given in data:
+            if (meant := _query_names().get(_loosely(given), given)) != given:
+                raise InvalidRequest(f"{given}: There is no such parameter. Write {meant}")
+        return super().parse_querydict(data, list_fields, request)
+
+
+def _loosely(name: str) -> str:
+    return name.strip().lower().replace("_", "").replace("-", "")
+
+
+@cache
+def _query_names() -> dict[str, str]:
+    routes = (route for path in api.get_openapi_schema()["paths"].values() for route in path.values())
+    return {
+        _loosely(each["name"]): each["name"]
+        for route in routes
+        for each in route["parameters"]
+        if each["in"] == "query"
+    }
 
 
 api = NinjaAPI(
@@ -58,6 +85,11 @@ def _as_sent(location: tuple[object, ...]) -> tuple[object, ...]:
 def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
     cause = "it is not UTF-8" if isinstance(error.__cause__, UnicodeError) else error.__cause__ or error
     return responses.problem(InvalidRequest(f"The body cannot be read as JSON: {cause}."), error.status_code)
+
+
+@api.exception_handler(SuspiciousOperation)
+def _past_a_limit(request: HttpRequest, error: SuspiciousOperation) -> HttpResponse:
+    return responses.problem(InvalidRequest(str(error)), 400)
 
 
 @api.exception_handler(Exception)

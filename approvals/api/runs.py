@@ -2,24 +2,29 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Annotated
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from ninja import Query, Router
 from pydantic import Field
 
 from approvals import database
-from approvals.api import idempotency, responses, waiting
+from approvals.api import idempotency, responses, streams, waiting
 from approvals.api.paging import Paging, statuses
+from approvals.api.reader import Reader
 from approvals.api.signed import SignedRequest, answers
 from approvals.api.waiting import Wait
 from approvals.dispatch import changes
-from approvals.models import MOVING, Account, RunStatus
+from approvals.models import MOVING, Account, Run, RunStatus
 from approvals.presenting import shapes, threads
 from approvals.presenting.requests import RunBody
 from approvals.review import access
-from approvals.runs import actions, registry
+from approvals.runs import actions, events, registry
+from sayso.config import new_id
+from sayso.errors import InvalidRequest
 
 router = Router(tags=["Runs"])
+EventNumber = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class RunQuery(Paging):
@@ -33,23 +38,74 @@ class RunQuery(Paging):
 async def list_agents(request: SignedRequest) -> HttpResponse:
     """The agents that this server hosts."""
     agents: list[shapes.Agent] = [
-        {"name": name, "description": agent.description, "tools": list(agent.graph.tools)}
+        {"name": name, "description": agent.description, "tools": list(agent.graph.forms)}
         for name, agent in registry.hosted().items()
     ]
     return responses.json({"items": agents, "nextCursor": None})
 
 
 @router.post("/runs", response=answers(shapes.Run, 201), openapi_extra=idempotency.DOCUMENTED)
-async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner: str = "") -> HttpResponse:
-    """Start a hosted agent. With `wait`, the answer is held until the run pauses or ends."""
+async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner: str = "") -> HttpResponseBase:
+    """Start a hosted agent. With `wait`, the answer is held until the run pauses or ends.
+
+    With `Accept: text/event-stream` or `application/x-ndjson`, the answer is the run's events.
+    """
+    new = actions.NewRun(
+        agent=body.agent,
+        input=body.input,
+        thread_id=body.thread_id or new_id(),
+        metadata=body.metadata or {},
+        requested_by=body.requested_by or "",
+        resumes_itself=body.resume == "auto",
+    )
 
     def start() -> shapes.Run:
-        return threads.runs([actions.start(access.owner(request.auth, owner), body.parsed())], for_reviewer=False)[0]
+        return threads.runs([actions.start(access.owner(request.auth, owner), new)], request.auth)[0]
 
     async def at_rest(run: shapes.Run) -> shapes.Run:
         return await _at_rest(request.auth, run["id"], wait)
 
+    if framing := streams.asked_for(request):
+        return await _start_streaming(request, start, framing, cancels=body.on_disconnect == "cancel")
     return await idempotency.once(request, start, status=201, then=at_rest if wait else None)
+
+
+async def _start_streaming(
+    request: SignedRequest, start: Callable[[], shapes.Run], framing: streams.Framing, *, cancels: bool
+) -> HttpResponseBase:
+    after, started = streams.last_seen(request), []
+
+    def start_once() -> Run:
+        started.append(idempotency.replay_or(request, start)["id"])
+        return access.run(request.auth, started[0])
+
+    def abandon() -> None:
+        for run_id in started:
+            actions.abandon(request.auth, run_id)
+
+    # Set first, since the reader may leave while the run is being stored.
+    Reader.of(request).on_leaving = abandon if cancels else None
+    run = await database.call(start_once)
+    response = streams.response(request, run, framing, after, status=201)
+    response["Location"] = f"{request.path}/{run.uid}"
+    return response
+
+
+@router.get("/runs/{run_id}/events", response=answers(None, 204), openapi_extra=streams.DOCUMENTED)
+async def follow_run(request: SignedRequest, run_id: str, after: EventNumber = 0) -> HttpResponseBase:
+    """A run's events after `Last-Event-ID` or `after`, until `COMPLETE`: SSE or, if `Accept` asks for it, NDJSON."""
+    after = streams.last_seen(request, after)
+
+    def find() -> tuple[Run, int]:
+        run = access.run(request.auth, run_id)
+        return run, events.last_number(run)
+
+    run, last = await database.call(find)
+    if run.is_finished and after >= last:
+        return HttpResponse(status=204)
+    if after > last:
+        raise InvalidRequest(f"This run has no event {after}. Its latest is {last}.")
+    return streams.response(request, run, streams.asked_for(request) or streams.SSE, after)
 
 
 @router.get("/runs", response=answers(shapes.Page[shapes.Run]))
@@ -67,7 +123,7 @@ async def list_runs(request: SignedRequest, query: Query[RunQuery]) -> HttpRespo
             rows = rows.filter(agent__iexact=query.agent.strip())
         if wanted := statuses(query.status, RunStatus):
             rows = rows.filter(status__in=wanted)
-        return query.of_rows(rows, partial(threads.runs, for_reviewer=account.can_review))
+        return query.of_rows(rows, partial(threads.runs, viewer=account))
 
     return responses.json(await database.call(read))
 
@@ -104,4 +160,4 @@ async def _at_rest(account: Account, run_id: str, seconds: float) -> shapes.Run:
 
 
 def _read(account: Account, run_id: str) -> shapes.Run:
-    return threads.runs([access.run(account, run_id)], for_reviewer=account.can_review)[0]
+    return threads.runs([access.run(account, run_id)], account)[0]

@@ -55,6 +55,7 @@ async def get_state(request: SignedRequest, thread_id: str, query: Query[StateQu
 
     def read() -> shapes.Snapshot:
         thread = access.thread(request.auth, thread_id, query.owner)
-        return threads.snapshot(checkpoints.find(thread, query.checkpoint_id), thread)
+        row = checkpoints.find(thread, query.checkpoint_id)
+        return threads.snapshot(row, thread, checkpoints.state_at(row))
 
     return responses.json(await database.call(read))

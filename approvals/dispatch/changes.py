@@ -56,3 +56,9 @@ runs_at_rest = Topic()
 
 interruptions = Topic()
 """An interruption is new, or has a new revision."""
+
+events = Topic()
+"""A run has new events."""
+
+notes_due = Topic()
+"""An interruption's calls want risk notes."""

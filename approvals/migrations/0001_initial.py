@@ -37,7 +37,9 @@ class Migration(migrations.Migration):
                             ("CANCELLED", "Cancelled"),
                             ("RETRIED", "Retried"),
                             ("ACCOUNT_ADDED", "Account Added"),
+                            ("ACCOUNT_CHANGED", "Account Changed"),
                             ("KEY_ADDED", "Key Added"),
+                            ("KEYS_REVOKED", "Keys Revoked"),
                         ],
                         max_length=32,
                     ),
@@ -52,6 +54,37 @@ class Migration(migrations.Migration):
                 ("interruption_uid", models.UUIDField(null=True)),
                 ("details", approvals.models.fields.ExactJSONField(default=dict)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Feedback",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("call_id", models.TextField()),
+                ("name", models.CharField(max_length=200)),
+                ("arguments", approvals.models.fields.ExactJSONField()),
+                (
+                    "original_arguments",
+                    approvals.models.fields.ExactJSONField(
+                        help_text="The model's own, once a person has changed them", null=True
+                    ),
+                ),
+                ("schema", approvals.models.fields.ExactJSONField()),
+                ("description", approvals.models.fields.ExactJSONField()),
+                ("facts", approvals.models.fields.ExactJSONField()),
+                ("version", models.PositiveIntegerField(default=1)),
+                (
+                    "result",
+                    models.CharField(
+                        blank=True,
+                        choices=[("APPROVED", "APPROVED"), ("REJECTED", "REJECTED"), ("EDITED", "EDITED")],
+                        max_length=16,
+                    ),
+                ),
+                ("reason", approvals.models.fields.ExactJSONField(null=True)),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
         ),
         migrations.CreateModel(
             name="Run",
@@ -81,6 +114,16 @@ class Migration(migrations.Migration):
                 ("requested_by", models.CharField(blank=True, max_length=200)),
                 ("result", approvals.models.fields.ExactJSONField(null=True)),
                 ("error", approvals.models.fields.ExactJSONField(null=True)),
+                (
+                    "raw_texts",
+                    approvals.models.fields.ExactJSONField(
+                        help_text="The answers that failed validation, for admins", null=True
+                    ),
+                ),
+                (
+                    "retried_after",
+                    models.PositiveIntegerField(default=0, help_text="The last event before its latest retry"),
+                ),
                 ("prompt_tokens", models.BigIntegerField(default=0)),
                 ("completion_tokens", models.BigIntegerField(default=0)),
                 ("total_tokens", models.BigIntegerField(default=0)),
@@ -218,46 +261,50 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Feedback",
+            name="RiskNote",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("call_id", models.TextField()),
-                ("name", models.CharField(max_length=200)),
-                ("arguments", approvals.models.fields.ExactJSONField()),
                 (
-                    "original_arguments",
-                    approvals.models.fields.ExactJSONField(
-                        help_text="The model's own, once a person has changed them", null=True
+                    "feedback",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="risk_note",
+                        serialize=False,
+                        to="approvals.feedback",
                     ),
                 ),
-                ("schema", approvals.models.fields.ExactJSONField()),
-                ("description", approvals.models.fields.ExactJSONField()),
-                ("facts", approvals.models.fields.ExactJSONField()),
-                ("version", models.PositiveIntegerField(default=1)),
+                ("model", models.CharField(max_length=200)),
                 (
-                    "result",
+                    "status",
                     models.CharField(
-                        blank=True,
-                        choices=[("APPROVED", "APPROVED"), ("REJECTED", "REJECTED"), ("EDITED", "EDITED")],
+                        choices=[
+                            ("RATING", "Rating"),
+                            ("EXPLAINING", "Explaining"),
+                            ("DONE", "Done"),
+                            ("FAILED", "Failed"),
+                            ("SKIPPED", "Skipped"),
+                        ],
+                        db_index=True,
+                        default="RATING",
                         max_length=16,
                     ),
                 ),
-                ("reason", approvals.models.fields.ExactJSONField(null=True)),
-                (
-                    "decided_by",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                        to_field="username",
-                    ),
-                ),
+                ("level", models.CharField(blank=True, max_length=16)),
+                ("reasons", approvals.models.fields.ExactJSONField(default=list)),
+                ("explanation", approvals.models.fields.ExactJSONField(default=str)),
             ],
-            options={
-                "ordering": ["pk"],
-            },
+        ),
+        migrations.AddField(
+            model_name="feedback",
+            name="decided_by",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+                to_field="username",
+            ),
         ),
         migrations.CreateModel(
             name="Execution",
@@ -280,6 +327,12 @@ class Migration(migrations.Migration):
                 ),
                 ("output", approvals.models.fields.ExactJSONField(default=str)),
                 ("still_running", models.BooleanField(default=False)),
+                (
+                    "late_outcome",
+                    approvals.models.fields.ExactJSONField(
+                        help_text="What the tool reported after a person had settled it", null=True
+                    ),
+                ),
                 ("claimed_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
@@ -427,6 +480,41 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("sequence", models.PositiveIntegerField()),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[
+                            ("PROGRESS", "Progress"),
+                            ("TOKEN", "Token"),
+                            ("NODE", "Node"),
+                            ("INTERRUPTION", "Interruption"),
+                            ("WARNING", "Warning"),
+                            ("ITEM", "Item"),
+                            ("RESULT", "Result"),
+                            ("ERROR", "Error"),
+                            ("COMPLETE", "Complete"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("response_id", models.UUIDField(null=True)),
+                ("payload", models.TextField(help_text="JSON, which is sent as it is")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="approvals.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Thread",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -510,6 +598,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="keptanswer",
             constraint=models.UniqueConstraint(fields=("account", "key_digest"), name="one_answer_per_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="event",
+            constraint=models.UniqueConstraint(fields=("run", "sequence"), name="one_event_per_number"),
         ),
         migrations.AddConstraint(
             model_name="thread",

@@ -2,7 +2,9 @@
 
 from approvals.models.accounts import Account, ApiKey, KeptAnswer, Role
 from approvals.models.audit import AuditAction, AuditEntry
+from approvals.models.events import Event, EventType
 from approvals.models.interruptions import OPEN, Decision, Execution, Feedback, Interruption, InterruptionStatus
+from approvals.models.risk_notes import UNWRITTEN, NoteStatus, RiskNote
 from approvals.models.threads import CARRIED, MOVING, UNFINISHED, Checkpoint, Run, RunStatus, Thread
 
 __all__ = [
@@ -10,17 +12,22 @@ __all__ = [
     "MOVING",
     "OPEN",
     "UNFINISHED",
+    "UNWRITTEN",
     "Account",
     "ApiKey",
     "AuditAction",
     "AuditEntry",
     "Checkpoint",
     "Decision",
+    "Event",
+    "EventType",
     "Execution",
     "Feedback",
     "Interruption",
     "InterruptionStatus",
     "KeptAnswer",
+    "NoteStatus",
+    "RiskNote",
     "Role",
     "Run",
     "RunStatus",

@@ -16,7 +16,9 @@ class AuditAction(models.TextChoices):
     CANCELLED = "CANCELLED"
     RETRIED = "RETRIED"
     ACCOUNT_ADDED = "ACCOUNT_ADDED"
+    ACCOUNT_CHANGED = "ACCOUNT_CHANGED"
     KEY_ADDED = "KEY_ADDED"
+    KEYS_REVOKED = "KEYS_REVOKED"
 
 
 class AuditEntry(models.Model):

@@ -100,6 +100,7 @@ class Execution(models.Model):
     status = models.CharField(max_length=16, choices=choices(ExecutionStatus), db_index=True)
     output = ExactJSONField(default=str)
     still_running = models.BooleanField(default=False)
+    late_outcome = ExactJSONField(null=True, help_text="What the tool reported after a person had settled it")
     claimed_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     settled_by = models.ForeignKey(

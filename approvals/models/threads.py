@@ -48,6 +48,8 @@ class Run(models.Model):
     requested_by = models.CharField(max_length=200, blank=True)
     result = ExactJSONField(null=True)
     error = ExactJSONField(null=True)
+    raw_texts = ExactJSONField(null=True, help_text="The answers that failed validation, for admins")
+    retried_after = models.PositiveIntegerField(default=0, help_text="The last event before its latest retry")
     prompt_tokens = models.BigIntegerField(default=0)
     completion_tokens = models.BigIntegerField(default=0)
     total_tokens = models.BigIntegerField(default=0)

@@ -1,10 +1,22 @@
-"""Interruptions as public JSON. Any number of them take three queries at most."""
+"""Interruptions as public JSON. Any number of them take four queries at most."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from approvals.models import Decision, Execution, Feedback, Interruption, InterruptionStatus, Run, RunStatus
+from django.conf import settings
+
+from approvals.models import (
+    Decision,
+    Execution,
+    Feedback,
+    Interruption,
+    InterruptionStatus,
+    NoteStatus,
+    RiskNote,
+    Run,
+    RunStatus,
+)
 from approvals.presenting import shapes, values
 from approvals.review import turns
 from sayso import ExecutionStatus, FeedbackResult, exactjson, notices
@@ -25,12 +37,15 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
         Execution.objects.filter(feedback__in=answered) if answered else (),
         lambda row: row.feedback_id,
     )
-    return [
-        _interruption(
-            row, [_call(call, row, decisions[call.pk], executions[call.pk], for_reviewer) for call in calls[row.pk]]
-        )
-        for row in rows
-    ]
+    shown = {row.pk: row for row in rows}
+    by_pk = {
+        call.pk: _call(call, shown[call.interruption_id], decisions[call.pk], executions[call.pk], for_reviewer)
+        for call in feedbacks
+    }
+    if for_reviewer and settings.SAYSO.risk_notes:
+        for note in RiskNote.objects.filter(pk__in=by_pk):
+            by_pk[note.pk]["riskNote"] = _risk_note(note)
+    return [_interruption(row, [by_pk[call.pk] for call in calls[row.pk]]) for row in rows]
 
 
 def _grouped(rows: Iterable[Row], key: Callable[[Row], object]) -> defaultdict[object, list[Row]]:
@@ -76,7 +91,10 @@ def _call(
     original = call.arguments if call.original_arguments is None else call.original_arguments
     claims = [_execution(each) for each in executions]
     return {
-        **values.tool_call(call.id, call.name, call.arguments),
+        "id": call.id,
+        "name": call.name,
+        "arguments": call.arguments,
+        "argumentsJson": exactjson.dumps(call.arguments),
         "originalArguments": original,
         "originalArgumentsJson": exactjson.dumps(original),
         "schema": row.schema,
@@ -117,4 +135,15 @@ def _execution(row: Execution) -> shapes.Execution:
         "claimedAt": row.claimed_at,
         "finishedAt": row.finished_at,
         "settledBy": row.settled_by_id,
+        "lateOutcome": row.late_outcome,
+    }
+
+
+def _risk_note(row: RiskNote) -> shapes.RiskNote:
+    return {
+        "model": row.model,
+        "status": NoteStatus(row.status),
+        "level": row.level or None,
+        "reasons": row.reasons,
+        "explanation": row.explanation,
     }

@@ -8,9 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
-from approvals.runs.actions import NewRun
 from sayso import ExecutionStatus, FeedbackResult, RunnableConfig, exactjson
-from sayso.config import new_id
 from sayso.decisions import Answer
 from sayso.errors import InvalidRequest
 from sayso.feedback import Settlement
@@ -59,16 +57,9 @@ class RunBody(Body):
     metadata: dict[str, Any] | None = None
     requested_by: Name | None = None
     resume: Annotated[Literal["auto", "manual"], InLowerCase] = "auto"
-
-    def parsed(self) -> NewRun:
-        return NewRun(
-            agent=self.agent,
-            input=self.input,
-            thread_id=self.thread_id or new_id(),
-            metadata=self.metadata or {},
-            requested_by=self.requested_by or "",
-            resumes_itself=self.resume == "auto",
-        )
+    on_disconnect: Annotated[Literal["cancel", "continue"], InLowerCase] = Field(
+        "cancel", description="What closing this request's stream does to a run that has not paused"
+    )
 
 
 class AnswerBody(Body):

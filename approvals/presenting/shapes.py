@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, NotRequired, TypeVar
 
 from typing_extensions import TypedDict
 
-from approvals.models import InterruptionStatus, RunStatus
+from approvals.models import InterruptionStatus, NoteStatus, RunStatus
 from sayso import ExecutionStatus, FeedbackResult
 
 Item = TypeVar("Item")
@@ -57,7 +57,7 @@ class ToolCall(TypedDict):
 
 
 class Message(TypedDict):
-    """`supplied` marks history that came with a run's input, and so is the owner's word."""
+    """`supplied` marks history that came with a run's input, and `automatic` what Sayso itself told the model."""
 
     role: str
     text: str
@@ -65,6 +65,7 @@ class Message(TypedDict):
     toolCallId: NotRequired[str]
     name: NotRequired[str]
     supplied: NotRequired[bool]
+    automatic: NotRequired[bool]
 
 
 class Fact(TypedDict):
@@ -84,8 +85,23 @@ class Decision(TypedDict):
     note: NotRequired[str | None]
 
 
+class LateOutcome(TypedDict):
+    status: ExecutionStatus
+    output: str
+
+
+class RiskNote(TypedDict):
+    """A model's opinion of the call as it was first made. `level` is null until it has one."""
+
+    model: str
+    status: NoteStatus
+    level: str | None
+    reasons: list[str]
+    explanation: str
+
+
 class Execution(TypedDict):
-    """`stillRunning` marks a tool that is past its timeout and has not stopped."""
+    """`stillRunning` marks a tool past its timeout. `lateOutcome` is what it reported after a person had settled it."""
 
     status: ExecutionStatus
     output: str | None
@@ -93,10 +109,14 @@ class Execution(TypedDict):
     claimedAt: datetime
     finishedAt: datetime | None
     settledBy: str | None
+    lateOutcome: LateOutcome | None
 
 
 class ToolFeedback(ToolCall):
-    """One gated call. `voidedExecutions` are earlier claims that a reviewer found `NOT_RUN`."""
+    """One gated call. `voidedExecutions` are earlier claims that a reviewer found `NOT_RUN`.
+
+    Only reviewers and admins get `riskNote`.
+    """
 
     originalArguments: dict[str, Any]
     originalArgumentsJson: str
@@ -114,6 +134,7 @@ class ToolFeedback(ToolCall):
     notice: str | None
     execution: Execution | None
     voidedExecutions: list[Execution]
+    riskNote: NotRequired[RiskNote]
 
 
 class RunEnd(TypedDict):
@@ -146,7 +167,10 @@ class Interruption(TypedDict):
 
 
 class Run(TypedDict):
-    """`interruptions` are the open ones. `cancelRequested` means that a cancel waits for a started tool."""
+    """`interruptions` are the open ones. `cancelRequested` means that a cancel waits for a started tool.
+
+    Only admins get `rawTexts`, the answers of a run that failed with `SCHEMA_VALIDATION_FAILED`.
+    """
 
     id: str
     threadId: str
@@ -158,6 +182,7 @@ class Run(TypedDict):
     interruptions: list[Interruption]
     result: Any
     error: RunError | None
+    rawTexts: NotRequired[list[str]]
     tokenUsage: TokenUsage
     metadata: dict[str, Any]
     createdAt: datetime

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 
 from django.db.models import Max
 
-from approvals.models import OPEN, Checkpoint, Interruption, Run, RunStatus, Thread
+from approvals.models import OPEN, Account, Checkpoint, Interruption, Run, RunStatus, Thread
 from approvals.presenting import interruptions, shapes, values
-from approvals.runs import checkpoints
-from sayso import Usage
+from sayso import OverAllState, Usage
 
 
-def runs(rows: Sequence[Run], *, for_reviewer: bool) -> list[shapes.Run]:
+def runs(rows: Sequence[Run], viewer: Account) -> list[shapes.Run]:
     """The rows come with their thread."""
     stopped = [row for row in rows if row.status in (RunStatus.INTERRUPTED, RunStatus.FAILED, RunStatus.CANCELLED)]
     pauses = Interruption.objects.filter(run__in=stopped, status__in=OPEN).select_related("run", "thread")
-    shown = interruptions.many(list(pauses) if stopped else [], for_reviewer=for_reviewer)
-    return [_run(row, [each for each in shown if each["runId"] == str(row.uid)]) for row in rows]
+    shown = interruptions.many(list(pauses) if stopped else [], for_reviewer=viewer.can_review)
+    return [_run(row, [each for each in shown if each["runId"] == str(row.uid)], viewer) for row in rows]
 
 
-def _run(row: Run, pauses: list[shapes.Interruption]) -> shapes.Run:
-    return {
+def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes.Run:
+    shown: shapes.Run = {
         "id": str(row.uid),
         "threadId": row.thread.name,
         "owner": row.thread.owner_id,
@@ -34,6 +33,9 @@ def _run(row: Run, pauses: list[shapes.Interruption]) -> shapes.Run:
         "metadata": row.metadata,
         "createdAt": row.created_at,
     }
+    if row.raw_texts and viewer.is_admin:
+        shown["rawTexts"] = row.raw_texts
+    return shown
 
 
 def threads(rows: Sequence[Thread]) -> list[shapes.Thread]:
@@ -53,18 +55,17 @@ def threads(rows: Sequence[Thread]) -> list[shapes.Thread]:
 
 def checkpoint(row: Checkpoint, thread: Thread) -> shapes.Checkpoint:
     """A snapshot without its state."""
-    usage = checkpoints.usage_of(row)
     return {
         "node": row.node,
         "next": row.next_node or None,
         "agent": row.agent,
-        "tokenUsage": values.usage(usage) if usage else None,
+        "tokenUsage": values.usage(Usage(*row.token_usage)) if row.token_usage else None,
         "config": {"threadId": thread.name, "checkpointId": str(row.id)},
         "parentConfig": {"threadId": thread.name, "checkpointId": str(row.parent_id)} if row.parent_id else None,
         "createdAt": row.created_at,
     }
 
 
-def snapshot(row: Checkpoint, thread: Thread) -> shapes.Snapshot:
+def snapshot(row: Checkpoint, thread: Thread, state: OverAllState) -> shapes.Snapshot:
     """A checkpoint with its whole state."""
-    return {**checkpoint(row, thread), "state": values.state_value(dict(checkpoints.state_at(row)))}
+    return {**checkpoint(row, thread), "state": values.state_value(dict(state))}

@@ -19,6 +19,8 @@ def message(given: Message) -> shapes.Message:
         shown["toolCallId"], shown["name"] = given.tool_call_id, given.name
     if given.supplied:
         shown["supplied"] = True
+    if given.automatic:
+        shown["automatic"] = True
     return shown
 
 
@@ -42,4 +44,4 @@ def state_value(value: object) -> Any:
         case Decimal() if not value.is_finite():
             return None
         case _:
-            return value
+            return exactjson.plain(value)

@@ -13,6 +13,8 @@ from approvals.models import Account, ApiKey, AuditAction, Role
 from approvals.review import audit
 from sayso.errors import Conflict, InvalidRequest, NotFound
 
+PREFIX_LENGTH = 12
+
 
 def named(name: str) -> Account:
     """The account with this name, in any letter case."""
@@ -42,11 +44,43 @@ def add(name: str, role: Role, *, password: str | None = None, groups: Iterable[
     return account
 
 
+def set_password(account: Account, password: str) -> None:
+    """Its sessions end, since each is tied to the password that opened it."""
+    try:
+        validate_password(password, account)
+    except ValidationError as error:
+        raise InvalidRequest(" ".join(error.messages)) from None
+    account.set_password(password)
+    with transaction.atomic():
+        account.save(update_fields=["password"])
+        audit.append(AuditAction.ACCOUNT_CHANGED, None, account=account.username, changed="password")
+
+
+@transaction.atomic
+def set_active(account: Account, *, is_active: bool) -> None:
+    """Every request and every push checks this, so it holds at once."""
+    Account.objects.filter(pk=account.pk).update(is_active=is_active)
+    audit.append(AuditAction.ACCOUNT_CHANGED, None, account=account.username, active=is_active)
+
+
+@transaction.atomic
+def revoke_keys(account: Account, starting: str = "") -> int:
+    """Gives how many were deleted. Raises `NotFound` for none, so that a typo cannot pass for a revocation."""
+    keys = account.keys.filter(prefix__startswith=starting.strip()[:PREFIX_LENGTH])
+    prefixes = list(keys.values_list("prefix", flat=True))
+    if not prefixes:
+        held = ", ".join(account.keys.values_list("prefix", flat=True))
+        raise NotFound(f'"{account.username}" has no such key. {f"Its keys start: {held}" if held else "It has none"}.')
+    keys.delete()
+    audit.append(AuditAction.KEYS_REVOKED, None, account=account.username, prefixes=prefixes)
+    return len(prefixes)
+
+
 @transaction.atomic
 def add_key(account: Account) -> str:
     """A new API key. Only its digest is stored, so it cannot be shown again."""
     key = f"sayso_{secrets.token_hex(24)}"
-    row = ApiKey.objects.create(account=account, digest=key_digest(key), prefix=key[:12])
+    row = ApiKey.objects.create(account=account, digest=key_digest(key), prefix=key[:PREFIX_LENGTH])
     audit.append(AuditAction.KEY_ADDED, None, account=account.username, prefix=row.prefix)
     return key
 

@@ -34,16 +34,19 @@ def claim(run: Run, checkpoint_id: str, call_id: str) -> None:
 
 
 def report(run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Execution) -> None:
-    """Record a tool's own outcome, however late. If a person has settled the call, only the audit log takes it."""
+    """Record a tool's own outcome, however late. If a person has settled the call, it is kept beside their word."""
     row = turns.standing_executions().get(checkpoint_id=checkpoint_id, call_id=call_id)
     interruption = turns.interruption_at(checkpoint_id)
     counts = decisions.takes_report(turns.execution(row))
     audit.append(AuditAction.REPORTED, interruption or run, call=call_id, status=outcome.status, counted=counts)
     if counts:
         _write(row, outcome)
-        if interruption and row.feedback_id:
-            is_in_doubt = ExecutionStatus.UNKNOWN in (row.status, outcome.status)
-            (interruptions.changed if is_in_doubt else interruptions.touched)(interruption)
+    else:
+        late = {"status": outcome.status, "output": outcome.output}
+        Execution.objects.filter(pk=row.pk, settled_by__isnull=False).update(late_outcome=late)
+    if interruption and row.feedback_id:
+        is_in_doubt = counts and ExecutionStatus.UNKNOWN in (row.status, outcome.status)
+        (interruptions.changed if is_in_doubt else interruptions.touched)(interruption)
 
 
 def is_claimed(run: Run) -> bool:

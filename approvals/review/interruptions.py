@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from uuid import UUID
 
+from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
@@ -15,6 +16,7 @@ from approvals.models import (
     Feedback,
     Interruption,
     InterruptionStatus,
+    RiskNote,
     Run,
     RunStatus,
 )
@@ -36,7 +38,7 @@ def add(run: Run, checkpoint_id: str, pause: Pause) -> None:
         agent=run.agent,
         automatically_approved=[call_to_json(call) for call in pause.tools_automatically_approved],
     )
-    Feedback.objects.bulk_create(
+    calls = Feedback.objects.bulk_create(
         Feedback(
             interruption=interruption,
             call_id=call.id,
@@ -48,6 +50,9 @@ def add(run: Run, checkpoint_id: str, pause: Pause) -> None:
         )
         for call in pause.tool_feedbacks
     )
+    if settings.SAYSO.risk_notes:
+        RiskNote.objects.bulk_create(RiskNote(feedback=call, model=settings.SAYSO.model or "") for call in calls)
+        changes.notes_due.announce(interruption.uid)
     audit.append(AuditAction.PAUSED, interruption, calls={call.id: call.name for call in pause.tool_feedbacks})
     _hold(run)
     changes.interruptions.announce(interruption.uid)

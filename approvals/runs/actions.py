@@ -8,10 +8,10 @@ from django.db import transaction
 
 from approvals.dispatch import changes
 from approvals.errors import NotFailed
-from approvals.models import OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunStatus, Thread
+from approvals.models import MOVING, OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunStatus, Thread
 from approvals.review import access, audit, deciding, executions, interruptions, turns
-from approvals.runs import checkpoints, endings, registry
-from sayso import RunnableConfig, ToolFeedback, notices
+from approvals.runs import checkpoints, endings, events, registry
+from sayso import START, NodeOutput, RunnableConfig, ToolFeedback, notices
 from sayso.config import new_id
 from sayso.decisions import Answer
 from sayso.errors import InvalidRequest, StaleCheckpoint, ThreadBusy, describe
@@ -49,6 +49,8 @@ def start(owner: Account, new: NewRun) -> Run:
         resumes_itself=new.resumes_itself,
     )
     checkpoints.append(run, [first], after=head.sequence if head else 0)
+    started = NodeOutput(node=START, agent=graph.name, state=first.checkpoint.state)
+    events.append(run, [events.node(started, first.checkpoint.id)], are_first=True)
     changes.runs_due.announce(run.uid)
     return run
 
@@ -94,27 +96,40 @@ def resume(by: Account, interruption_id: str, config: RunnableConfig | None = No
 
 @transaction.atomic
 def cancel(by: Account, run_id: str) -> None:
-    """End a run: at once or, if a tool has started, when that reports. A finished run is left as it is."""
+    """End a run: at once or, if a tool has started, when that reports.
+
+    A failed run keeps its status, but its approvals are voided, so that no retry can use them.
+    """
     run = access.run(by, run_id)
     access.require_owner(by, run.thread, "cancel")
-    if run.is_finished or run.cancel_requested:
+    head = checkpoints.head(run.thread_id)
+    if run.cancel_requested or not _is_at(run, head):
         return
     audit.append(AuditAction.CANCELLED, run, by)
-    if executions.is_claimed(run):
+    if run.status == RunStatus.FAILED:
+        endings.close(run, head, notices.CANCELLED)
+    elif executions.is_claimed(run):
         Run.objects.filter(pk=run.pk).update(cancel_requested=True)
     else:
         endings.cancel(run)
 
 
+def _is_at(run: Run, head: Checkpoint) -> bool:
+    """Whether the run could still go on from its thread's head."""
+    return head.run_id == run.pk and bool(head.next_node)
+
+
 @transaction.atomic
 def cancel_interruption(by: Account, interruption_id: str) -> None:
-    """Cancel an interruption's run. If that has failed at this pause, its approvals are still voided."""
-    interruption = access.interruption(by, interruption_id)
-    run, head = interruption.run, checkpoints.head(interruption.thread_id)
-    cancel(by, str(run.uid))
-    if run.status == RunStatus.FAILED and head.id == interruption.checkpoint_id:
-        audit.append(AuditAction.CANCELLED, interruption, by)
-        endings.close(run, head, notices.CANCELLED)
+    """Cancel an interruption's run."""
+    cancel(by, str(access.interruption(by, interruption_id).run.uid))
+
+
+@transaction.atomic
+def abandon(by: Account, run_id: str) -> None:
+    """Cancel a run whose reader has left, unless it has ever paused: by then a person may have spent time on it."""
+    if Run.objects.filter(uid=run_id, status__in=MOVING, interruptions=None).exists():
+        cancel(by, run_id)
 
 
 @transaction.atomic
@@ -125,11 +140,20 @@ def retry(by: Account, run_id: str) -> None:
     if run.status != RunStatus.FAILED:
         raise NotFailed(f"Only a failed run can be retried, and this one is {run.status}.")
     head = checkpoints.head(run.thread_id)
-    if head.run_id != run.pk or not head.next_node:
-        raise StaleCheckpoint(f'Thread "{run.thread.name}" has gone on without this run, so it cannot be retried.')
+    if not _is_at(run, head):
+        raise StaleCheckpoint("This run was cancelled, or its thread has gone on without it, so it cannot be retried.")
     pause = turns.interruption_at(head.id)
     status = RunStatus.INTERRUPTED if pause and pause.status in OPEN else RunStatus.PENDING
-    Run.objects.filter(pk=run.pk).update(status=status, error=None, finished_at=None, cancel_requested=False)
+    Run.objects.filter(pk=run.pk).update(
+        status=status,
+        error=None,
+        raw_texts=None,
+        finished_at=None,
+        cancel_requested=False,
+        retried_after=events.last_number(run),
+    )
+    if status == RunStatus.INTERRUPTED:
+        events.append(run, [events.interruption(head.id)])
     audit.append(AuditAction.RETRIED, run, by)
     interruptions.run_changed(run)
     changes.runs_due.announce(run.uid)

@@ -79,14 +79,9 @@ def load(row: Checkpoint) -> sayso.Checkpoint:
         agent=row.agent,
         next=row.next_node or None,
         state=state_at(row),
-        token_usage=usage_of(row),
+        token_usage=Usage(*row.token_usage) if row.token_usage else None,
         created_at=row.created_at,
     )
-
-
-def usage_of(row: Checkpoint) -> Usage | None:
-    """The tokens of a model's checkpoint, or a run's sum at its end."""
-    return Usage(*row.token_usage) if row.token_usage else None
 
 
 def state_at(row: Checkpoint) -> OverAllState:

@@ -3,33 +3,33 @@
 from django.utils import timezone
 
 from approvals.dispatch import changes
-from approvals.models import Checkpoint, Run, RunStatus
+from approvals.models import Checkpoint, EventType, Run, RunStatus
 from approvals.review import executions, interruptions, turns
-from approvals.runs import checkpoints
-from sayso import AssistantMessage, OverAllState, SaysoError, exactjson, notices
+from approvals.runs import checkpoints, events
+from approvals.runs.events import NewEvent
+from sayso import NodeOutput, SaysoError, SchemaValidationFailed, exactjson, notices
 from sayso.errors import describe
 from sayso.graph.checkpoints import closing
 
 
-def complete(run: Run, state: OverAllState) -> None:
-    """End the run with its result: the last thing that the assistant said."""
-    messages = state.get("messages")
-    newest_first = reversed(messages) if isinstance(messages, list) else ()
-    said = (each.text for each in newest_first if isinstance(each, AssistantMessage))
-    _end(run, RunStatus.COMPLETED, result=next(said, None))
+def complete(run: Run, end: NodeOutput, checkpoint_id: str) -> None:
+    """End the run with its result."""
+    result = exactjson.plain(end.result)
+    _end(run, RunStatus.COMPLETED, [events.node(end, checkpoint_id), NewEvent(EventType.RESULT, result)], result=result)
 
 
 def fail(run: Run, error: Exception) -> None:
     """End the run so that it can be retried from its head."""
     code, retryable = (error.code, error.retryable) if isinstance(error, SaysoError) else ("NODE_FAILED", False)
-    message = exactjson.storable(describe(error))
-    _end(run, RunStatus.FAILED, error={"code": code, "message": message, "retryable": retryable})
+    said = {"code": code, "message": exactjson.storable(describe(error)), "retryable": retryable}
+    raw_texts = [*map(exactjson.storable, error.raw_texts)] if isinstance(error, SchemaValidationFailed) else None
+    _end(run, RunStatus.FAILED, [NewEvent(EventType.ERROR, said)], error=said, raw_texts=raw_texts)
     executions.cut_off(run, checkpoints.head(run.thread_id).id)
 
 
 def cancel(run: Run) -> None:
     """End the run for good. No tool of it may be running, short of one that is past its timeout."""
-    _end(run, RunStatus.CANCELLED)
+    _end(run, RunStatus.CANCELLED, [])
     close(run, checkpoints.head(run.thread_id), notices.CANCELLED)
     changes.runs_cancelled.announce(run.uid)
 
@@ -43,7 +43,8 @@ def close(run: Run, head: Checkpoint, not_run: str) -> None:
         interruptions.void(interruption)
 
 
-def _end(run: Run, status: RunStatus, **fields: object) -> None:
+def _end(run: Run, status: RunStatus, told: list[NewEvent], **fields: object) -> None:
     Run.objects.filter(pk=run.pk).update(status=status, lease=None, tries=0, finished_at=timezone.now(), **fields)
+    events.append(run, [*told, NewEvent(EventType.COMPLETE, {"status": status})])
     interruptions.run_changed(run)
     changes.runs_at_rest.announce(run.uid)

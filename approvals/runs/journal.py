@@ -1,55 +1,70 @@
-"""A runner's hold on one run: the library's `Journal`, on the database."""
+"""The library's `Journal` and `Listener` for a hosted run. It gathers on the event loop, and writes through a lease."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+import logging
 from functools import partial
-from uuid import UUID, uuid4
 
-from django.db import transaction
+import tenacity
 
 from approvals import database
-from approvals.errors import CrashLoop, Unavailable
-from approvals.models import MOVING, Run, RunStatus
-from approvals.review import executions, interruptions, turns
-from approvals.runs import checkpoints, endings
+from approvals.errors import Unavailable
+from approvals.review import executions, interruptions
+from approvals.runs import endings, events
 from approvals.runs.checkpoints import Unsaved
-from sayso import END, Checkpoint, Execution, RunnableConfig, Usage
-from sayso.errors import Cancelled
+from approvals.runs.events import NewEvent
+from approvals.runs.gathering import Gathering
+from approvals.runs.leases import Act, Batch, Lease
+from sayso import END, Checkpoint, Execution, NodeOutput, SchemaValidationFailed, StreamingOutput, ValidationOutput
+from sayso.callables import spawn
+from sayso.errors import RunLost
 from sayso.graph.checkpoints import Pause
-from sayso.graph.saver import Position
 
-MAX_TRIES = 3
+logger = logging.getLogger(__name__)
 
-
-@transaction.atomic
-def take(run_uid: UUID) -> "DatabaseJournal | None":
-    """Lease a run that can go on. Any earlier lease is void from here."""
-    run = Run.objects.select_related("thread").filter(uid=run_uid, status__in=MOVING).first()
-    if run is None:
-        return None
-    if run.cancel_requested:
-        endings.cancel(run)
-        return None
-    if run.tries >= MAX_TRIES:
-        endings.fail(run, CrashLoop(f"The server stopped {MAX_TRIES} times at the same step of this run."))
-        return None
-    run.lease = uuid4()
-    Run.objects.filter(pk=run.pk).update(status=RunStatus.RUNNING, lease=run.lease, tries=run.tries + 1)
-    head = checkpoints.head(run.thread_id)
-    config = RunnableConfig(run.thread.name, str(head.id), run.metadata)
-    usage = Usage(run.prompt_tokens, run.completion_tokens, run.total_tokens)
-    return DatabaseJournal(run, Position(config, checkpoints.load(head), turns.at(head.id), usage), head.sequence)
+MERGE_SECONDS = 0.04
+# Not zero, so that a step which is over in an instant needs no commit of its own.
+AT_ONCE_SECONDS = 0.001
 
 
 class DatabaseJournal:
-    """Checkpoints gather here, and go into the transaction of the next write."""
+    """Checkpoints and events go into the transaction of the next write. Events do not wait long for one."""
 
-    def __init__(self, run: Run, position: Position, sequence: int) -> None:
-        self.run = run
-        self.position = position
-        self._head = position.checkpoint
-        self._sequence = sequence
-        self._usage = position.token_usage
+    def __init__(self, lease: Lease) -> None:
+        self.position = lease.position
+        self._lease = lease
+        self._run = lease.run
+        self._head = self.position.checkpoint
+        self._usage = self.position.token_usage
         self._unsaved: list[Unsaved] = []
+        self._gathering = Gathering()
+        self._is_validating = False
+        self._response_id: str | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._is_flushing = self._has_news = self._is_closed = False
+
+    def close(self) -> None:
+        """Hear no more, as from a tool that is past its timeout."""
+        self._is_closed = True
+        self._stop_timer()
+
+    def hear(self, output: NodeOutput) -> None:
+        """See `Listener`."""
+        if self._is_closed or type(output) is NodeOutput:
+            return
+        is_first_text = False
+        if isinstance(output, ValidationOutput):
+            self._is_validating = output.is_validating
+        elif isinstance(output, StreamingOutput) and output.chunk is not None:
+            is_first_text, self._response_id = output.response_id != self._response_id, output.response_id
+        self._gathering.add(output, self._head.id)
+        self._has_news = True
+        if is_first_text:
+            self._stop_timer()
+        self._flush_in(AT_ONCE_SECONDS if is_first_text else MERGE_SECONDS)
+
+    async def catch_up(self) -> None:
+        """See `Listener`. Readers follow the store, so none can hold the run back."""
+        await asyncio.sleep(0)
 
     def add(self, checkpoint: Checkpoint) -> None:
         """See `Journal`."""
@@ -60,53 +75,72 @@ class DatabaseJournal:
 
     async def commit(self) -> None:
         """See `Journal`."""
-        await self._write(lambda: None)
+        await self._write()
 
     async def pause(self, pause: Pause) -> None:
         """See `Journal`."""
-        await self._write(partial(interruptions.add, self.run, self._head.id, pause))
+
+        def act() -> list[NewEvent]:
+            interruptions.add(self._run, self._head.id, pause)
+            return [events.interruption(self._head.id)]
+
+        self.close()
+        await self._write(act)
 
     async def claim(self, checkpoint_id: str, call_id: str) -> None:
         """See `Journal`."""
-        await self._write(partial(executions.claim, self.run, checkpoint_id, call_id))
+        await self._write(partial(executions.claim, self._run, checkpoint_id, call_id))
 
+    # An outcome is known nowhere else. Given up, it would look like a crash, and a person might have it run again.
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(Unavailable),
+        wait=tenacity.wait_exponential(multiplier=0.1, max=5),
+        before_sleep=tenacity.before_sleep_log(logger, logging.WARNING),
+    )
     async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
-        """See `Journal`. It needs no lease: what a tool did is true whoever holds the run."""
-        await database.call(self._report, checkpoint_id, call_id, execution)
-
-    async def finish(self) -> None:
         """See `Journal`."""
-        await self._write(partial(endings.complete, self.run, self._head.state))
+        await database.call(self._lease.report, checkpoint_id, call_id, execution)
+
+    async def finish(self, end: NodeOutput) -> None:
+        """See `Journal`."""
+        self.close()
+        await self._write(partial(endings.complete, self._run, end, self._head.id))
 
     async def fail(self, error: Exception) -> None:
         """See `Journal`. Trouble with the store is not the run's fault, so the sweep takes that one up again."""
+        self.close()
+        if isinstance(error, SchemaValidationFailed) and error.token_usage:
+            self._usage += error.token_usage
         if not isinstance(error, Unavailable):
-            await self._write(partial(endings.fail, self.run, error))
+            await self._write(partial(endings.fail, self._run, error))
 
-    async def _write(self, act: Callable[[], None]) -> None:
-        await database.call(self._commit, tuple(self._unsaved), self._usage, act)
-        self._sequence += len(self._unsaved)
-        self._unsaved.clear()
+    async def _write(self, act: Act | None = None) -> None:
+        # Nothing is awaited between taking the batch and queueing it, so batches commit in the order they were taken.
+        batch = Batch(self._usage, self._is_validating, self._unsaved, self._gathering.take())
+        self._unsaved, self._has_news = [], False
+        self._stop_timer()
+        await database.call(self._lease.commit, batch, act)
 
-    @transaction.atomic
-    def _commit(self, unsaved: Sequence[Unsaved], usage: Usage, act: Callable[[], None]) -> None:
-        is_ours = Run.objects.filter(pk=self.run.pk, lease=self.run.lease, cancel_requested=False).update(
-            prompt_tokens=usage.prompt_tokens,
-            completion_tokens=usage.completion_tokens,
-            total_tokens=usage.total_tokens,
-            **({"tries": 1} if unsaved else {}),
-        )
-        if not is_ours:
-            raise Cancelled("The run was cancelled.")
-        if unsaved:
-            checkpoints.append(self.run, unsaved, after=self._sequence)
-        act()
+    def _flush_in(self, seconds: float) -> None:
+        # One flush at a time: a busy store then gets fewer and larger batches, not a longer queue.
+        if self._timer is None and self._has_news and not (self._is_flushing or self._is_closed):
+            self._timer = asyncio.get_running_loop().call_later(seconds, lambda: spawn(self._flush()))
 
-    @transaction.atomic
-    def _report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
-        executions.report(self.run, checkpoint_id, call_id, execution)
-        run = Run.objects.get(pk=self.run.pk)
-        if run.cancel_requested and not run.is_finished and not executions.is_claimed(run):
-            endings.cancel(run)
-        elif run.lease == self.run.lease and run.tries > 1:
-            Run.objects.filter(pk=run.pk).update(tries=1)
+    async def _flush(self) -> None:
+        if self._is_closed or not self._has_news:
+            return
+        self._is_flushing = True
+        try:
+            await self._write()
+        except RunLost:
+            self.close()
+        except Unavailable as error:
+            logger.warning("%s", error)  # The lease keeps the batch for its next commit.
+        finally:
+            self._is_flushing = False
+            self._flush_in(MERGE_SECONDS)
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None

@@ -5,16 +5,17 @@ A hint starts a run at once, and a sweep finds any that a hint missed or a dead 
 
 import asyncio
 import logging
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, closing, nullcontext, suppress
 from uuid import UUID
 
 from approvals import database
 from approvals.dispatch import changes
 from approvals.errors import Unavailable
-from approvals.models import CARRIED, MOVING, Run, RunStatus
+from approvals.models import CARRIED, MOVING, Run
 from approvals.review import executions
-from approvals.runs import journal, registry
-from sayso.errors import AgentChanged, Cancelled, SaysoError
+from approvals.runs import leases, registry
+from approvals.runs.journal import DatabaseJournal
+from sayso.errors import AgentChanged, RunLost, SaysoError
 from sayso.graph.executor import Executor
 from sayso.react.execution import started_calls
 
@@ -51,7 +52,7 @@ class Runner:
             return
         for uid, tries in moving:
             if uid not in self._tasks:
-                self._wake(uid, is_last_try=tries == journal.MAX_TRIES - 1)
+                self._wake(uid, is_last_try=tries == leases.MAX_TRIES - 1)
 
     def _wake(self, uid: UUID, *, is_last_try: bool = False) -> None:
         self._due.add(uid)
@@ -78,7 +79,7 @@ class Runner:
             self._due.discard(uid)
             try:
                 await _carry(uid)
-            except Cancelled:
+            except RunLost:
                 pass
             except Exception as error:
                 logger.warning("Run %s failed: %s", uid, error, exc_info=not isinstance(error, SaysoError))
@@ -91,25 +92,26 @@ class Runner:
         await asyncio.gather(*tasks, return_exceptions=True)
         await started_calls()
         with suppress(Unavailable):
-            await database.call(_release_all)
+            await database.call(_forgive_tries)
 
 
 async def _carry(uid: UUID) -> None:
-    held = await database.call(journal.take, uid)
-    if held is None:
+    lease = await database.call(leases.take, uid)
+    if lease is None:
         return
-    try:
-        graph = registry.for_stored_run(held.run.agent)
-    except AgentChanged as error:
-        await held.fail(error)
-        raise
-    await Executor(graph, held).run()
+    with closing(DatabaseJournal(lease)) as journal:
+        try:
+            graph = registry.for_stored_run(lease.run.agent)
+        except AgentChanged as error:
+            await journal.fail(error)
+            raise
+        await Executor(graph, journal, listener=journal).run()
 
 
 def _moving_runs() -> list[tuple[UUID, int]]:
     return list(Run.objects.filter(status__in=MOVING).order_by("pk").values_list("uid", "tries"))
 
 
-def _release_all() -> None:
+def _forgive_tries() -> None:
     """An orderly stop is not a crash, and uses up no try."""
-    Run.objects.filter(status__in=CARRIED).update(status=RunStatus.PENDING, lease=None, tries=0)
+    Run.objects.filter(status__in=CARRIED).update(tries=0)

@@ -7,11 +7,11 @@ import { gist, value } from "./values.js";
 
 const SPEAKERS = { system: "System", user: "User", assistant: "Agent", tool: "Tool" };
 
-export function message({ role, text, toolCalls = [], name: tool, supplied }) {
+export function message({ role, text, toolCalls = [], name: tool, supplied, automatic }) {
   return h(
     "li",
-    { class: `message ${role}` },
-    h("div", { class: "speaker" }, SPEAKERS[role]),
+    { class: `message ${automatic ? "tool" : role}` },
+    h("div", { class: "speaker" }, automatic ? "Added" : SPEAKERS[role]),
     h(
       "div",
       { class: "said" },

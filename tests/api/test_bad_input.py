@@ -60,6 +60,9 @@ def test_a_body_as_editors_save_it_works(bot):
         ("/runs?cursor=x", 422),
         (f"/runs?cursor={2**70}", 422),
         ("/runs?status=DONE", 422),
+        ("/runs?thread_id=t", 422),
+        ("/interruptions?Status=PENDING", 422),
+        ("/runs?" + "a=1&" * 1200, 400),
         ("/runs/x?wait=nan", 422),
         ("/runs/x?wait=-1", 422),
         ("/runs/not-an-id?wait=5", 404),
@@ -68,6 +71,7 @@ def test_a_body_as_editors_save_it_works(bot):
         ("/nothing", 404),
         ("/runs/x/cancel", 405),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_a_bad_address_gets_a_problem_document(bot, path, status):
     assert refused(bot.http.get(path))[0] == status

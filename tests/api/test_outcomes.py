@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.client import ok, refused
+from tests.support.ledger import eventually
 from tests.support.puppet import call, script
 
 
@@ -86,3 +87,13 @@ def test_an_unknown_outcome_stays_listed_after_a_cancel_and_cannot_revive_the_ru
 def test_an_ungated_call_that_times_out_tells_the_model_and_asks_nobody(bot, thread, ledger):
     run = bot.start(script(call("hang_ungated")), thread)
     assert (run["status"], "outcome of this call is unknown" in run["result"]) == ("COMPLETED", True)
+
+
+def test_an_outcome_that_comes_after_a_settlement_is_shown_beside_it(bot, reviewer, approved, ledger):
+    pause = approved("hang")
+    ok(reviewer.settle(pause, "FAILED"))
+    bot.told(pause)
+    ledger.release()
+    late = eventually(lambda: bot.call_of(pause)["execution"]["lateOutcome"])
+    assert late == {"status": "SUCCEEDED", "output": "Finished at last."}
+    assert bot.call_of(pause)["execution"]["status"] == "FAILED"

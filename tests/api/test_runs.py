@@ -108,3 +108,9 @@ def test_checkpoints_form_a_chain_and_each_gives_its_own_state(bot, thread):
     states = [ok(bot.get(f"{path}/state", checkpointId=each["config"]["checkpointId"]))["state"] for each in items]
     assert [len(state["messages"]) for state in states] == [4, 4, 3, 2, 1]
     assert ok(bot.get("/threads", limit=1))["items"][0]["id"] == name
+
+
+def test_a_failed_run_cannot_be_retried_once_it_is_cancelled(bot):
+    failed = bot.start({"fails": True}, agent="press")
+    ok(bot.post(f"/runs/{failed['id']}/cancel"))
+    assert refused(bot.post(f"/runs/{failed['id']}/retry")) == (409, "STALE_CHECKPOINT")

@@ -48,7 +48,7 @@ def test_a_paused_conversation_survives_a_reload_and_can_be_stopped(page, server
     expect(page.locator("#run")).to_contain_text("is waiting for a person")
     page.reload()
     button(page, "Stop").click()
-    expect(page.locator("#run")).to_have_text("Stopped.")
+    expect(page.locator(".standing")).to_have_text("Stopped.")
     say(page, "Hello")
     expect(page.locator(".message").last).to_contain_text("You said: Hello")
     expect(page.locator(".message")).to_have_count(5)

@@ -65,9 +65,13 @@ def test_an_edit_shows_faults_at_their_fields_and_a_diff_before_it_is_sent(inbox
         "Write a number such as 40 or 0.5, with no commas, symbols or leading zeros."
     )
     amount.fill("40.5")
-    send.click()
+    inbox.get_by_label("order").fill("A")
+    inbox.keyboard.press("Enter")
+    inbox.keyboard.press("Control+Enter")
+    expect(amount).to_be_focused()
     expect(amount).to_have_accessible_description("Input should be a valid integer")
     amount.fill(" 40 ")
+    inbox.keyboard.press("Enter")
     expect(inbox.locator(".draft del")).to_have_text("100")
     expect(inbox.locator(".draft ins")).to_have_text("40")
     assert ledger.entries == []
@@ -139,6 +143,7 @@ def test_an_unknown_outcome_is_settled_in_the_inbox(inbox, bot, reviewer, thread
 def test_a_link_survives_the_sign_in_and_an_admin_continues_a_breakpoint(page, server, bot, thread, ledger):
     pause = bot.pause({}, thread, agent="careful-press")
     sign_in(page, f"{server.url}/interruptions/{pause['id']}", "boss")
+    expect(page.locator("#detail .fields")).to_contain_text("draft")
     button(page, "Continue the run").click()
     expect(page.locator("#detail")).to_contain_text("The run has finished.")
     assert ledger.entries == [("draft",), ("publish",)]

@@ -2,7 +2,7 @@ import stat
 
 import pytest
 
-from tests.support.client import Client, ok
+from tests.support.client import Client, ok, refused
 from tests.support.server import Server
 from tests.web.test_signin import submit, visitor
 
@@ -65,6 +65,7 @@ def test_account_commands_refuse_with_the_cause(new):
         ),
         ("SAYSO_BASE_URL", "sayso.example.com", "SAYSO_BASE_URL"),
         ("SAYSO_DATABASE_URL", "postgres://127.0.0.1/sayso", "SQLite"),
+        ("SAYSO_RISK_NOTES", "true", "SAYSO_MODEL must be set"),
         ("SAYSO_DATA_DIR", __file__, "File exists"),
     ],
 )
@@ -106,3 +107,22 @@ def test_a_store_from_a_later_release_is_left_alone(own_server):
         "INSERT INTO django_migrations (app, name, applied) VALUES ('approvals', '9999_future', '2030-01-01')"
     )
     assert "later release" in failure(own_server.command("serve", "--port", "0"))
+
+
+def test_access_is_taken_away_by_name_in_any_case(own_server, bot, reviewer):
+    assert own_server.command("deactivate", "FIRST").returncode == 0
+    assert refused(reviewer.get("/runs"))[0] == 401
+    own_server.command("deactivate", "first", "--undo")
+    ok(reviewer.get("/runs"))
+    assert "no such key" in failure(own_server.command("revokekeys", "bot", "--starting", reviewer.key))
+    ok(bot.get("/runs"))
+    own_server.command("revokekeys", "Bot", "--starting", bot.key)
+    assert refused(bot.get("/runs"))[0] == 401
+    own_server.command("changepassword", "First", "--password-stdin", stdin=b"another long one\n")
+    assert (
+        submit(visitor(own_server), "/accounts/login/", login="first", password="another long one").status_code == 302
+    )
+
+
+def test_a_misspelt_setting_is_named(new):
+    assert "SAYSO_DATADIR is not a setting" in new.command("serve", "--help", SAYSO_DATADIR="x").stderr

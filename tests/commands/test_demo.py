@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.client import Client, ok
+from tests.support.client import Client, ok, payloads
 from tests.support.server import ROOT, Server
 from tests.web.test_signin import submit, visitor
 
@@ -54,6 +54,16 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     assert "To: office@example.org" in next(sandbox.glob("outbox/*.eml")).read_text()
     with closing(sqlite3.connect(sandbox / "shop.sqlite3")) as shop:
         assert shop.execute("SELECT count(*) FROM customers WHERE NOT active").fetchone() == (3,)
+
+
+def test_the_order_risk_example_asks_a_person_only_about_a_high_risk(demo):
+    admin = admin_of(demo.start("demo"))
+    assert admin.start("Rate order A-1001", agent="order-risk")["result"]["riskLevel"] == "LOW"
+    pause = admin.pause("Rate order a-1002", agent="order-risk")
+    ok(admin.approve(pause))
+    events = admin.events(pause["runId"])
+    assert payloads(events, "RESULT")[0]["score"] == 0.92
+    assert "".join(payloads(events, "TOKEN")).startswith("This order is rated high risk")
 
 
 def test_the_tools_cannot_reach_outside_the_sandbox(demo):

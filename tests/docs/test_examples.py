@@ -19,12 +19,12 @@ def run_examples(page, capsys):
         assert capsys.readouterr().out.strip() == printed.strip()
 
 
-@pytest.mark.parametrize("page", ["agents"])
+@pytest.mark.parametrize("page", ["agents", "structured-output"])
 def test_library_examples_print_what_the_page_says(page, capsys):
     run_examples(ROOT / f"docs/{page}.md", capsys)
 
 
-@pytest.mark.parametrize("page", ["api"])
+@pytest.mark.parametrize("page", ["api", "events"])
 def test_server_examples_print_what_the_page_says(page, own_server, monkeypatch, capsys):
     own_server.environment["SAYSO_AGENTS"] = "sayso.examples:AGENTS"
     own_server.restart()

@@ -1,6 +1,8 @@
 import json
+from functools import partial
 
 import pytest
+import tenacity
 
 from sayso import InterruptionMetadata, RunnableConfig
 from tests.support import hosted
@@ -51,3 +53,15 @@ def told(output):
     """What the puppet model was told of each call."""
     assert output.is_end, output
     return json.loads(output.state["messages"][-1].text)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that were to be waited before each retry of a model. None really is."""
+    seconds = []
+
+    async def note(duration):
+        seconds.append(duration)
+
+    monkeypatch.setattr(tenacity, "AsyncRetrying", partial(tenacity.AsyncRetrying, sleep=note))
+    return seconds

@@ -262,3 +262,28 @@ def test_metadata_reaches_a_tool_after_the_pause_and_never_the_model():
     state = agent.invoke(None, resume.with_feedback([pause.tool_feedbacks[0].approve()]))
     assert seen == [{"tenant": "secret"}]
     assert "secret" not in repr(state)
+
+
+def test_a_call_cannot_be_changed_through_its_message(pause_at, answer, ledger):
+    pause = pause_at(REFUND)
+    calls = pause.state["messages"][-1].tool_calls
+    for change in (calls.clear, lambda: calls[0].arguments.update(amount=9000)):
+        with pytest.raises(TypeError, match="history"):
+            change()
+    answer(pause)
+    assert ledger.entries == [("refund", "A", 100)]
+
+
+def test_facts_that_never_load_do_not_keep_the_call_from_a_person(config, ledger, monkeypatch):
+    monkeypatch.setattr("sayso.react.hooks.REVIEW_SECONDS", 0.05)
+    hook = HumanInTheLoopHook({"refund": lambda arguments, ctx: ledger.wait_for_release()})
+    agent = ReactAgent(name="a", model=hosted.make_agent().model, tools=[hosted.refund], hooks=[hook])
+    assert agent.invoke_and_get_output(script(REFUND), config).tool_feedbacks[0].facts[0].value == "TimeoutError"
+
+
+def test_a_config_or_answer_of_the_wrong_kind_is_named(agent, pause_at):
+    pause = pause_at(REFUND)
+    with pytest.raises(InvalidRequest, match="RunnableConfig"):
+        agent.invoke("Hello", {"configurable": {}})
+    with pytest.raises(InvalidRequest, match=r"approve\(\)"):
+        pause.config.with_feedback([pause.tool_feedbacks[0].approve])

@@ -1,3 +1,4 @@
+import asyncio
 import operator
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 from sayso import (
     END,
     START,
+    Cancelled,
     InvalidDefinition,
     InvalidState,
     KeyStrategy,
@@ -14,6 +16,7 @@ from sayso import (
     NotFound,
     OutputType,
     RunnableConfig,
+    SaysoError,
     StaleCheckpoint,
     StateGraph,
     StepLimit,
@@ -136,3 +139,15 @@ def test_an_unknown_thread_is_not_found(config):
 def test_the_library_does_not_import_django():
     check = "import sys, sayso, sayso.examples; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize("error", [asyncio.CancelledError, Cancelled("An inner run was cancelled.")])
+def test_a_cancellation_inside_a_node_is_its_failure_and_frees_the_thread(config, error):
+    async def node(state):
+        if state["input"] == "fail":
+            raise error
+
+    graph = chain(a=node).compile()
+    with pytest.raises(SaysoError, match="cancelled"):
+        graph.invoke("fail", config)
+    assert graph.invoke("pass", config)["input"] == "pass"

@@ -1,26 +1,14 @@
 import asyncio
 import json
-from functools import partial
 
 import pytest
-import tenacity
 
 from sayso import HumanInTheLoopHook, ModelError, ModelTimeout, OpenAIChatModel, ReactAgent, Usage
 from tests.library.test_openai_streams import STREAMS, read
 from tests.support import hosted
 from tests.support.provider import answers, chunk, hangs_up, says, stalls, streams
 
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The seconds that were to be waited before each retry."""
-    seconds = []
-
-    async def note(duration):
-        seconds.append(duration)
-
-    monkeypatch.setattr(tenacity, "AsyncRetrying", partial(tenacity.AsyncRetrying, sleep=note))
-    return seconds
+pytestmark = pytest.mark.usefixtures("waits")
 
 
 def agent_on(provider, **options):

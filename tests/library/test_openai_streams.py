@@ -9,10 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso import ModelError, ModelRequest, OpenAIChatModel, blocking
+from sayso.models.calling import call_model
+from sayso.reporting import Reporter
 from tests.support.provider import chunk
 
 STREAMS = Path(__file__).parent / "streams"
 EXPECTED = json.loads((STREAMS / "expected.json").read_text())
+
+
+class Heard(Reporter):
+    def __init__(self):
+        self.pieces = []
+
+    def text(self, response_id, piece, origin_data):
+        self.pieces.append(piece)
 
 
 async def meaning(*pieces):
@@ -22,13 +32,13 @@ async def meaning(*pieces):
 
     transport = httpx.MockTransport(lambda request: httpx.Response(200, content=body()))
     model = OpenAIChatModel("m", "http://127.0.0.1/v1", max_retries=0, transport=transport)
-    heard = []
+    heard = Heard()
     try:
-        reply = await model.complete(ModelRequest([]), lambda text, data: heard.append(text))
+        reply = await call_model(model, ModelRequest([]), heard)
     except ModelError as error:
         return {"error": str(error), "code": error.code, "retryable": error.retryable}
     calls = reply.message.tool_calls
-    assert "".join(heard) == reply.message.text
+    assert "".join(heard.pieces) == reply.message.text
     assert len({call.id for call in calls if call.id}) == len(calls)
     return {
         "text": reply.message.text,
@@ -52,7 +62,7 @@ async def test_streams_that_break_off_are_errors_and_never_mended():
     assert (await meaning(read("cut-in-arguments")))["retryable"]
     said = json.loads(read("error-inside-200").split(b"data: ")[-1])["error"]["message"]
     assert said in (await meaning(read("error-inside-200")))["error"]
-    assert (await meaning(read("llama-cpp/tool-call-cut-by-length")))["code"] == "OUTPUT_TOO_LARGE"
+    assert (await meaning(read("llama-cpp/tool-call-cut-by-length")))["code"] == "TOKEN_LIMIT"
 
 
 async def test_recordings_of_a_real_server_are_read():

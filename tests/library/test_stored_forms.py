@@ -66,7 +66,14 @@ def test_a_value_that_cannot_be_stored_names_its_key():
         codec.encode([Change("socket", KeyStrategy.REPLACE, object())])
 
 
-@pytest.mark.parametrize("text", ["{", "NaN", '"\\ud800"', "[" * 70 + "]" * 70, "[" * 100_000, "9" * 5000])
+@pytest.mark.parametrize(
+    "text", ["{", "NaN", "1e99999999999999999999", '"\\ud800"', "[" * 70 + "]" * 70, "[" * 100_000, "9" * 5000]
+)
 def test_json_that_could_not_be_kept_is_refused(text):
     with pytest.raises(ValueError, match=r"\w"):
         exactjson.parse(text)
+
+
+def test_sameness_ignores_order_and_trailing_zeros_but_not_types():
+    assert exactjson.same(exactjson.parse('{"a": 1.50, "b": [1]}'), {"b": [1.0], "a": 1.5})
+    assert not any(exactjson.same([1], other) for other in ([True], ["1"], [1, 1], 1, {"0": 1}))

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated
 
@@ -87,3 +87,32 @@ def takes_anything(*things): ...
 def test_a_function_that_cannot_be_a_tool_says_why(function, said):
     with pytest.raises(InvalidDefinition, match=said):
         tool(function)
+
+
+@tool
+def schedule(
+    at: datetime,
+    tags: set[str],
+    code: Annotated[str, AfterValidator(str.upper)],
+    most: Annotated[int, AfterValidator(abs)],
+): ...
+
+
+PLAN = {"at": "2030-01-02T10:00:00Z", "tags": ["a", "b"], "code": "X", "most": 1}
+
+
+@pytest.mark.parametrize("edit", [{"at": "20270105"}, {"at": "1430"}, {"most": -5}])
+def test_an_edit_that_would_run_as_something_else_is_refused(edit):
+    with pytest.raises(InvalidArguments, match="This would run as") as refusal:
+        schedule.signature.normalise_edit(PLAN | edit)
+    assert list(refusal.value.fields) == list(edit)
+
+
+@pytest.mark.parametrize("edit", [{"at": "2030-01-02 10:00+00:00"}, {"tags": ["b", "a", "b"]}, {"code": "x"}])
+def test_an_edit_may_spell_the_same_value_in_another_way(edit):
+    assert schedule.signature.normalise_edit(PLAN | edit) == PLAN
+
+
+def test_a_set_is_shown_in_one_order_in_every_process():
+    tags = [f"tag{number:02}" for number in range(40)]
+    assert schedule.signature.normalise(PLAN | {"tags": tags[::-1]})["tags"] == tags

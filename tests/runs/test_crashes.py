@@ -1,12 +1,14 @@
 """Every kill here is a SIGKILL of a real server."""
 
 import signal
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 
 import httpx
 import pytest
 
 from tests.support.client import ok, refused
+from tests.support.ledger import eventually
 from tests.support.puppet import call, script
 
 pytestmark = pytest.mark.usefixtures("own_server")
@@ -135,3 +137,13 @@ def test_a_run_whose_code_is_gone_fails_by_name_and_can_be_retried(
     server.restart()
     ok(bot.post(f"/runs/{pending_refund['runId']}/retry"))
     assert bot.told(pending_refund) == ["Refunded 100 on A."]
+
+
+def test_an_outcome_is_kept_until_a_locked_store_takes_it(server, bot, reviewer, thread, ledger):
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"))
+    with closing(sqlite3.connect(server.folder / "data/sayso.sqlite3")) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        ledger.release()
+        eventually(lambda: "database is locked" in server.log, seconds=60)
+    assert bot.told(pause) == ["Finished at last."]
+    assert effects(ledger) == ["started", "finished"]

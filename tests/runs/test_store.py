@@ -13,7 +13,8 @@ from django.db.models.functions import Length
 
 from approvals.models import Checkpoint, Decision, Execution, Interruption, Role, Run
 from approvals.review import accounts, executions
-from approvals.runs import actions, checkpoints, journal, registry
+from approvals.runs import actions, checkpoints, leases, registry
+from approvals.runs.journal import DatabaseJournal
 from sayso import Cancelled, SaysoError
 from sayso import Checkpoint as LibraryCheckpoint
 from sayso.decisions import Answer
@@ -36,12 +37,12 @@ def start(owner, input):
 
 
 def carry(held):
-    return asyncio.run(Executor(registry.for_stored_run("puppet"), held).run())
+    return asyncio.run(Executor(registry.for_stored_run("puppet"), DatabaseJournal(held)).run())
 
 
 @pytest.fixture
 def pause(boss):
-    carry(journal.take(start(boss, script(call("refund", order="A", amount=1))).uid))
+    carry(leases.take(start(boss, script(call("refund", order="A", amount=1))).uid))
     return Interruption.objects.get()
 
 
@@ -87,7 +88,7 @@ def test_a_call_cannot_be_claimed_undecided_or_rejected(boss, pause):
 
 def test_a_runner_that_lost_its_lease_writes_and_runs_nothing(boss):
     run = start(boss, script(call("read", path="x")))
-    presumed_dead, _ = journal.take(run.uid), journal.take(run.uid)
+    presumed_dead, _ = leases.take(run.uid), leases.take(run.uid)
     with pytest.raises(Cancelled):
         carry(presumed_dead)
     assert (Checkpoint.objects.count(), Execution.objects.count()) == (1, 0)
@@ -105,7 +106,7 @@ def test_the_head_is_the_last_written_whatever_the_clock_says(boss):
 def test_storage_grows_with_the_conversation_and_not_with_its_square(boss):
     sizes = []
     for _ in range(20):
-        carry(journal.take(start(boss, "x" * 200).uid))
+        carry(leases.take(start(boss, "x" * 200).uid))
         sizes.append(Checkpoint.objects.aggregate(size=Sum(Length("changes")))["size"])
     assert sizes[-1] <= 20 * sizes[0]
 

@@ -4,6 +4,7 @@ import json
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import httpx
 from websockets.sync.client import connect
@@ -104,6 +105,22 @@ class Client:
     def messages(self, thread_id):
         return ok(self.get(f"/threads/{thread_id}/state"))["state"]["messages"]
 
+    @contextmanager
+    def stream(self, method, path, body=None, accept="text/event-stream", **headers):
+        """Gives the events as they come. Leaving the block closes the connection."""
+        headers = {"Accept": accept, **{name.replace("_", "-"): value for name, value in headers.items()}}
+        with self.http.stream(method, path, json=body, headers=headers) as response:
+            assert response.headers["Content-Type"].startswith(accept), response.read()
+            lines = (line.removeprefix("data: ") for line in response.iter_lines())
+            yield (exactjson.loads(line) for line in lines if line.startswith("{"))
+
+    def stream_run(self, agent, input="Hello", **fields):
+        return self.stream("POST", "/runs", {"agent": agent, "input": input, **fields})
+
+    def events(self, run_id, after=0, **options):
+        with self.stream("GET", f"/runs/{run_id}/events?after={after}", **options) as events:
+            return list(events)
+
     def socket(self):
         return open_socket(self.url, {"Authorization": f"Bearer {self.key}"})
 
@@ -122,3 +139,15 @@ def next_frame(socket, wanted=lambda frame: True):
     while not wanted(frame := json.loads(socket.recv(timeout=20))):
         pass
     return frame
+
+
+def until(events, event_type):
+    """The events up to and including the next of this type."""
+    taken = [next(events)]
+    while taken[-1]["eventType"] != event_type:
+        taken.append(next(events))
+    return taken
+
+
+def payloads(events, event_type):
+    return [event["payload"] for event in events if event["eventType"] == event_type]

@@ -47,12 +47,33 @@ def stalls(connection):
     raise ConnectionResetError
 
 
+def repeats(piece):
+    """Sends it again and again, until the client closes the connection."""
+
+    def write(connection):
+        while True:
+            connection.wfile.write(piece)
+
+    return write
+
+
+class Latch(threading.Event):
+    """A piece of a stream that holds the rest back until the test sets it."""
+
+    def __call__(self, connection):
+        self.wait(60)
+
+
+def calls(name, **arguments):
+    call = {"index": 0, "id": "c1", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return streams(chunk("tool_calls", tool_calls=[call]))
+
+
 class Provider:
     """Gives its `replies` in order, and keeps the `requests`. `closed` is set when a client leaves early."""
 
     def __init__(self):
-        self.replies, self.requests, self.headers = [], [], []
-        self.closed = threading.Event()
+        self.reset()
         provider = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -61,10 +82,11 @@ class Provider:
             def do_POST(self):
                 provider.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
                 provider.headers.append(self.headers)
+                closed = provider.closed
                 try:
                     provider.replies.pop(0)(self)
                 except ConnectionError:
-                    provider.closed.set()
+                    closed.set()
 
             def log_message(self, *arguments):
                 pass
@@ -72,6 +94,10 @@ class Provider:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+
+    def reset(self):
+        self.replies, self.requests, self.headers = [], [], []
+        self.closed = threading.Event()
 
     def close(self):
         self._server.shutdown()

@@ -32,7 +32,11 @@ class Server:
 
     def __init__(self, folder, **settings):
         self.folder = Path(folder)
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SAYSO_", "DJANGO_"))}
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("SAYSO_", "DJANGO_", "PYTHONDONTWRITE"))
+        }
         ours = {"SAYSO_DATA_DIR": "data", "SAYSO_AGENTS": "tests.support.hosted:AGENTS", "LEDGER_DIR": str(folder)}
         self.environment = inherited | ours | {"PYTHONPATH": str(ROOT)} | settings
         self.program = [sys.executable, str(ROOT / "manage.py")]

@@ -1,8 +1,8 @@
 """The demo's agents. Host them anywhere with `SAYSO_AGENTS=sayso.examples:AGENTS`."""
 
-from sayso.examples import database, files, mail, refunds
+from sayso.examples import database, files, mail, order_risk, refunds
 
-AGENTS = [refunds.agent, files.agent, mail.agent, database.agent]
+AGENTS = [refunds.agent, files.agent, mail.agent, database.agent, order_risk.agent]
 
 REQUESTS = [(module.agent.name, module.REQUEST) for module in (refunds, files, mail, database)]
-"""For each agent, a request that makes it ask for approval."""
+"""Requests, by agent, that each make it ask for approval of a tool call."""

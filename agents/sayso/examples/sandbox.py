@@ -11,7 +11,7 @@ from sayso.examples.setup import settings
 
 QUERY_SECONDS = 5
 
-_FOLDER = Path(str(settings.data_dir).strip()).expanduser().resolve() / "sandbox"
+_FOLDER = settings.data_dir / "sandbox"
 _FILES = {
     "exports/orders-2024.csv": 900,
     "exports/orders-2025.csv": 1400,

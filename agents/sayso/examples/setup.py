@@ -1,30 +1,8 @@
 """The examples' settings, and their model: a real one if it is set, a scripted one otherwise."""
 
-from pathlib import Path
-
-from pydantic_settings import BaseSettings, SettingsConfigDict
-
-from sayso import ChatModel, InvalidDefinition, Message, OpenAIChatModel, ScriptedModel, ToolMessage
+from sayso import ChatModel, Message, ScriptedModel, ToolMessage
 from sayso.models.scripted import Script
-
-
-class Settings(BaseSettings):
-    """Each field is read from `SAYSO_<NAME>`, in the environment or in `.env`."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="SAYSO_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-        str_strip_whitespace=True,
-    )
-
-    data_dir: Path = Path("sayso-data")
-    model: str | None = None
-    model_url: str | None = None
-    model_key: str | None = None
-
+from sayso.settings import Settings
 
 settings = Settings()
 
@@ -33,11 +11,7 @@ MODEL_NOTE = settings.model or "scripted; set SAYSO_MODEL, SAYSO_MODEL_URL and S
 
 def model(script: Script) -> ChatModel:
     """The model that is set, or one that follows `script`."""
-    if settings.model:
-        return OpenAIChatModel(settings.model, settings.model_url or "https://api.openai.com/v1", settings.model_key)
-    if settings.model_url or settings.model_key:
-        raise InvalidDefinition("SAYSO_MODEL_URL and SAYSO_MODEL_KEY also need SAYSO_MODEL, the model's name.")
-    return ScriptedModel(script)
+    return settings.chat_model() or ScriptedModel(script, seconds_per_word=0.03)
 
 
 def described(purpose: str, request: str) -> str:

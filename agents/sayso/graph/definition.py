@@ -1,6 +1,7 @@
 """A graph that is ready to run: its nodes, its edges and how it takes input."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,30 +11,36 @@ from sayso.feedback import ToolFeedback
 from sayso.graph.checkpoints import START, Checkpoint, Pause, Turn
 from sayso.graph.saver import Journal
 from sayso.graph.state import OverAllState, Strategies
-from sayso.messages import Message
-from sayso.tools import Tool
+from sayso.messages import AssistantMessage, Message
+from sayso.signatures import Form
 from sayso.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """What a node works with. `on_text` takes a model's new text and the provider's data behind it."""
+    """What a node works with."""
 
     checkpoint: Checkpoint
     turn: Turn
     journal: Journal
     context: NodeContext
-    on_text: Callable[[str, Any], None]
 
 
 @dataclass(frozen=True, slots=True)
 class NodeResult:
-    """What a node did. It gives one finished output for each of its `messages`, or just one."""
+    """What a node did. It gives one finished output for each of its `messages`, or just one.
+
+    `typed` has objects that stand in the state for plain values of `update`, which are what is stored.
+    `decision` is the run's result, where that is final before the run ends.
+    """
 
     update: Mapping[str, Any]
     messages: tuple[Message, ...] = ()
     token_usage: Usage | None = None
     origin_data: Any = None
+    response_id: str | None = None
+    typed: Mapping[str, Any] = field(default_factory=dict)
+    decision: Any = None
 
 
 class Node(Protocol):
@@ -50,7 +57,10 @@ Edge = str | Callable[[OverAllState, NodeContext], Awaitable[str]]
 
 @dataclass(frozen=True, kw_only=True)
 class Graph:
-    """Everything that the executor and a store need to know of an agent or a compiled graph."""
+    """Everything that the executor and a store need to know of an agent or a compiled graph.
+
+    `forms` has the arguments of all that a reviewer may be asked about, by name.
+    """
 
     name: str
     nodes: Mapping[str, Node]
@@ -58,7 +68,9 @@ class Graph:
     key_strategies: Strategies
     read_input: Callable[[object], Mapping[str, Any]]
     max_steps: int
-    tools: Mapping[str, Tool] = field(default_factory=dict)
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    result_key: str | None = None
+    read_result: Callable[[Any], Any] | None = None
     interrupt_before: frozenset[str] = frozenset()
     interrupt_after: frozenset[str] = frozenset()
 
@@ -82,15 +94,27 @@ class Graph:
             raise AgentChanged(f'This run waits at node "{name}", which "{self.name}" no longer has.')
         return self.nodes[name]
 
-    def tool(self, name: str) -> Tool:
-        """The tool that a stored call names."""
-        if name not in self.tools:
-            raise AgentChanged(f'This run calls the tool "{name}", which "{self.name}" no longer has.')
-        return self.tools[name]
-
     def check_edit(self, call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
         """The normal form of a reviewer's arguments for a call."""
-        return self.tool(call.name).signature.normalise_edit(arguments)
+        if call.name not in self.forms:
+            raise AgentChanged(f'This run calls the tool "{call.name}", which "{self.name}" no longer has.')
+        return self.forms[call.name].normalise_edit(arguments)
+
+    def revived(self, stored: OverAllState) -> OverAllState:
+        """A state as this graph's code expects it: under its strategies, with a structured result as its object."""
+        state = stored.under(self.key_strategies)
+        if self.result_key and self.read_result and (value := state.get(self.result_key)) is not None:
+            with suppress(ValueError):  # It is from before the type changed, and stays plain.
+                return state.holding({self.result_key: self.read_result(value)})
+        return state
+
+    def result(self, state: OverAllState) -> Any:
+        """What a run that ends in this state has come to."""
+        if self.result_key:
+            return state.get(self.result_key)
+        messages = state.get("messages")
+        newest_first = reversed(messages) if isinstance(messages, list) else ()
+        return next((each.text for each in newest_first if isinstance(each, AssistantMessage)), None)
 
     def breakpoint_at(self, checkpoint: Checkpoint) -> str | None:
         """The node that asks for a pause at this checkpoint."""

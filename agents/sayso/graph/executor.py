@@ -2,20 +2,19 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol
 
 from sayso.config import new_id
 from sayso.contexts import NodeContext
-from sayso.errors import Cancelled, StepLimit
-from sayso.graph.checkpoints import END, START, Checkpoint, Pause, Turn
+from sayso.errors import RunLost, SaysoError, StepLimit
+from sayso.graph.checkpoints import END, START, TOOL_NODE, Checkpoint, Pause, Turn
 from sayso.graph.definition import Graph, NodeResult, Step
+from sayso.graph.narration import Narrator
 from sayso.graph.saver import Journal
-from sayso.graph.state import OverAllState, copied
-from sayso.messages import AssistantMessage
-from sayso.outputs import InterruptionMetadata, NodeOutput, OutputType, StreamingOutput
+from sayso.graph.state import copied
+from sayso.outputs import InterruptionMetadata, NodeOutput
+from sayso.reporting import Reporter
 
 
 class Listener(Protocol):
@@ -37,7 +36,7 @@ class Executor:
         self._listener = listener
         position = journal.position
         self._config = position.config
-        self._head = replace(position.checkpoint, state=position.checkpoint.state.under(graph.key_strategies))
+        self._head = replace(position.checkpoint, state=graph.revived(position.checkpoint.state))
         self._turn = position.turn
         self._usage = position.token_usage
         self._holds_costly_work = False
@@ -46,8 +45,14 @@ class Executor:
         """The pause or the end. Any error is recorded as the run's failure, and raised."""
         try:
             last = await self._run_nodes()
-        except Cancelled:
+        except RunLost:
             raise
+        except asyncio.CancelledError as cancelled:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            failure = SaysoError(f'"{self._head.next}" awaited something that was cancelled.', code="NODE_FAILED")
+            await self._journal.fail(failure)
+            raise failure from cancelled
         except Exception as error:
             await self._journal.fail(error)
             raise
@@ -79,27 +84,28 @@ class Executor:
         return pause
 
     async def _run_node(self, name: str) -> Pause | None:
-        context = self._context(name)
+        narrator = Narrator(name, self._head, self._graph.name, self._listener.hear) if self._listener else None
+        metadata, reporter = copied(self._config.metadata), narrator or Reporter()
+        context = NodeContext(thread_id=self._config.thread_id, metadata=metadata, step=name, reporter=reporter)
         if name == START:
             await self._advance(name, NodeResult({}), context)
             return None
         node = self._graph.node(name)
         if node.costly and self._holds_costly_work:
             await self._journal.commit()
-        result = await node.run(Step(self._head, self._turn, self._journal, context, self._text_sender(name)))
+        result = await node.run(Step(self._head, self._turn, self._journal, context))
         if isinstance(result, Pause):
             return result
         await self._advance(name, result, context)
-        self._holds_costly_work |= node.costly
-        if self._listener:
-            for message in result.messages or (None,):
-                fields = {"message": message, "token_usage": result.token_usage, "origin_data": result.origin_data}
-                self._emit(self._output(name, self._head.state, finished=True, **fields))
+        # The tool node's first claim has committed all before it. Without a claim, the next commit is soon enough.
+        self._holds_costly_work = node.costly or (self._holds_costly_work and name != TOOL_NODE)
+        if narrator:
+            narrator.finished(result, self._head)
         return None
 
     async def _advance(self, name: str, result: NodeResult, context: NodeContext) -> None:
         changes = self._head.state.changes_for(result.update)
-        state = self._head.state.after(changes)
+        state = self._head.state.after(changes).holding(result.typed)
         edge = self._graph.edges[name]
         following = edge if isinstance(edge, str) else await edge(state, context)
         self._add(node=name, next=following, state=state, changes=changes, token_usage=result.token_usage)
@@ -108,49 +114,18 @@ class Executor:
 
     async def _finish(self) -> NodeOutput:
         self._add(node=END, next=None, state=self._head.state, token_usage=self._usage)
-        await self._journal.finish()
-        return NodeOutput(node=END, agent=self._graph.name, state=self._head.state, token_usage=self._usage)
+        state = self._head.state
+        end = NodeOutput(
+            node=END, agent=self._graph.name, state=state, token_usage=self._usage, result=self._graph.result(state)
+        )
+        await self._journal.finish(end)
+        return end
 
     def _add(self, **fields: Any) -> None:
         checkpoint = Checkpoint(agent=self._graph.name, parent_id=self._head.id, **fields)
         self._journal.add(checkpoint)
         self._head, self._turn = checkpoint, Turn()
 
-    def _context(self, name: str) -> NodeContext:
-        context = NodeContext(thread_id=self._config.thread_id, metadata=copied(self._config.metadata))
-        if self._listener is None:
-            return context
-        loop, state = asyncio.get_running_loop(), self._head.state
-
-        def progress(message: str) -> None:
-            output = self._output(name, state, finished=False, origin_data=message)
-            if _running_loop() is loop:
-                self._emit(output)
-                return
-            with suppress(RuntimeError):  # A tool past its timeout may outlive the loop.
-                loop.call_soon_threadsafe(self._emit, output)
-
-        return replace(context, progress=progress)
-
-    def _text_sender(self, name: str) -> Callable[[str, Any], None]:
-        def send(text: str, origin_data: Any) -> None:
-            if self._listener:
-                fields = {"message": AssistantMessage(text), "chunk": text, "origin_data": origin_data}
-                self._emit(self._output(name, self._head.state, finished=False, **fields))
-
-        return send
-
-    def _output(self, name: str, state: OverAllState, *, finished: bool, **fields: Any) -> StreamingOutput:
-        output_type = OutputType.of(name, finished=finished)
-        return StreamingOutput(node=name, agent=self._graph.name, state=state, output_type=output_type, **fields)
-
     def _emit(self, output: NodeOutput) -> None:
         if self._listener:
             self._listener.hear(output)
-
-
-def _running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None

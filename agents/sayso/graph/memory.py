@@ -8,7 +8,7 @@ from typing import Any
 
 from sayso import decisions, notices
 from sayso.config import RunnableConfig
-from sayso.errors import AlreadyClaimed, Cancelled, NotApproved, NotFound, StaleCheckpoint, ThreadBusy
+from sayso.errors import AlreadyClaimed, NotApproved, NotFound, RunLost, StaleCheckpoint, ThreadBusy
 from sayso.feedback import Execution, ExecutionStatus, Settlement, ToolFeedback
 from sayso.graph.checkpoints import END, Checkpoint, Pause, Turn, closing
 from sayso.graph.definition import Graph
@@ -163,7 +163,7 @@ class _Journal:
     def _held(self) -> Iterator[_Thread]:
         with self._lock:
             if self._thread.runner is not self:
-                raise Cancelled("The run was cancelled.")
+                raise RunLost
             yield self._thread
 
     def add(self, checkpoint: Checkpoint) -> None:
@@ -199,12 +199,12 @@ class _Journal:
             elif execution.status is ExecutionStatus.UNKNOWN and thread.pause and thread.pause.feedback_on(call_id):
                 thread.rest(paused=True)
 
-    async def finish(self) -> None:
+    async def finish(self, end: object) -> None:
         with self._held() as thread:
             thread.rest(paused=False)
 
     async def fail(self, error: Exception) -> None:
-        await self.finish()
+        await self.finish(error)
 
     def when_cancelled(self, stop: Callable[[], object]) -> None:
         self.stop = stop

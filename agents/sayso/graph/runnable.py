@@ -76,18 +76,18 @@ class Runnable:
 
     async def aget_state(self, config: RunnableConfig) -> StateSnapshot:
         """As `get_state`."""
-        return await self.saver.snapshot(config)
+        return await self.saver.snapshot(_checked(config))
 
     async def aget_state_history(self, config: RunnableConfig) -> list[StateSnapshot]:
         """As `get_state_history`."""
-        return await self.saver.history(config)
+        return await self.saver.history(_checked(config))
 
     async def acancel(self, config: RunnableConfig) -> None:
         """As `cancel`."""
-        await self.saver.cancel(config)
+        await self.saver.cancel(_checked(config))
 
     async def _run(self, input: object, config: RunnableConfig | None, listener: Listener | None = None) -> NodeOutput:
-        opened = await self._open(input, config or RunnableConfig())
+        opened = await self._open(input, RunnableConfig() if config is None else _checked(config))
         if isinstance(opened, StateSnapshot):
             output = opened.interruptions[0] if opened.interruptions else opened
             if listener:
@@ -114,6 +114,12 @@ class Runnable:
                 "This config resumes a run, so it takes no input. For a new run, give only a thread_id."
             )
         return await self.saver.resume(self.graph, config)
+
+
+def _checked(config: object) -> RunnableConfig:
+    if not isinstance(config, RunnableConfig):
+        raise InvalidRequest(f'A config is a RunnableConfig(thread_id="..."), not a {type(config).__name__}.')
+    return config
 
 
 class _Outputs(asyncio.Queue[NodeOutput | None]):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from sayso.config import RunnableConfig
 from sayso.feedback import Execution
 from sayso.graph.checkpoints import Checkpoint, Pause, Turn
-from sayso.outputs import StateSnapshot
+from sayso.outputs import NodeOutput, StateSnapshot
 from sayso.usage import Usage
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Position:
 class Journal(Protocol):
     """One runner's right to carry a run until it pauses or ends.
 
-    Once the run is cancelled or taken over, every write but `report` raises `Cancelled`.
+    Once the run is cancelled or taken over, every write but `report` raises `RunLost`.
     Every async write also commits the checkpoints added before it.
     """
 
@@ -48,8 +48,8 @@ class Journal(Protocol):
     async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
         """Record an outcome, however late. An `UNKNOWN` one of a gated call gives the run up to a person."""
 
-    async def finish(self) -> None:
-        """End the run at the head."""
+    async def finish(self, end: NodeOutput) -> None:
+        """End the run at the head, with its last output."""
 
     async def fail(self, error: Exception) -> None:
         """End the run so that it can be retried from the head."""

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 from sayso.errors import InvalidState
+from sayso.frozen import FrozenDict, FrozenList
 
 T = TypeVar("T")
 
@@ -33,9 +34,9 @@ class Change(NamedTuple):
 def copied(value: T) -> T:
     """A copy of the lists, dicts and sets in a value. Anything else is shared."""
     held: Any = value
-    if type(held) is list:
+    if type(held) in (list, FrozenList):
         held = [copied(member) if type(member) in _MUTABLE else member for member in held]
-    elif type(held) is dict:
+    elif type(held) in (dict, FrozenDict):
         held = {key: copied(member) for key, member in held.items()}
     elif type(held) is set:
         held = set(held)
@@ -43,7 +44,7 @@ def copied(value: T) -> T:
     return copy
 
 
-_MUTABLE = frozenset({list, dict, set})
+_MUTABLE = frozenset({list, dict, set, FrozenList, FrozenDict})
 
 
 class OverAllState(Mapping[str, Any]):
@@ -96,6 +97,10 @@ class OverAllState(Mapping[str, Any]):
     def under(self, key_strategies: Strategies) -> "OverAllState":
         """The same values, with a graph's strategies."""
         return OverAllState(self._data, key_strategies)
+
+    def holding(self, values: Mapping[str, Any]) -> "OverAllState":
+        """The same state, with these values in place of its own."""
+        return OverAllState({**self._data, **values}, self.key_strategies) if values else self
 
     def changes_for(self, update: Mapping[str, Any]) -> tuple[Change, ...]:
         """What an update would do, by each key's strategy."""

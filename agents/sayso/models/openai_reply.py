@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sayso import exactjson
-from sayso.errors import ModelError
-from sayso.messages import AssistantMessage, ToolCall, read_arguments, with_unique_ids
+from sayso.errors import ModelError, OutputTooLarge, TokenLimit
+from sayso.messages import AssistantMessage, ToolCall, read_arguments
 from sayso.models.protocol import ModelReply
 from sayso.usage import Usage
+
+MAX_CALLS = 1000
 
 _MESSAGE_FIELDS = frozenset({"role", "content", "refusal", "tool_calls", "index"})
 _CALL_FIELDS = frozenset({"index", "id", "type", "function"})
@@ -36,12 +38,19 @@ class _Text:
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
+        self._length = 0
+        self.last_mark = ""
         self._decoder = codecs.getincrementaldecoder("utf-16-le")("replace")
 
     def add(self, piece: str) -> str:
         whole = self._decoder.decode(piece.encode("utf-16-le", "surrogatepass"))
         self._pieces.append(whole)
+        self._length += len(whole)
+        self.last_mark = whole.rstrip()[-1:] or self.last_mark
         return whole
+
+    def __len__(self) -> int:
+        return self._length
 
     def __str__(self) -> str:
         return "".join(self._pieces)
@@ -53,10 +62,10 @@ class _Extras:
     def __init__(self) -> None:
         self._fields: dict[str, Any] = {}
 
-    def add(self, fields: Mapping[str, Any], known: frozenset[str] = frozenset()) -> None:
-        for name, value in fields.items():
-            if name in known or value is None:
-                continue
+    def add(self, fields: Mapping[str, Any], known: frozenset[str]) -> int:
+        """Gives the number of characters added."""
+        new = {name: value for name, value in fields.items() if name not in known and value is not None}
+        for name, value in new.items():
             if isinstance(value, str):
                 self._fields.setdefault(name, _Text()).add(value)
             elif isinstance(value, list):
@@ -65,6 +74,7 @@ class _Extras:
                 self._fields.setdefault(name, {}).update(value)
             else:
                 self._fields[name] = value
+        return sum(len(str(value)) for value in new.values() if value)
 
     def whole(self) -> dict[str, Any]:
         return {name: str(value) if isinstance(value, _Text) else value for name, value in self._fields.items()}
@@ -79,7 +89,13 @@ class _Call:
     extras: _Extras = field(default_factory=_Extras)
     named_again: bool = False
 
+    def is_repeated_by(self, arguments: str) -> bool:
+        return len(arguments) == len(self.arguments) and arguments == str(self.arguments) and self.has_whole_arguments()
+
     def has_whole_arguments(self) -> bool:
+        # Parsing at every fragment would take time in the square of the length.
+        if self.arguments.last_mark != "}":
+            return False
         try:
             read_arguments(str(self.arguments))
         except ValueError:
@@ -102,30 +118,27 @@ class _Calls:
     def __init__(self) -> None:
         self.calls: list[_Call] = []
 
-    def add(self, fragment: Mapping[str, Any]) -> None:
+    def add(self, fragment: Mapping[str, Any]) -> int:
+        """Gives the number of characters added."""
         function = fragment.get("function") or {}
         index, call_id, name = fragment.get("index"), str(fragment.get("id") or ""), function.get("name") or ""
         given = function.get("arguments")
         arguments = given if isinstance(given, str) else "" if given is None else exactjson.dumps(given)
         call = self._latest(index, call_id)
-        if (
-            call
-            and call_id == call.id != ""
-            and name
-            and arguments == str(call.arguments)
-            and call.has_whole_arguments()
-        ):
-            return  # The whole call, sent once more at the end.
+        if call and call_id == call.id != "" and name and call.is_repeated_by(arguments):
+            return 0  # The whole call, sent once more at the end.
         if call is None or _starts_another(call, call_id, name, arguments):
             call = _Call(index, name=name or (call.name if call else ""))
             self.calls.append(call)
+            if len(self.calls) > MAX_CALLS:
+                raise ModelError(f"The model made more than {MAX_CALLS} calls at once.", code=OutputTooLarge.code)
         elif name == call.name:
             call.named_again = not arguments
         elif name:
             call.name = name if name.startswith(call.name) else call.name + name
         call.id = call.id or call_id
         call.arguments.add(arguments)
-        call.extras.add(fragment, _CALL_FIELDS)
+        return len(arguments or name) + call.extras.add(fragment, _CALL_FIELDS)
 
     def _latest(self, index: int | None, call_id: str) -> _Call | None:
         candidates = [call for call in reversed(self.calls) if index is None or call.index == index]
@@ -141,8 +154,7 @@ def _starts_another(call: _Call, call_id: str, name: str, arguments: str) -> boo
         return False
     if call_id and call.id and call_id != call.id:
         # Some providers make up a new id for every fragment of one call.
-        so_far = str(call.arguments)
-        return not arguments or (opens_object and not so_far)
+        return not arguments or (opens_object and not call.arguments)
     return name != call.name and (call.has_whole_arguments() or (opens_object and call_id != call.id))
 
 
@@ -158,14 +170,14 @@ class ReplyBuilder:
         self._usage: Usage | None = None
         self._last: Any = None
 
-    def add(self, chunk: Any) -> str:
-        """Take a chunk, and return its new text."""
+    def add(self, chunk: Any) -> tuple[str, int]:
+        """Take a chunk. Gives its new text, and the length of whatever else it adds to the answer."""
         try:
             return self._add(chunk)
         except (AttributeError, TypeError, ValueError) as error:
             raise ModelError(f"The model's answer is not in OpenAI's chat format: {provider_message(chunk)}") from error
 
-    def _add(self, chunk: Mapping[str, Any]) -> str:
+    def _add(self, chunk: Mapping[str, Any]) -> tuple[str, int]:
         self._last = chunk
         choice = (chunk.get("choices") or [{}])[0]
         if error := chunk.get("error") or choice.get("error") or (chunk.get("object") == "error" and chunk):
@@ -178,23 +190,25 @@ class ReplyBuilder:
         self.has_choice |= bool(choice)
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
         delta = choice["delta"] or {} if "delta" in choice else _numbered(choice.get("message") or {})
-        for fragment in delta.get("tool_calls") or ():
-            self._calls.add(fragment)
-        self._extras.add(delta, _MESSAGE_FIELDS)
+        unspoken = sum(map(self._calls.add, delta.get("tool_calls") or ()))
+        unspoken += self._extras.add(delta, _MESSAGE_FIELDS)
         content = delta.get("content") or delta.get("refusal") or ""
         if isinstance(content, list):
             content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
-        return self._text.add(content)
+        return self._text.add(content), unspoken
 
     def whole(self) -> ModelReply:
         """The answer, once the provider has ended it."""
         if self.finish_reason == "error":
             raise ModelError("The model's provider ended the answer with an error.", retryable=True)
-        if self._calls.calls and self.finish_reason in ("length", "content_filter"):
-            code = "OUTPUT_TOO_LARGE" if self.finish_reason == "length" else None
-            raise ModelError(f'The model was cut off ("{self.finish_reason}") while it was calling a tool.', code=code)
+        if self.finish_reason == "length":
+            raise TokenLimit(
+                "The model ran out of tokens before its answer's end: at max_tokens, or its context's size."
+            )
+        if self.finish_reason == "content_filter":
+            raise ModelError("The provider's content filter stopped the model's answer.")
         message = AssistantMessage(str(self._text), [call.whole() for call in self._calls.calls], self._extras.whole())
-        return ModelReply(with_unique_ids(message), self._usage, self._last)
+        return ModelReply(message, self._usage, self._last)
 
 
 def _numbered(message: Mapping[str, Any]) -> Mapping[str, Any]:

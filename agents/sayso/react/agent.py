@@ -8,7 +8,7 @@ from typing import Any
 from sayso.contexts import NodeContext
 from sayso.errors import InvalidDefinition
 from sayso.graph.builder import FunctionNode
-from sayso.graph.checkpoints import END, HOOK_PREFIX, MODEL_NODE, START, TOOL_NODE
+from sayso.graph.checkpoints import DECISION_NODE, END, EXPLANATION_NODE, HOOK_PREFIX, MODEL_NODE, START, TOOL_NODE
 from sayso.graph.definition import Edge, Graph, Node
 from sayso.graph.runnable import Runnable
 from sayso.graph.saver import Saver
@@ -16,16 +16,21 @@ from sayso.graph.state import KeyStrategy, OverAllState, Strategies
 from sayso.messages import open_calls
 from sayso.models.protocol import ChatModel
 from sayso.react.conversation import add_messages, read_input
+from sayso.react.decision_node import DecisionNode
 from sayso.react.hooks import Hook, HumanInTheLoopHook
-from sayso.react.model_node import ModelNode
+from sayso.react.model_node import PROPOSAL, ExplanationNode, ModelNode, StructuredNode
 from sayso.react.tool_node import ToolNode
+from sayso.signatures import Form
+from sayso.structured.spec import Structured
 from sayso.tools import Tool
 
 
 class ReactAgent(Runnable):
     """A model, its tools and its hooks.
 
-    `output_key` is a state key for the model's last message. `key_strategies` is for keys that hooks write.
+    `output_type` makes its last answer a validated object: give the type, or a `Structured` for options.
+    `output_key` is a state key for that object ("output" by default), or else for the model's last message.
+    `key_strategies` is for keys that hooks write.
     A run fails with `STEP_LIMIT` after `max_rounds` of model and tools without a pause.
     """
 
@@ -40,31 +45,46 @@ class ReactAgent(Runnable):
         instruction: str = "",
         description: str = "",
         output_key: str | None = None,
+        output_type: Any = None,
         key_strategies: Strategies | None = None,
         max_rounds: int = 100,
     ) -> None:
-        if output_key in ("messages", "input"):
+        if output_key in ("messages", "input", PROPOSAL):
             raise InvalidDefinition(f'Agent "{name}" keeps its own "{output_key}". Choose another output_key.')
         self.model = model
         self.tools = [each if isinstance(each, Tool) else Tool(each) for each in tools]
         self.hooks = list(hooks)
         by_name = _by_name(name, self.tools)
-        opening = _hook_nodes(self.hooks, "before_agent")
-        round_ = (
-            _hook_nodes(self.hooks, "before_model")
-            | {MODEL_NODE: ModelNode(model, self.tools, instruction, output_key)}
-            | _hook_nodes(self.hooks, "after_model")
+        spec = output_type if output_type is None or isinstance(output_type, Structured) else Structured(output_type)
+        key = output_key or "output"
+        asking = (
+            StructuredNode(model, self.tools, instruction, key, spec)
+            if spec
+            else ModelNode(model, self.tools, instruction, output_key)
         )
+        opening = _hook_nodes(self.hooks, "before_agent")
+        round_ = _hook_nodes(self.hooks, "before_model") | {MODEL_NODE: asking} | _hook_nodes(self.hooks, "after_model")
         closing = _hook_nodes(self.hooks, "after_agent")
-        strategies: Strategies = {**(key_strategies or {}), "messages": add_messages, "input": KeyStrategy.REPLACE}
+        if spec and spec.explain:
+            closing = {EXPLANATION_NODE: ExplanationNode(model, instruction, key, spec.explain), **closing}
+        nodes = {**opening, **round_, TOOL_NODE: ToolNode(by_name, _gates(name, self.hooks, by_name)), **closing}
+        forms: dict[str, Form] = {each.name: each.signature for each in self.tools}
+        if spec and spec.review is not None:
+            nodes[DECISION_NODE] = decision = DecisionNode(spec, key)
+            if forms.setdefault(decision.name, decision.form) is not decision.form:
+                raise InvalidDefinition(f'Agent "{name}" has a tool with the name of its decision, "{decision.name}".')
         graph = Graph(
             name=name,
-            nodes={**opening, **round_, TOOL_NODE: ToolNode(by_name, _gates(name, self.hooks, by_name)), **closing},
-            edges=_edges(list(opening), list(round_), list(closing)),
-            key_strategies=MappingProxyType(strategies),
+            nodes=nodes,
+            edges=_edges(list(opening), list(round_), list(closing), is_reviewed=DECISION_NODE in nodes),
+            key_strategies=MappingProxyType(
+                {**(key_strategies or {}), "messages": add_messages, "input": KeyStrategy.REPLACE}
+            ),
             read_input=read_input,
             max_steps=len(opening) + max_rounds * (len(round_) + 1) + len(closing),
-            tools=by_name,
+            forms=forms,
+            result_key=key if spec else None,
+            read_result=spec.shape.validate if spec else None,
         )
         super().__init__(graph, saver, description)
 
@@ -98,11 +118,13 @@ def _hook_nodes(hooks: Sequence[Hook], position: str) -> dict[str, Node]:
     return nodes
 
 
-def _edges(opening: list[str], round_: list[str], closing: list[str]) -> dict[str, Edge]:
+def _edges(opening: list[str], round_: list[str], closing: list[str], *, is_reviewed: bool) -> dict[str, Edge]:
     ending = [*closing, END]
 
-    async def tools_or_end(state: OverAllState, context: NodeContext) -> str:
-        return TOOL_NODE if open_calls(state["messages"]) else ending[0]
+    async def after_round(state: OverAllState, context: NodeContext) -> str:
+        if open_calls(state["messages"]):
+            return TOOL_NODE
+        return DECISION_NODE if is_reviewed and state.get(PROPOSAL) is not None else ending[0]
 
     edges: dict[str, Edge] = dict([*pairwise([START, *opening, *round_]), *pairwise(ending)])
-    return edges | {round_[-1]: tools_or_end, TOOL_NODE: round_[0]}
+    return edges | {round_[-1]: after_round, TOOL_NODE: round_[0], DECISION_NODE: ending[0]}

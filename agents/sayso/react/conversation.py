@@ -54,7 +54,7 @@ def read_input(given: object) -> Mapping[str, Any]:
     if "messages" not in given:
         text = given.get("input")
         return {**given, "messages": [UserMessage(text)] if isinstance(text, str) else []}
-    messages = _read(given["messages"])
+    messages = [replace(message, automatic=False) for message in _read(given["messages"])]
     request = [replace(messages.pop(), supplied=False)] if messages and isinstance(messages[-1], UserMessage) else []
     history = _appended([], [replace(message, supplied=True) for message in messages], notices.SUPPLIED)
     history += [notices.tell(call, notices.SUPPLIED) for call in open_calls(history)]

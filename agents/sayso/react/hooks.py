@@ -1,5 +1,6 @@
 """Hooks: code that runs around an agent and its model, and the hook that gates tools."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import astuple
@@ -14,6 +15,8 @@ from sayso.messages import ToolCall
 
 logger = logging.getLogger(__name__)
 
+REVIEW_SECONDS = 30
+
 Update = Mapping[str, Any] | None
 Describer = Callable[[dict[str, Any], ToolContext], Review | str | Awaitable[Review | str]]
 
@@ -27,19 +30,19 @@ class Hook:
     name: str = ""
     """The `<name>` in this hook's nodes, `_AGENT_HOOK_<name>.<method>`. If it is empty, the class's name serves."""
 
-    def before_agent(self, state: OverAllState) -> Update | Awaitable[Update]:
+    def before_agent(self, state: OverAllState, *args: Any, **kwargs: Any) -> Update | Awaitable[Update]:
         """Runs once, at the start of a run."""
         return None
 
-    def before_model(self, state: OverAllState) -> Update | Awaitable[Update]:
+    def before_model(self, state: OverAllState, *args: Any, **kwargs: Any) -> Update | Awaitable[Update]:
         """Runs before each model call."""
         return None
 
-    def after_model(self, state: OverAllState) -> Update | Awaitable[Update]:
+    def after_model(self, state: OverAllState, *args: Any, **kwargs: Any) -> Update | Awaitable[Update]:
         """Runs after each model call, before its tool calls are gated."""
         return None
 
-    def after_agent(self, state: OverAllState) -> Update | Awaitable[Update]:
+    def after_agent(self, state: OverAllState, *args: Any, **kwargs: Any) -> Update | Awaitable[Update]:
         """Runs once, after the model's last answer."""
         return None
 
@@ -65,12 +68,13 @@ class HumanInTheLoopHook(Hook):
         if isinstance(describer, str):
             return describer, ()
         try:
-            review = await callables.call(describer, copied(call.arguments), context)
+            async with asyncio.timeout(REVIEW_SECONDS):
+                review = await callables.call(describer, copied(call.arguments), context)
             if not isinstance(review, Review):
                 review = Review(review or "")
             return _text(review.description), _facts(review)
         except Exception as error:
-            # A look-up that is down must neither open the gate nor stop a person from deciding.
+            # A look-up that is down, or hangs, must neither open the gate nor stop a person from deciding.
             logger.warning("The review of %s could not be prepared", call.name, exc_info=error)
             return "", (Fact("Facts could not be loaded", _text(describe(error))),)
 

@@ -122,4 +122,6 @@ def _context(step: Step, call: ToolCall, feedback: ToolFeedback | None) -> ToolC
     # The version is in the key: a call that is asked anew may be edited, and is then another request.
     key = uuid5(UUID(step.checkpoint.id), f"{feedback.version if feedback else 1}:{call.id}")
     run = step.context
-    return ToolContext(thread_id=run.thread_id, metadata=run.metadata, progress=run.progress, idempotency_key=str(key))
+    return ToolContext(
+        thread_id=run.thread_id, metadata=run.metadata, step=call.name, reporter=run.reporter, idempotency_key=str(key)
+    )

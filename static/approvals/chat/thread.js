@@ -1,93 +1,119 @@
-// One thread's messages and its latest run, kept current until that run has finished.
+// One thread: the messages that its latest run began with, and then that run's events.
 
-import { account, get, post } from "../api.js";
+import { get, post } from "../api.js";
 import { message } from "../conversation.js";
 import { byId, fill, h, toast } from "../dom.js";
-import { title } from "../inbox/status.js";
-import { block, name } from "../text.js";
+import { parseMessage } from "../exactjson.js";
+import { RunView } from "./run.js";
 
-const FINISHED = ["COMPLETED", "FAILED", "CANCELLED"];
+const EVENTS = ["progress", "token", "node", "interruption", "warning", "item", "result", "error", "complete"];
 const RETRY_MS = 2000;
+const NEAR_THE_END = 80;
 
 export class ThreadView {
   #run = null;
+  #view = null;
+  #source = null;
+  #last = 0;
   #following = new AbortController();
+  isBusy = false;
 
   /** `onRun(run, isBusy)` is called whenever the latest run changes. A new thread has no id yet. */
   constructor(threadId, onRun) {
     this.threadId = threadId;
     this.onRun = onRun;
-    this.#draw([]);
+    fill(byId("messages"));
+    fill(byId("run"));
+    this.#setBusy(false);
     if (threadId) this.follow();
-  }
-
-  get isBusy() {
-    return this.#run !== null && !FINISHED.includes(this.#run.status);
   }
 
   close() {
     this.#following.abort();
+    this.#source?.close();
   }
 
   cancel() {
-    this.#steer("cancel");
+    post(`/runs/${this.#run.id}/cancel`).catch((error) => toast(error.message));
   }
 
-  #steer(act) {
-    post(`/runs/${this.#run.id}/${act}`).then(() => this.follow(), (error) => toast(error.message));
-  }
-
+  /** Shows the thread's latest run. */
   async follow() {
     this.close();
     const { signal } = (this.#following = new AbortController());
-    while (!signal.aborted) {
-      try {
-        await this.#read(signal);
-        if (!this.isBusy) return;
-        await this.#change(signal);
-      } catch (error) {
-        if (signal.aborted) return;
-        fill(byId("run"), h("p", { class: "banner bad" }, error.message));
-        if (!["OFFLINE", "UNAVAILABLE"].includes(error.code)) return;
-        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-      }
+    try {
+      const { items } = await get("/runs", { threadId: this.threadId, limit: 1 }, signal);
+      if (!items.length) throw new Error("You have no such conversation.");
+      [this.#run, this.#last, this.#view] = [items[0], 0, new RunView(() => this.#retry())];
+      document.addEventListener("visibilitychange", () => this.#restIfUnseen(), { signal });
+      this.#listen();
+    } catch (error) {
+      this.#failed(error, signal);
     }
   }
 
-  async #read(signal) {
-    const { items } = await get("/runs", { threadId: this.threadId, limit: 1 }, signal);
-    const { state } = await get(`/threads/${encodeURIComponent(this.threadId)}/state`, {}, signal);
-    this.#run = items[0];
-    this.#draw(Array.isArray(state.messages) ? state.messages.filter((each) => each?.role) : []);
+  #failed(error, signal) {
+    if (signal.aborted) return;
+    fill(byId("run"), h("p", { class: "banner bad" }, error.message));
+    if (["OFFLINE", "UNAVAILABLE"].includes(error.code)) setTimeout(() => signal.aborted || this.follow(), RETRY_MS);
   }
 
-  #change(signal) {
-    const [pause] = this.#run.interruptions;
-    if (pause?.status === "DECIDED") return new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    return get(pause ? `/interruptions/${pause.id}` : `/runs/${this.#run.id}`, { wait: 25 }, signal);
+  #retry() {
+    post(`/runs/${this.#run.id}/retry`).then(() => this.follow(), (error) => toast(error.message));
   }
 
-  #draw(messages) {
-    const list = byId("messages");
-    // A thread only grows, so what is on the page stays, and is not read out again.
-    if (messages.length < list.children.length) list.replaceChildren();
-    list.append(...messages.slice(list.children.length).map(message));
-    fill(byId("run"), this.#run && this.#standing(this.#run));
-    byId("transcript").scrollTop = byId("transcript").scrollHeight;
-    this.onRun(this.#run, this.isBusy);
+  #listen() {
+    const { signal } = this.#following;
+    this.#setBusy(!["COMPLETED", "FAILED", "CANCELLED"].includes(this.#run.status));
+    this.#source = new EventSource(`/api/v1/runs/${this.#run.id}/events?after=${this.#last}`);
+    const onEvent = ({ data, target }) => {
+      if (data) this.#take(parseMessage(data));
+      // The browser reconnects by itself after a lost connection, but not after a refusal, such as a proxy's 502.
+      else if (target.readyState === EventSource.CLOSED) setTimeout(() => signal.aborted || this.follow(), RETRY_MS);
+    };
+    for (const type of EVENTS) this.#source.addEventListener(type, onEvent);
   }
 
-  #standing({ status, error, interruptions }) {
-    if (status === "COMPLETED") return null;
-    if (status === "CANCELLED") return h("p", { class: "banner" }, "Stopped.");
-    if (status === "INTERRUPTED") return interruptions.map(pause);
-    if (status !== "FAILED") return h("p", { class: "hint" }, "Working…");
-    const retry = h("button", { class: "small", onclick: () => this.#steer("retry") }, "Retry");
-    return h("div", { class: "banner bad" }, block(error.message), retry);
+  #take(event) {
+    this.#last = event.sequence;
+    if (event.sequence === 1) this.#drawStart(event.payload.checkpointId);
+    keepingToTheEnd(() => this.#view.take(event));
+    if (event.eventType !== "COMPLETE") return this.#restIfUnseen();
+    this.#source.close();
+    this.#source = null;
+    this.#setBusy(false);
+  }
+
+  async #drawStart(checkpointId) {
+    const { signal } = this.#following;
+    try {
+      const { state } = await get(`/threads/${encodeURIComponent(this.threadId)}/state`, { checkpointId }, signal);
+      const messages = Array.isArray(state.messages) ? state.messages.filter((each) => each?.role) : [];
+      // A thread only grows, so what is on the page stays, and is not read out again.
+      byId("messages").append(...messages.slice(byId("messages").children.length).map(message));
+      fill(byId("run"), this.#view.element);
+      byId("transcript").scrollTop = byId("transcript").scrollHeight;
+    } catch (error) {
+      this.#failed(error, signal);
+    }
+  }
+
+  /** A browser allows six connections to a host, and a pause may last for hours. */
+  #restIfUnseen() {
+    if (document.hidden && this.#view.isPaused) this.#source?.close();
+    else if (this.#source?.readyState === EventSource.CLOSED) this.#listen();
+  }
+
+  #setBusy(isBusy) {
+    this.isBusy = isBusy;
+    this.onRun(this.#run, isBusy);
   }
 }
 
-function pause(interruption) {
-  const link = account.role !== "agent" && h("a", { href: `/interruptions/${interruption.id}`, target: "_blank" }, "Review it in the inbox");
-  return h("p", { class: "banner warn" }, h("code", {}, name(title(interruption))), " is waiting for a person. ", link);
+/** Follows new text down, unless the reader has scrolled up. */
+function keepingToTheEnd(change) {
+  const pane = byId("transcript");
+  const isAtEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < NEAR_THE_END;
+  change();
+  if (isAtEnd) pane.scrollTop = pane.scrollHeight;
 }

@@ -3,12 +3,14 @@
 import { h, refill, toast } from "../dom.js";
 import { name } from "../text.js";
 import { FORMS } from "./forms.js";
+import { drawNote, noteBox } from "./note.js";
 import { request, timeline } from "./record.js";
 import { callPill, isUndecided, isUnknown } from "./status.js";
 
 export class Card {
   #heading = h("header", { class: "line" });
   #request = h("div", { class: "body" });
+  #note = noteBox();
   #timeline = h("div");
   #buttons = h("div", { class: "actions" });
   #fault = h("p", { class: "banner bad", role: "alert" });
@@ -21,7 +23,7 @@ export class Card {
   /** `pane` gives `isSteady()`, `decide(answer)`, `settle(outcome)` and `done(card)`. */
   constructor(pane) {
     this.pane = pane;
-    const parts = [this.#heading, this.#request, this.#timeline, this.#formSlot, this.#fault, this.#buttons];
+    const parts = [this.#heading, this.#request, this.#note, this.#timeline, this.#formSlot, this.#fault, this.#buttons];
     this.element = h("article", { class: "card call", tabindex: "-1" }, parts);
   }
 
@@ -36,6 +38,7 @@ export class Card {
     this.element.ariaLabel = call.name;
     refill(this.#heading, standing, () => [h("h3", {}, name(call.name)), callPill(call, interruption)]);
     refill(this.#request, call.version, () => request(call));
+    drawNote(this.#note, call);
     const hasMoved = refill(this.#timeline, standing, () => timeline(call, interruption));
     if (hasMoved && !this.#isSending) this.#say("");
     this.#drawControls();
@@ -97,6 +100,8 @@ export class Card {
     const onkeydown = (event) => {
       if (event.isComposing) return;
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) onsubmit(event);
+      // A browser would send the form, and so run the call, on Enter in a number field.
+      else if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
       if (event.key === "Escape") this.#closeForm();
     };
     const fault = h("p", { class: "banner bad", role: "alert" });

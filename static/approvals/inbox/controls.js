@@ -53,7 +53,12 @@ const textarea = (text) => h("textarea", { class: "code", rows: Math.min(12, tex
 function textControl(value) {
   // A textarea turns every line end into \n.
   const usesReturns = value?.includes("\r\n") && !/(?<!\r)\n/.test(value);
-  return typed(textarea(value ?? ""), value ?? "", value, (text) => (usesReturns ? text.replaceAll("\n", "\r\n") : text));
+  const input = textarea(value ?? "");
+  // In an id or an address, Enter is a slip that would add an unseen line break. Shift and Enter still adds one.
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.shiftKey && !event.isComposing && !/\s/.test(input.value)) event.preventDefault();
+  });
+  return typed(input, value ?? "", value, (text) => (usesReturns ? text.replaceAll("\n", "\r\n") : text));
 }
 
 function numberControl(value) {
@@ -133,7 +138,7 @@ function listControl(schema, values, context) {
 function field(label, given, value, context) {
   const { schema, isNullable } = resolved(given, context.root);
   const holder = h("div");
-  const none = (isNullable || value === null) && h("input", { type: "checkbox", checked: value === null, onchange: () => reveal() });
+  const none = (isNullable || value === null) && h("input", { type: "checkbox", checked: value === null, oninput: () => reveal() });
   const [id, fault] = [newId(), h("p", { class: "fault", id: newId() })];
   let made;
 

@@ -4,11 +4,14 @@ import { get } from "../api.js";
 import { byId, fill, h, toast } from "../dom.js";
 import { Pane } from "./pane.js";
 
+const RETRY_MS = 2000;
+
 export class Detail {
   id = null;
   pane = null;
   /** Panes in which something was typed, kept while the reviewer looks elsewhere. */
   #withDrafts = new Map();
+  #retry;
 
   constructor(paneOptions) {
     this.paneOptions = paneOptions;
@@ -44,7 +47,11 @@ export class Detail {
     try {
       this.take(await get(`/interruptions/${id}`));
     } catch (error) {
-      if (id === this.id && !this.pane) this.#note(error.message);
+      if (id !== this.id) return;
+      if (!this.pane) this.#note(error.message);
+      // Left as it is, a call that was decided meanwhile would go on looking as if it waited.
+      clearTimeout(this.#retry);
+      if (error.code !== "NOT_FOUND") this.#retry = setTimeout(() => this.refresh(), RETRY_MS);
     }
   }
 

@@ -11,6 +11,9 @@ export function differences(before, after, path = []) {
     const keys = new Set([...before.keys(), ...after.keys()]);
     return [...keys].flatMap((key) => differences(before.get(key), after.get(key), [...path, key]));
   }
+  if (Array.isArray(before) && Array.isArray(after) && before.length === after.length) {
+    return before.flatMap((member, index) => differences(member, after[index], [...path, `item ${index + 1}`]));
+  }
   return stringify(before) === stringify(after) ? [] : [[path.join("."), before, after]];
 }
 

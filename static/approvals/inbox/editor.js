@@ -18,7 +18,7 @@ export class Editor {
     this.switcher = h("button", { type: "button", class: "small", onclick: () => this.#switch() });
     this.element = h(
       "div",
-      { class: "stack", oninput: () => this.#preview(), onchange: () => this.#preview() },
+      { class: "stack", oninput: () => this.#preview() },
       h("div", { class: "line" }, h("h4", {}, "Edit the arguments"), this.switcher),
       this.#pane,
       this.#changes,

@@ -56,6 +56,10 @@ export class Listing {
     return interruption ? items.find((each) => (each.number - interruption.number) * direction > 0) : this.items[0];
   }
 
+  knows(id) {
+    return this.#revisions.has(id);
+  }
+
   takeSnapshot({ interruptions, pending }) {
     this.#snapshots += 1;
     this.#revisions.clear();

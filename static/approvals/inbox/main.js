@@ -19,9 +19,10 @@ function onMessage(message) {
     detail.refresh();
   } else if (message.type === "interruption") {
     const { interruption } = message;
+    const isNew = !listing.knows(interruption.id) && interruption.status === "PENDING";
     listing.takeChange(interruption);
     detail.take(interruption);
-    if (interruption.revision === 1) byId("arrivals").textContent = `New: ${title(interruption)}. ${message.pending} waiting.`;
+    if (isNew) byId("arrivals").textContent = `New: ${title(interruption)}. ${message.pending} waiting.`;
   } else {
     return;
   }

@@ -8,10 +8,12 @@ import { age } from "../time.js";
 import { result } from "../values.js";
 import { Card } from "./card.js";
 import { needsPerson, title } from "./status.js";
-import { transcript } from "./transcript.js";
+import { state, transcript } from "./transcript.js";
 
 /** A click or key that comes this soon after the pane has changed was meant for what was there before. */
 const STEADY_MS = 500;
+
+const maySteer = ({ owner }) => account.role === "admin" || account.name === owner;
 
 export class Pane {
   #ending = h("div", { class: "stack" });
@@ -37,6 +39,7 @@ export class Pane {
           h("p", { class: "hint" }, "These need no decision. They run once every call above is decided, whatever is decided."),
           automatic.map(toolCall),
         ),
+      !this.cards.length && maySteer(interruption) && state(interruption),
       transcript(interruption.id),
       hasMetadata && h("section", { class: "part" }, h("h3", {}, "Metadata, from the owner"), result(interruption.metadata)),
     );
@@ -84,8 +87,7 @@ export class Pane {
   }
 
   #drawEnding() {
-    const { id, runId, owner, status, runEnd, toolFeedbacks } = this.interruption;
-    const maySteer = account.role === "admin" || account.name === owner;
+    const { id, runId, status, runEnd, toolFeedbacks } = this.interruption;
     const isBreakpoint = !toolFeedbacks.length && status === "PENDING";
     const steer = (label, path, tone = "", question = "") => {
       const onclick = () => this.isSteady() && (!question || confirm(question)) && post(path).catch((error) => toast(error.message));
@@ -94,7 +96,7 @@ export class Pane {
     return [
       isBreakpoint && h("p", { class: "banner" }, "The run stopped at a breakpoint. Its owner or an admin can continue it."),
       runEnd ? ending(runEnd) : status === "RESUMED" && h("p", { class: "hint" }, "The run has gone on. Its answer appears here when it ends."),
-      maySteer &&
+      maySteer(this.interruption) &&
         h(
           "div",
           { class: "actions" },

@@ -51,13 +51,25 @@ function decision({ by, result, reason, note, at }) {
   return entry(tone, at, [who(by), verb], quoted("Reason, for the model", reason), quoted("Note", note));
 }
 
-function execution({ status, output, stillRunning, settledBy, claimedAt, finishedAt }) {
+function execution({ status, output, stillRunning, settledBy, claimedAt, finishedAt, lateOutcome }) {
   const [tone, reported, found] = OUTCOMES[status];
   const advice = stillRunning
     ? "It is still running. If it finishes, its outcome settles this."
     : "It will not be run again by itself. Check the system that it acts on, then settle it.";
   const heading = settledBy ? [who(settledBy), found] : reported;
-  return entry(tone, finishedAt ?? claimedAt, heading, output && block(output, "code output"), status === "UNKNOWN" && h("p", {}, advice));
+  return entry(
+    tone,
+    finishedAt ?? claimedAt,
+    heading,
+    output && block(output, "code output"),
+    status === "UNKNOWN" && h("p", {}, advice),
+    lateOutcome && late(lateOutcome, status),
+  );
+}
+
+function late({ status, output }, settled) {
+  const heading = `Afterwards the tool itself reported ${status}. The model was not told.`;
+  return h("div", { class: `banner ${status === settled ? "" : "warn"}` }, heading, block(output, "code"));
 }
 
 export function timeline(call, interruption) {

@@ -1,9 +1,11 @@
-// The conversation that led to an interruption: its end first, and earlier messages on request.
+// What led to an interruption.
 
 import { get } from "../api.js";
 import { message } from "../conversation.js";
 import { fill, h } from "../dom.js";
+import { result } from "../values.js";
 
+/** The conversation: its end first, and earlier messages on request. */
 export function transcript(interruptionId) {
   const messages = h("ol", { class: "messages" });
   const status = h("div");
@@ -23,4 +25,14 @@ export function transcript(interruptionId) {
 
   load();
   return h("section", { class: "part" }, h("h3", {}, "Conversation"), status, messages);
+}
+
+/** The state at a breakpoint, which has no call to show. Only the thread's owner and admins may read it. */
+export function state({ owner, config: { threadId, checkpointId } }) {
+  const values = h("div", {}, h("p", { class: "hint" }, "Loading…"));
+  get(`/threads/${encodeURIComponent(threadId)}/state`, { owner, checkpointId }).then(
+    ({ state }) => fill(values, result(state)),
+    (error) => fill(values, h("p", { class: "hint" }, error.message)),
+  );
+  return h("section", { class: "part" }, h("h3", {}, "State"), values);
 }

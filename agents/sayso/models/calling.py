@@ -1,0 +1,132 @@
+"""Every call to a model goes through here: its limits, and its retries."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+import tenacity
+
+from sayso.config import new_id
+from sayso.errors import EmptyResponse, ModelError, ModelTimeout, OutputTooLarge, TimeLimit, TokenLimit
+from sayso.messages import AssistantMessage, with_unique_ids
+from sayso.models.protocol import ChatModel, Limits, ModelRequest
+from sayso.reporting import Reporter
+from sayso.usage import Usage
+
+MAX_RETRY_AFTER_SECONDS = 60
+# Few tokens are this long, and no ordinary text averages it.
+CHARACTERS_PER_TOKEN = 10
+
+_DEFAULT_LIMITS = Limits()
+_back_off = tenacity.wait_exponential(multiplier=0.5, max=8) + tenacity.wait_random(0, 0.25)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """The attempt that gave a whole answer."""
+
+    id: str
+    message: AssistantMessage
+    usage: Usage | None
+    origin_data: Any
+
+
+async def call_model(model: ChatModel, request: ModelRequest, reporter: Reporter) -> Response:
+    """Raises `ModelError`. Each attempt's text is reported under an id of its own."""
+    limits: Limits = getattr(model, "limits", _DEFAULT_LIMITS)
+    ids: list[str] = []
+
+    async def attempt() -> Response:
+        ids.append(new_id())
+        return await _Attempt(ids[-1], limits, reporter).make(model, request)
+
+    def warn(state: tenacity.RetryCallState) -> None:
+        if error := _error_of(state):
+            reporter.warning(ids[-1], error)
+
+    retrying = tenacity.AsyncRetrying(
+        retry=_is_worth_retrying,
+        stop=tenacity.stop_after_attempt(limits.max_retries + 1),
+        wait=_wait_seconds,
+        before_sleep=warn,
+        reraise=True,
+    )
+    try:
+        async with asyncio.timeout(limits.total_seconds) as total:
+            return await retrying(attempt)
+    except TimeoutError:
+        if total.expired():
+            raise TimeLimit(f"The model did not finish within {limits.total_seconds:g} s (total_seconds).") from None
+        raise
+
+
+class _Attempt:
+    """A `ModelStream` that holds one answer to the limits."""
+
+    def __init__(self, response_id: str, limits: Limits, reporter: Reporter) -> None:
+        self._id = response_id
+        self._limits = limits
+        self._reporter = reporter
+        self._silence = asyncio.timeout(limits.timeout_seconds)
+        self._characters = self._pieces = self._spoken = 0
+
+    async def make(self, model: ChatModel, request: ModelRequest) -> Response:
+        try:
+            async with self._silence:
+                reply = await model.complete(request, self)
+        except TimeoutError:
+            raise ModelTimeout(
+                f"The model was silent for {self._limits.timeout_seconds:g} s (timeout_seconds)."
+            ) from None
+        message = reply.message
+        if message.text and not self._spoken:
+            self._count(len(message.text))
+            self._reporter.text(self._id, message.text, reply.origin_data)
+        if reply.usage and reply.usage.completion_tokens > (self._limits.max_tokens or reply.usage.completion_tokens):
+            raise self._too_many_tokens()
+        if not (message.text.strip() or message.tool_calls):
+            raise EmptyResponse("The model's answer was empty.")
+        return Response(self._id, with_unique_ids(message), reply.usage, reply.origin_data)
+
+    def text(self, piece: str, origin_data: Any = None) -> None:
+        self.unspoken(len(piece))
+        if piece:
+            self._spoken += 1
+            self._reporter.text(self._id, piece, origin_data)
+
+    def unspoken(self, characters: int) -> None:
+        # A keep-alive or an empty delta is no sign of life: a stalled provider may send those for ever.
+        if characters:
+            self._count(characters)
+            if not self._silence.expired():
+                self._silence.reschedule(asyncio.get_running_loop().time() + self._limits.timeout_seconds)
+
+    def _count(self, characters: int) -> None:
+        self._characters += characters
+        self._pieces += 1
+        if self._characters > self._limits.max_characters:
+            raise OutputTooLarge(self._limits.max_characters)
+        # Only the provider can count tokens. This stops one that has plainly ignored the limit.
+        most = self._limits.max_tokens
+        if most and self._pieces > most and self._characters > most * CHARACTERS_PER_TOKEN:
+            raise self._too_many_tokens()
+
+    def _too_many_tokens(self) -> TokenLimit:
+        return TokenLimit(f"The model's answer is longer than {self._limits.max_tokens:,} tokens (max_tokens).")
+
+
+def _error_of(state: tenacity.RetryCallState) -> ModelError | None:
+    error = state.outcome.exception() if state.outcome else None
+    return error if isinstance(error, ModelError) else None
+
+
+def _is_worth_retrying(state: tenacity.RetryCallState) -> bool:
+    error = _error_of(state)
+    if error is None or isinstance(error, EmptyResponse):
+        return False
+    return error.retryable and (error.retry_after_seconds or 0) <= MAX_RETRY_AFTER_SECONDS
+
+
+def _wait_seconds(state: tenacity.RetryCallState) -> float:
+    error = _error_of(state)
+    return _back_off(state) if error is None or error.retry_after_seconds is None else error.retry_after_seconds

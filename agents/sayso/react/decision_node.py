@@ -1,0 +1,81 @@
+"""The node at which a structured decision waits for a person, as a gated call does."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from sayso import exactjson, notices
+from sayso.config import new_id
+from sayso.contexts import ToolContext
+from sayso.errors import AgentChanged, InvalidDefinition
+from sayso.feedback import Execution, ExecutionStatus, ToolFeedback
+from sayso.graph.checkpoints import DECISION_NODE, Pause
+from sayso.graph.definition import NodeResult, Step
+from sayso.messages import ToolCall, UserMessage
+from sayso.react.hooks import HumanInTheLoopHook
+from sayso.react.model_node import PROPOSAL
+from sayso.signatures import Form
+from sayso.structured.reading import Unfit
+from sayso.structured.spec import Structured
+
+CALL_ID = "decision"
+TAKEN = Execution(ExecutionStatus.SUCCEEDED, "The decision is final.")
+
+
+class DecisionNode:
+    """The call is named after the decision's type, and its arguments are the decision's fields."""
+
+    costly = False
+
+    def __init__(self, spec: Structured, key: str) -> None:
+        if not (isinstance(spec.type, type) and issubclass(spec.type, BaseModel)) or spec.shape.is_list:
+            raise InvalidDefinition("A decision that is reviewed must be one pydantic model, with named fields.")
+        self.name = spec.type.__name__
+        self.form = Form(spec.type)
+        self._gate = HumanInTheLoopHook({self.name: spec.review or ""})
+        self._spec = spec
+        self._key = key
+
+    async def run(self, step: Step) -> NodeResult | Pause:
+        """See `Node`."""
+        feedback = step.turn.feedback_on(CALL_ID)
+        if feedback is None:
+            return await self._ask(step)
+        value = await self._take(feedback, step) if feedback.is_approved else None
+        notice = notices.decision(feedback, subject="decision")
+        told = (UserMessage(notice, automatic=True),) if notice else ()
+        update = {self._key: exactjson.plain(value), PROPOSAL: None, "messages": told}
+        return NodeResult(update, told, typed={self._key: value}, decision=value)
+
+    async def _ask(self, step: Step) -> Pause:
+        call = ToolCall(self.name, step.checkpoint.state[PROPOSAL], CALL_ID)
+        context = ToolContext(thread_id=step.context.thread_id, metadata=step.context.metadata)
+        description, facts = await self._gate.review(call, context)
+        pause_id, schema = new_id(), self._spec.shape.object_schema
+        feedback = ToolFeedback(
+            call.id,
+            call.name,
+            call.arguments,
+            description=description,
+            interruption_id=pause_id,
+            facts=facts,
+            schema=schema,
+        )
+        pause = Pause(pause_id, DECISION_NODE, (feedback,))
+        await step.journal.pause(pause)
+        return pause
+
+    async def _take(self, feedback: ToolFeedback, step: Step) -> Any:
+        """The approved value, with the approval recorded as used."""
+        try:
+            value = self._spec.shape.validate(feedback.arguments)
+        except Unfit as fault:
+            raise AgentChanged(f"The approved decision no longer fits {self.name}. {fault}") from None
+        if not exactjson.same(exactjson.plain(value), feedback.arguments):
+            raise AgentChanged(
+                f"{self.name} would change the approved decision: it has a new field, or its validator does."
+            )
+        if feedback.execution is None:
+            await step.journal.claim(step.checkpoint.id, CALL_ID)
+        await step.journal.report(step.checkpoint.id, CALL_ID, TAKEN)
+        return value

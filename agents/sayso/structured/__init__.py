@@ -1,0 +1,1 @@
+"""Answers as validated objects. Only what is whole is ever parsed, and nothing is mended by guessing."""

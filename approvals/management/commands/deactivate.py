@@ -1,0 +1,23 @@
+"""`sayso deactivate`."""
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from approvals import store
+from approvals.management.base import SaysoCommand
+from approvals.review import accounts
+
+
+class Command(SaysoCommand):
+    help = "Stops an account's sign-ins, sessions and keys. Its threads and decisions stay."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--undo", action="store_true", help="let the account work again")
+
+    def handle(self, *args: Any, name: str, undo: bool, **options: Any) -> None:
+        store.prepare()
+        account = accounts.named(name)
+        accounts.set_active(account, is_active=undo)
+        self.stdout.write(f"""The account "{account.username}" is {"active" if undo else "deactivated"}.""")

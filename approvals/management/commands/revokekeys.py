@@ -1,0 +1,21 @@
+"""`sayso revokekeys`."""
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from approvals import store
+from approvals.management.base import SaysoCommand
+from approvals.review import accounts
+
+
+class Command(SaysoCommand):
+    help = "Deletes an account's API keys."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--starting", default="", help="only the key that starts so; 12 characters are enough")
+
+    def handle(self, *args: Any, name: str, starting: str, **options: Any) -> None:
+        store.prepare()
+        self.stdout.write(f"Keys deleted: {accounts.revoke_keys(accounts.named(name), starting)}")

@@ -1,0 +1,1 @@
+"""Risk notes: a model's opinion of each gated call, for its reviewers."""
