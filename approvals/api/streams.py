@@ -81,6 +81,8 @@ def last_seen(request: HttpRequest, after: int = 0) -> int:
 
 def response(request: HttpRequest, run: Run, framing: Framing, after: int, status: int = 200) -> StreamingHttpResponse:
     """Every event after a number, until `COMPLETE`."""
+    # The whole row holds the run's result, which each reader would keep for as long as it stayed.
+    run = Run(pk=run.pk, uid=run.uid)
     headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
     content_type = f"{framing.content_type}; charset=utf-8" if framing is SSE else framing.content_type
     return StreamingHttpResponse(_follow(request, run, framing, after), content_type, status, headers=headers)

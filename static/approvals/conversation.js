@@ -17,10 +17,22 @@ export function message({ role, text, toolCalls = [], name: tool, supplied, auto
       { class: "said" },
       supplied && pill("warn", "Supplied by the owner"),
       tool && h("div", { class: "hint" }, name(tool)),
-      text && block(text, role === "tool" ? "code" : ""),
+      text && body(role, text, automatic),
       toolCalls.map(toolCall),
     ),
   );
+}
+
+function body(role, text, automatic) {
+  if (automatic) return block(text, "hint");
+  if (role === "assistant" && /^[[{]/.test(text)) {
+    try {
+      return value(parse(text));
+    } catch {
+      // It only looked like a structured answer.
+    }
+  }
+  return block(text, role === "tool" ? "code" : "");
 }
 
 /** A call on one line, which opens to show its arguments. */

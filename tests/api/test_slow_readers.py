@@ -18,8 +18,10 @@ def test_stalled_readers_cost_bounded_memory_and_hold_nobody_back(own_server, bo
         readers = [stack.enter_context(stalled_reader(bot, "GET", f"/runs/{run_id}/events")) for _ in range(50)]
         latch.set()
         assert payloads(bot.events(run_id), "RESULT") == [PIECE * 4000]
+        readers += [stack.enter_context(stalled_reader(bot, "GET", f"/runs/{run_id}/events")) for _ in range(50)]
+        bot.events(run_id)
         assert all(is_connected(own_server, reader) for reader in readers[:3])
-        # The stream is 12 MB, so keeping it for each of them would take 600.
+        # The stream is 12 MB, so keeping it for each of them would take 1,200.
         assert megabytes(own_server) - before < 150
 
 

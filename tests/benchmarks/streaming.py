@@ -63,9 +63,8 @@ def stalled_readers(name, server, provider):
         # Readers take turns at the store, so each of the others has had all that it will get when this one is done.
         bot.events(run_id)
         ok(bot.get("/agents"))
-        print(
-            f"{READERS} stalled readers of {size:.1f} MB, {name:14} {before:4.0f} MB before, {megabytes(server):4.0f} MB with them"
-        )
+        after = megabytes(server)
+    print(f"{READERS} stalled readers of {size:.1f} MB, {name:14} {before:4.0f} MB before, {after:4.0f} MB with them")
 
 
 def start_on_bare_daphne(server):
@@ -98,9 +97,7 @@ def growth(provider):
         tracemalloc.stop()
     _, usual, large = measured
     time_ratio, memory_ratio = large[1] / usual[1], large[2] / usual[2]
-    print(
-        f"{large[0]:,} characters against {usual[0]:,}: {time_ratio:.1f} x the time, {memory_ratio:.1f} x the peak memory"
-    )
+    print(f"{large[0]:,} characters against {usual[0]:,}: {time_ratio:.1f} x the time, {memory_ratio:.1f} x the memory")
 
 
 def main():

@@ -40,7 +40,7 @@ const quoted = (label, text) => text && h("div", { class: "quote" }, h("span", {
 const DECISIONS = { APPROVED: ["good", " approved"], EDITED: ["info", " edited and approved"], REJECTED: ["bad", " rejected"] };
 const OUTCOMES = {
   CLAIMED: ["info", "The tool is running…"],
-  SUCCEEDED: ["good", "The tool ran", " found that it took effect"],
+  SUCCEEDED: ["good", "It was carried out", " found that it took effect"],
   FAILED: ["bad", "The tool failed, and may have had an effect", " found that it failed"],
   UNKNOWN: ["warn", "Nobody knows whether this took effect"],
   NOT_RUN: ["", "", " found that it was cut off and never ran"],
