@@ -7,7 +7,7 @@ from typing import Any
 from django.http import HttpRequest
 
 
-@dataclass(slots=True)
+@dataclass
 class Reader:
     """`on_leaving` is run on the database's thread when the request is over, unless the server cut it short."""
 

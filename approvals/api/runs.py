@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
+from weakref import WeakValueDictionary
 
 from django.http import HttpResponse, HttpResponseBase
 from ninja import Query, Router
@@ -25,6 +26,8 @@ from sayso.errors import InvalidRequest
 
 router = Router(tags=["Runs"])
 EventNumber = Annotated[int, Field(ge=0, lt=2**31)]
+
+_latest_readers: WeakValueDictionary[str, Reader] = WeakValueDictionary()
 
 
 class RunQuery(Paging):
@@ -73,19 +76,24 @@ async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner
 async def _start_streaming(
     request: SignedRequest, start: Callable[[], shapes.Run], framing: streams.Framing, *, cancels: bool
 ) -> HttpResponseBase:
-    after, started = streams.last_seen(request), []
+    reader, last_seen = Reader.of(request), streams.last_seen(request)
+    started: list[str] = []
 
-    def start_once() -> Run:
-        started.append(idempotency.replay_or(request, start)["id"])
-        return access.run(request.auth, started[0])
+    def start_once() -> tuple[Run, int]:
+        run = access.run(request.auth, idempotency.replay_or(request, start)["id"])
+        started.append(str(run.uid))
+        is_replay = last_seen and last_seen <= events.last_number(run) > 1
+        _latest_readers[started[0]] = reader
+        return run, last_seen if is_replay else 0
 
     def abandon() -> None:
-        for run_id in started:
-            actions.abandon(request.auth, run_id)
+        # A client that has retried on a new connection has not left.
+        if started and _latest_readers.get(started[0]) is reader:
+            actions.abandon(request.auth, started[0])
 
     # Set first, since the reader may leave while the run is being stored.
-    Reader.of(request).on_leaving = abandon if cancels else None
-    run = await database.call(start_once)
+    reader.on_leaving = abandon if cancels else None
+    run, after = await database.call(start_once)
     response = streams.response(request, run, framing, after, status=201)
     response["Location"] = f"{request.path}/{run.uid}"
     return response

@@ -1,7 +1,5 @@
 """Reads what a risk note is about, and stores what the model says of it."""
 
-from dataclasses import dataclass
-
 from django.db import transaction
 
 from approvals.models import UNWRITTEN, InterruptionStatus, NoteStatus, RiskNote
@@ -12,26 +10,18 @@ from sayso import UserMessage, exactjson
 MAX_REQUEST_CHARACTERS = 2_000
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
-    """A note to write, and the call as the model is shown it."""
-
-    note: RiskNote
-    call: str
-
-
-def next_subject(busy: frozenset[int]) -> Subject | None:
+def next_wanted(busy: frozenset[int]) -> RiskNote | None:
     """The oldest note that is still wanted. Those whose call has been decided are passed over."""
     unwritten = RiskNote.objects.filter(status__in=UNWRITTEN).exclude(pk__in=busy).order_by("pk")
     while note := unwritten.select_related("feedback__interruption__checkpoint").first():
         if not note.feedback.result and note.feedback.interruption.status == InterruptionStatus.PENDING:
-            return Subject(note, _describe(note))
+            return note
         save(note, status=NoteStatus.SKIPPED)
     return None
 
 
-def _describe(note: RiskNote) -> str:
-    """It leaves out the run's metadata, which no model is ever shown."""
+def subject(note: RiskNote) -> str:
+    """The call as the model is shown it. It leaves out the run's metadata, which no model is ever shown."""
     call = note.feedback
     messages = checkpoints.state_at(call.interruption.checkpoint).get("messages")
     newest_first = reversed(messages) if isinstance(messages, list) else ()

@@ -9,11 +9,9 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from approvals import database
 from approvals.dispatch import changes
-from approvals.errors import Unavailable
-from approvals.models import NoteStatus
+from approvals.models import NoteStatus, RiskNote
 from approvals.presenting.requests import InUpperCase
 from approvals.risk import notes
-from approvals.risk.notes import Subject
 from sayso import (
     ChatModel,
     ModelError,
@@ -62,48 +60,50 @@ class NoteWriter:
             async with asyncio.TaskGroup() as group:
                 while True:
                     self._has_work.clear()
-                    while len(self._busy) < AT_ONCE and (subject := await self._next()):
-                        self._busy.add(subject.note.pk)
-                        group.create_task(self._write_or_fail(subject))
+                    while len(self._busy) < AT_ONCE and (note := await self._next()):
+                        self._busy.add(note.pk)
+                        group.create_task(self._write_or_fail(note))
                     with suppress(TimeoutError):
                         async with asyncio.timeout(SWEEP_SECONDS):
                             await self._has_work.wait()
 
-    async def _next(self) -> Subject | None:
+    async def _next(self) -> RiskNote | None:
         try:
-            return await database.call(notes.next_subject, frozenset(self._busy))
+            return await database.call(notes.next_wanted, frozenset(self._busy))
         except Exception:
             logger.warning("The next risk note could not be read", exc_info=True)
             return None
 
-    async def _write_or_fail(self, subject: Subject) -> None:
+    async def _write_or_fail(self, note: RiskNote) -> None:
         try:
-            await self._write(subject)
+            await self._write(note)
         except Exception as error:
             logger.warning("A risk note could not be written: %s", error, exc_info=not isinstance(error, SaysoError))
-            with suppress(Unavailable):
-                await database.call(notes.save, subject.note, status=NoteStatus.FAILED, explanation="")
+            try:
+                await database.call(notes.save, note, status=NoteStatus.FAILED, explanation="")
+            except Exception:
+                # It is still unwritten, and would be tried again at once, with a call to the model each time.
+                await asyncio.sleep(SWEEP_SECONDS)
         finally:
-            self._busy.discard(subject.note.pk)
+            self._busy.discard(note.pk)
             self._has_work.set()
 
-    async def _write(self, subject: Subject) -> None:
-        risk = await self._rate(ModelRequest([_BRIEF, UserMessage(subject.call)]))
+    async def _write(self, note: RiskNote) -> None:
+        call = await database.call(notes.subject, note)
+        risk = await self._rate(ModelRequest([_BRIEF, UserMessage(call)]))
         fields = {"level": risk.level, "reasons": risk.reasons, "explanation": ""}
-        await database.call(notes.save, subject.note, status=NoteStatus.EXPLAINING, **fields)
+        await database.call(notes.save, note, status=NoteStatus.EXPLAINING, **fields)
 
-        prompt = f"{subject.call}\n\n{notices.final(risk)} Tell the person what to check, in two sentences."
+        prompt = f"{call}\n\n{notices.final(risk)} Tell the person what to check, in two sentences."
         text, saved = _Text(), ""
         explaining = asyncio.create_task(call_model(self._model, ModelRequest([_BRIEF, UserMessage(prompt)]), text))
         try:
             while not (await asyncio.wait([explaining], timeout=SAVE_SECONDS))[0]:
                 if text.so_far != saved:
-                    await database.call(notes.save, subject.note, explanation=(saved := text.so_far))
+                    await database.call(notes.save, note, explanation=(saved := text.so_far))
         finally:
             explaining.cancel()
-        await database.call(
-            notes.save, subject.note, status=NoteStatus.DONE, explanation=explaining.result().message.text
-        )
+        await database.call(notes.save, note, status=NoteStatus.DONE, explanation=explaining.result().message.text)
 
     async def _rate(self, request: ModelRequest) -> Risk:
         try:

@@ -9,6 +9,7 @@ from sayso import ItemOutput, NodeOutput, StreamingOutput, WarningOutput, exactj
 
 MAX_TOKEN_CHARACTERS = 8_000
 MAX_PROGRESS_EVENTS = 20
+MAX_BATCH_EVENTS = 300
 
 
 class Gathering:
@@ -36,8 +37,16 @@ class Gathering:
             case WarningOutput():
                 self._add(events.warning(output.code, output.message, output.response_id))
 
+    @property
+    def is_backed_up(self) -> bool:
+        """Whether more has gathered than one transaction should hold, with everyone else waiting behind it."""
+        return len(self._events) > MAX_BATCH_EVENTS
+
     def take(self) -> list[NewEvent]:
-        """All that has gathered."""
+        """All that has gathered or, if that is too much, its oldest part."""
+        if self.is_backed_up:
+            taken, self._events = self._events[:MAX_BATCH_EVENTS], self._events[MAX_BATCH_EVENTS:]
+            return taken
         self._end_text()
         taken, self._events, self._progress_events = self._events, [], 0
         return taken

@@ -115,9 +115,16 @@ class DatabaseJournal:
             await self._write(partial(endings.fail, self._run, error))
 
     async def _write(self, act: Act | None = None) -> None:
-        # Nothing is awaited between taking the batch and queueing it, so batches commit in the order they were taken.
-        batch = Batch(self._usage, self._is_validating, self._unsaved, self._gathering.take())
-        self._unsaved, self._has_news = [], False
+        while self._gathering.is_backed_up:
+            await self._write_batch()
+        await self._write_batch(act)
+
+    async def _write_batch(self, act: Act | None = None) -> None:
+        # Nothing is awaited between taking a batch and queueing it, so batches commit in the order they were taken.
+        self._has_news = self._gathering.is_backed_up
+        batch = Batch(self._usage, self._is_validating, events=self._gathering.take())
+        if not self._has_news:
+            batch.checkpoints, self._unsaved = self._unsaved, []
         self._stop_timer()
         await database.call(self._lease.commit, batch, act)
 
@@ -131,14 +138,15 @@ class DatabaseJournal:
             return
         self._is_flushing = True
         try:
-            await self._write()
+            await self._write_batch()
         except RunLost:
             self.close()
         except Unavailable as error:
-            logger.warning("%s", error)  # The lease keeps the batch for its next commit.
+            logger.warning("%s", error)
+            self._has_news = True  # The lease has kept the batch for its next commit.
         finally:
             self._is_flushing = False
-            self._flush_in(MERGE_SECONDS)
+            self._flush_in(0 if self._gathering.is_backed_up else MERGE_SECONDS)
 
     def _stop_timer(self) -> None:
         if self._timer:

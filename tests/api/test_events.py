@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 
 from tests.support.client import ok, payloads, refused, until
@@ -221,3 +223,20 @@ def test_a_stream_ends_once_its_key_is_revoked(own_server, bot, paused):
         until(stream, "INTERRUPTION")
         own_server.sql("DELETE FROM approvals_apikey")
         assert list(stream) == []
+
+
+def test_the_first_connection_does_not_cancel_a_start_that_was_retried(bot, provider, thread):
+    provider.replies = [streams(chunk(content="Once "), latch := Latch(), chunk("stop", content="upon"))]
+    body = {"agent": "talker", "input": "Hello"}
+    with ExitStack() as first:
+        [start] = until(first.enter_context(bot.stream("POST", "/runs", body, Idempotency_Key=thread)), "NODE")
+        with bot.stream("POST", "/runs", body, Idempotency_Key=thread) as second:
+            first.close()
+            assert ok(bot.get(f"/runs/{start['requestId']}", wait=0.2))["status"] == "RUNNING"
+            latch.set()
+            assert payloads(second, "RESULT") == ["Once upon"]
+
+
+def test_a_new_run_is_streamed_from_its_start_whatever_was_seen_before(bot):
+    with bot.stream("POST", "/runs", {"agent": "puppet", "input": "Hello"}, Last_Event_ID="50") as stream:
+        assert next(stream)["sequence"] == 1

@@ -96,3 +96,10 @@ def test_each_item_is_sent_as_soon_as_it_is_whole(bot, provider):
         latch.set()
         rest = list(stream)
     assert (payloads(rest, "ITEM"), payloads(rest, "RESULT")) == ([{"index": 1, "data": SHOWN}], [[SHOWN, SHOWN]])
+
+
+def test_a_long_list_is_stored_in_several_batches_and_in_order(bot, provider):
+    provider.replies = [says(f"[{', '.join([OTHER] * 1000)}]")]
+    events = bot.events(bot.start("Rate", agent="lister")["id"])
+    assert [item["index"] for item in payloads(events, "ITEM")] == list(range(1000))
+    assert [event["eventType"] for event in events[-4:]] == ["NODE", "NODE", "RESULT", "COMPLETE"]

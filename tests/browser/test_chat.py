@@ -1,11 +1,9 @@
 import os
-import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import button, sign_in
-from tests.support.ledger import eventually
 from tests.support.puppet import call, script
 from tests.support.server import Server
 
@@ -21,12 +19,10 @@ def test_one_person_asks_for_a_refund_edits_it_and_sees_the_answer(page, tmp_pat
     settings = {name: value for name, value in os.environ.items() if name.startswith("SAYSO_MODEL") and model == "real"}
     if model == "real" and "SAYSO_MODEL_URL" not in settings:
         pytest.skip("Set SAYSO_MODEL and SAYSO_MODEL_URL to try a real model.")
-    demo = Server(tmp_path, SAYSO_AGENTS="", **settings).start("demo")
+    demo = Server(tmp_path, SAYSO_AGENTS="sayso.examples:AGENTS", **settings)
+    demo.make_accounts()
     try:
-        eventually(
-            lambda: not demo.sql("SELECT 1 FROM approvals_run WHERE status IN ('PENDING', 'RUNNING')"), seconds=400
-        )
-        sign_in(page, f"{demo.url}/chat", "demo", re.search(r"Password +(\S+)", demo.log)[1])
+        sign_in(page, f"{demo.start().url}/chat")
         say(page, "Refund 40 dollars on order A-1001")
         with page.context.expect_page(timeout=120_000) as opened:
             page.get_by_role("link", name="Review it in the inbox").click(timeout=120_000)

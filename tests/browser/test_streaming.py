@@ -67,6 +67,17 @@ def test_a_retried_answer_is_shown_once(page, server, provider):
     expect(answer).to_have_text(["Once upon a time"])
 
 
+def test_a_restart_in_mid_answer_is_shown_and_the_text_comes_once(page, own_server, provider):
+    provider.replies = [streams(chunk(content="Once upon"), stalls), says("Once upon a time")]
+    answer = chat_with(page, own_server, "talker")
+    expect(answer).to_have_text("Once upon")
+    own_server.kill()
+    expect(page.get_by_text("Reconnecting…")).to_be_visible()
+    own_server.start()
+    expect(answer).to_have_text(["Once upon a time"])
+    expect(page.get_by_text("Reconnecting…")).to_be_hidden()
+
+
 def test_stop_ends_the_models_call(page, server, provider):
     provider.replies = [streams(chunk(content="Once"), stalls)]
     expect(chat_with(page, server, "talker")).to_have_text("Once")

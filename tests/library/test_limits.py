@@ -74,3 +74,17 @@ def test_a_users_own_model_is_held_to_the_limits_and_heard_even_if_it_never_stre
 def test_a_limit_that_makes_no_sense_is_refused(limit):
     with pytest.raises(InvalidDefinition, match=next(iter(limit))):
         ScriptedModel([], **limit)
+
+
+@pytest.mark.parametrize(
+    ("written", "heard"),
+    [
+        ("\n<Think>Private.</think>\n\nHi <think>", "Hi <think>"),
+        (" <thin", " <thin"),
+        ("<b>Hi</think>", "<b>Hi</think>"),
+    ],
+)
+def test_leading_thoughts_reach_no_reader(provider, written, heard):
+    provider.replies = [says(*written)]
+    *outputs, end = talking.agent("a", url=provider.url).stream("Go")
+    assert "".join(getattr(each, "chunk", None) or "" for each in outputs) == end.result == heard

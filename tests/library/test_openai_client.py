@@ -85,8 +85,12 @@ def test_a_refusal_is_not_retried_and_keeps_the_providers_words(provider):
     assert (failure.value.retryable, len(provider.requests)) == (False, 1)
 
 
-def test_a_key_that_the_provider_quotes_is_masked(provider):
-    provider.replies = [answers(401, {"error": {"message": "Wrong key sk-very-secret"}})]
+QUOTED = b'{"error": {"message": "Wrong key sk-very-secret", "code": 401}}'
+
+
+@pytest.mark.parametrize("reply", [answers(401, QUOTED), streams(b"data: " + QUOTED)])
+def test_a_key_that_the_provider_quotes_is_masked(provider, reply):
+    provider.replies = [reply]
     with pytest.raises(ModelError, match=r"Wrong key \[key\]$"):
         reply_of(agent_on(provider))
 

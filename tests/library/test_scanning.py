@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
+from sayso.models.thoughts import Thoughts, without_thoughts
 from sayso.structured.reading import Shape, Unfit
 from sayso.structured.scanner import Scanner
 from tests.support.talking import Risk
@@ -23,9 +24,10 @@ OTHER = '{"level": "LOW", "score": 0}'
 
 def scan(pieces):
     members = []
-    scanner = Scanner(lambda index, text: members.append((index, text)))
+    thoughts, scanner = Thoughts(), Scanner(lambda index, text: members.append((index, text)))
     for piece in pieces:
-        scanner.feed(piece)
+        scanner.feed(thoughts.spoken(piece))
+    scanner.feed(thoughts.rest())
     return scanner.finish(), members
 
 
@@ -34,7 +36,7 @@ def read(text, kind=Risk):
     for cut in range(len(text)):
         assert scan([text[:cut], text[cut:]]) == (spans, members), cut
     assert scan(text) == (spans, members)
-    return Shape(kind).read(spans)
+    return Shape(kind).read(without_thoughts(text), spans)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,8 @@ def read(text, kind=Risk):
         f"<think>Perhaps {OTHER}, or {{ ...</think>\n@",
         f' <THINK>"{OTHER}</THINK>```json\n@```',
         f"Perhaps {OTHER}?</think>@",
-        'Sources [1] and [see above] say {so}, "in quotes" :-{ \n@\nSee [2].',
+        'Sources [1] and [see above] say {so}, "in quotes". \n@\nSee [2].',
+        "The score is in [0, 10), so:\n```json\n@\n```",
         'The schema was {"type": "object"}. So: @',
         "@ Once more: @",
     ],
@@ -68,6 +71,10 @@ def test_the_object_is_found_whatever_is_around_it(dress):
         (f'{{"wrapper": {OBJECT}', "not closed"),
         (f'{{"wrapper": {OBJECT}}}', "level: Field required"),
         (f"{{'wrapper': {OBJECT}}}", "not valid JSON"),
+        (f'{{“level”: "HIGH", "before": {OTHER}}}', "not valid JSON"),
+        (f'{{ # verdict\n "before": {OTHER}, "level": "HI', "not closed"),
+        (f'{{"level": "?"}}, "before": {OTHER}}}', "not closed"),
+        (f"{OBJECT[:-1]},}} (or else it would be {OTHER})", "several JSON values"),
         (f"[{OBJECT}]", "no JSON object"),
         (f"<think>{OBJECT}", "no JSON object"),
         (f"{OTHER} or {OBJECT}", "several JSON values"),
@@ -101,7 +108,9 @@ class Tree(BaseModel):
     [
         (list[Risk], f"[{OBJECT}]", [RISK]),
         (list[Risk], f'{{ "items" : [{OBJECT}]}}', [RISK]),
-        (list[Risk], "None found: []", []),
+        (list[Risk], "None found: []\n- [ ] try again, as in [1]", []),
+        (list[str], '```json\n["a"]```', ["a"]),
+        (Risk | Tree, OBJECT, RISK),
         (Literal["yes", "no"], '{"value": "no"}', "no"),
         (dict[str, int], '{"a": 1}', {"a": 1}),
         (Tree, '{"children": [{}]}', Tree(children=[Tree()])),
@@ -139,11 +148,26 @@ def cuttings(data, text):
 @given(st.lists(values, max_size=4), st.booleans(), st.booleans(), st.sampled_from([None, 1]), st.data())
 def test_any_cutting_gives_the_same_list_and_the_same_members(items, is_wrapped, is_ascii, indent, data):
     written = json.dumps({"items": items} if is_wrapped else items, ensure_ascii=is_ascii, indent=indent)
-    spans, members = scan(cuttings(data, f"<think>[1]</think>Here:\n```json\n{written}\n```"))
-    assert Shape(list[Any]).read(spans) == items
+    answer = f"Here:\n```json\n{written}\n```"
+    spans, members = scan(cuttings(data, f"<think>[1]</think>{answer}"))
+    assert Shape(list[Any]).read(answer, spans) == items
     assert [(index, json.loads(text)) for index, text in members] == list(enumerate(items))
 
 
 @given(st.lists(awkward | st.sampled_from(["a", "1", "true", '{"items":[']), max_size=12).map("".join), st.data())
 def test_any_cutting_of_any_text_gives_the_same_spans(text, data):
     assert scan(cuttings(data, text)) == scan([text])
+
+
+@pytest.mark.parametrize("number", ['"NaN"', '"inf"', "1e999"])
+def test_a_number_that_is_not_finite_is_never_valid(number):
+    with pytest.raises(Unfit, match="not finite"):
+        read(f'{{"amount": {number}}}', dict[str, float])
+
+
+@pytest.mark.parametrize(
+    "text", ["I could not.\n- [ ] get the orders", "I cannot answer, see [1].", 'Sorry, row["id"] is missing.']
+)
+def test_brackets_in_a_refusal_are_not_a_list(text):
+    with pytest.raises(Unfit, match="no JSON array"):
+        read(text, list[Any])

@@ -215,3 +215,15 @@ def test_a_real_model_gives_a_valid_object():
         name="a", model=OpenAIChatModel(name, url, key, temperature=0), output_type=Structured(Mood, provider_mode=True)
     )
     assert isinstance(agent.invoke_and_get_output("I love this lamp!").result, Mood)
+
+
+def test_items_from_a_draft_are_withdrawn(provider, make):
+    provider.replies = [says(f"Maybe [{OBJECT}], no.</think>[{OTHER}, {OTHER}]")]
+    outputs = list(make(list[Risk]).stream("Rate"))
+    _, warning, *items = only(ItemOutput | WarningOutput, outputs)
+    assert (warning.code, [each.data for each in items]) == ("ITEMS_REPLACED", outputs[-1].result)
+
+
+def test_streamed_text_may_hold_code_and_other_json(provider, make):
+    provider.replies = [says(f'Use [5" nails:\n```json\n{OTHER}\n```\nif (x) {{ go() \n```JSON\r\n{OBJECT}\r\n```')]
+    assert make(Structured(Risk, stream_text=True)).invoke_and_get_output("Rate").result == RISK

@@ -9,7 +9,7 @@ from pydantic import Field
 from sayso import HumanInTheLoopHook, Message, ReactAgent, Review, ToolCall, ToolContext, tool
 from sayso.examples import sandbox, setup
 
-REQUEST = "The lamp arrived with a cracked shade. Refund 40 dollars on order A-1001."
+REQUEST = "Refund 40 dollars on order A-1001"
 
 
 @tool

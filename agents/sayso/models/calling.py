@@ -1,7 +1,7 @@
 """Every call to a model goes through here: its limits, and its retries."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import tenacity
@@ -10,6 +10,7 @@ from sayso.config import new_id
 from sayso.errors import EmptyResponse, ModelError, ModelTimeout, OutputTooLarge, TimeLimit, TokenLimit
 from sayso.messages import AssistantMessage, with_unique_ids
 from sayso.models.protocol import ChatModel, Limits, ModelRequest
+from sayso.models.thoughts import Thoughts, without_thoughts
 from sayso.reporting import Reporter
 from sayso.usage import Usage
 
@@ -68,7 +69,9 @@ class _Attempt:
         self._limits = limits
         self._reporter = reporter
         self._silence = asyncio.timeout(limits.timeout_seconds)
-        self._characters = self._pieces = self._spoken = 0
+        self._characters = self._pieces = 0
+        self._has_streamed = False
+        self._thoughts = Thoughts()
 
     async def make(self, model: ChatModel, request: ModelRequest) -> Response:
         try:
@@ -78,10 +81,10 @@ class _Attempt:
             raise ModelTimeout(
                 f"The model was silent for {self._limits.timeout_seconds:g} s (timeout_seconds)."
             ) from None
-        message = reply.message
-        if message.text and not self._spoken:
-            self._count(len(message.text))
-            self._reporter.text(self._id, message.text, reply.origin_data)
+        message = replace(reply.message, text=without_thoughts(reply.message.text))
+        if not self._has_streamed:
+            self._count(len(reply.message.text))
+        self._say(self._thoughts.rest() if self._has_streamed else message.text, reply.origin_data)
         if reply.usage and reply.usage.completion_tokens > (self._limits.max_tokens or reply.usage.completion_tokens):
             raise self._too_many_tokens()
         if not (message.text.strip() or message.tool_calls):
@@ -91,8 +94,12 @@ class _Attempt:
     def text(self, piece: str, origin_data: Any = None) -> None:
         self.unspoken(len(piece))
         if piece:
-            self._spoken += 1
-            self._reporter.text(self._id, piece, origin_data)
+            self._has_streamed = True
+            self._say(self._thoughts.spoken(piece), origin_data)
+
+    def _say(self, text: str, origin_data: Any) -> None:
+        if text:
+            self._reporter.text(self._id, text, origin_data)
 
     def unspoken(self, characters: int) -> None:
         # A keep-alive or an empty delta is no sign of life: a stalled provider may send those for ever.

@@ -71,9 +71,11 @@ class OpenAIChatModel:
                 return await _Reading(response, stream, self.limits.max_characters).whole(streamed=self.stream)
         except httpx.HTTPError as error:
             cause = self._masked(describe(error))
-            raise ModelError(
-                f"The connection to the model at {self._url.host} failed. {cause}", retryable=True
-            ) from None
+            said = f"The connection to the model at {self._url.host} failed. {cause}"
+            raise ModelError(said, retryable=True) from None
+        except ModelError as error:
+            error.args = (self._masked(str(error)),)
+            raise
 
     def _body(self, request: ModelRequest) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model, "messages": [_wire(message) for message in request.messages]}
@@ -94,7 +96,7 @@ class OpenAIChatModel:
         with suppress(ValueError, RecursionError):
             said = json.loads(text)
         return ModelError(
-            f"The model's provider answered {response.status_code}: {self._masked(provider_message(said))}",
+            f"The model's provider answered {response.status_code}: {provider_message(said)}",
             retryable=is_transient(response.status_code),
             retry_after_seconds=_retry_after_seconds(response.headers.get("Retry-After", "")),
         )

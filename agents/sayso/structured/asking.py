@@ -1,8 +1,10 @@
 """Asks a model until its answer is valid, or its repairs are used up."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sayso import exactjson
 from sayso.contexts import NodeContext
 from sayso.errors import SaysoError, SchemaValidationFailed
 from sayso.messages import SystemMessage, UserMessage
@@ -10,9 +12,13 @@ from sayso.models.calling import Response, call_model
 from sayso.models.protocol import ChatModel, ModelRequest
 from sayso.reporting import Reporter
 from sayso.structured.reading import Unfit
-from sayso.structured.scanner import Scanner
+from sayso.structured.scanner import Scanner, Span
 from sayso.structured.spec import Structured
 from sayso.usage import Usage
+
+MAX_ITEMS = 10_000
+
+_JSON_FENCE = re.compile(r"^[ \t]*```json\s*$", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +43,7 @@ async def ask(model: ChatModel, request: ModelRequest, spec: Structured, context
         if response.message.tool_calls:
             return Answered(response)
         try:
-            return Answered(response, await _checked(listener.scanner, spec, context))
+            value = await _checked(*listener.scanned(response.message.text), spec, context)
         except Unfit as fault:
             failed.append(response.message.text)
             error = SchemaValidationFailed(f"The model's answer is not valid. {fault}", failed, spent)
@@ -45,13 +51,16 @@ async def ask(model: ChatModel, request: ModelRequest, spec: Structured, context
                 raise error from None
             context.reporter.warning(response.id, error)
             request = _repairing(spec, request, response, fault)
+        else:
+            listener.send_the_rest(value)
+            return Answered(response, value)
 
 
-async def _checked(scanner: Scanner, spec: Structured, context: NodeContext) -> Any:
+async def _checked(text: str, spans: list[Span], spec: Structured, context: NodeContext) -> Any:
     context.reporter.validating(True)
     context.progress("Checking the answer", step="validation")
     try:
-        value = spec.shape.read(scanner.finish())
+        value = spec.shape.read(text, spans)
         await spec.check_rules(value, replace(context, step="validation"))
     finally:
         context.reporter.validating(False)
@@ -90,25 +99,49 @@ class _Listener(Reporter):
         self._begin("")
 
     def _begin(self, response_id: str) -> None:
-        self._response_id, self._next_index = response_id, 0
-        self.scanner = Scanner(self._on_member if self._spec.shape.is_list else None)
+        self._response_id = response_id
+        self._sent: list[Any] = []
+        self._is_sending = self._spec.shape.is_list
+        self._scanner = Scanner(self._on_member if self._is_sending else None)
 
     def text(self, response_id: str, piece: str, origin_data: Any) -> None:
         if response_id != self._response_id:
             self._begin(response_id)
         if self._spec.stream_text:
             self._readers.text(response_id, piece, origin_data)
-        self.scanner.feed(piece)
+        else:
+            self._scanner.feed(piece)
 
     def warning(self, response_id: str, error: SaysoError) -> None:
         self._readers.warning(response_id, error)
 
+    def scanned(self, text: str) -> tuple[str, list[Span]]:
+        """The part of the whole answer that counts, and the values in it."""
+        if self._spec.stream_text:
+            # Text for a reader may hold code, and JSON of its own, so its last fence alone counts.
+            self._scanner.feed(text := _JSON_FENCE.split(text)[-1])
+        return text, self._scanner.finish()
+
+    def send_the_rest(self, value: Any) -> None:
+        """Make the items that readers hold agree with the valid result."""
+        members = getattr(value, "root", value)
+        if not (self._spec.shape.is_list and isinstance(members, list)):
+            return
+        if not exactjson.same(exactjson.plain(self._sent), exactjson.plain(members[: len(self._sent)])):
+            self.warning(self._response_id, SaysoError("The items so far were a draft.", code="ITEMS_REPLACED"))
+            self._sent = []
+        for member in members[len(self._sent) : MAX_ITEMS]:
+            self._send(member)
+
     def _on_member(self, index: int, text: str) -> None:
-        # After a member that is not valid the whole answer is void, so no later one is sent.
-        if index == self._next_index:
+        # After a member that is not valid, or the start of a second list, nothing is sent until the whole is checked.
+        self._is_sending &= index == len(self._sent) < MAX_ITEMS and not self._spec.stream_text
+        if self._is_sending:
             try:
-                member = self._spec.shape.read_member(text)
+                self._send(self._spec.shape.read_member(text))
             except Unfit:
-                return
-            self._next_index += 1
-            self._readers.item(self._response_id, index, member)
+                self._is_sending = False
+
+    def _send(self, member: Any) -> None:
+        self._readers.item(self._response_id, len(self._sent), member)
+        self._sent.append(member)

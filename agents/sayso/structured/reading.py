@@ -1,6 +1,9 @@
 """Reads a whole answer as a value of one type."""
 
+import math
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, get_args, get_origin
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -11,6 +14,11 @@ from sayso.signatures import PlainSchema
 from sayso.structured.scanner import Span
 
 MAX_FAULTS = 10
+MAX_CANDIDATES = 50
+
+_HOLDS_MORE = re.compile(r"\[\s*[{\[]")
+_LEADS_IN = re.compile(r"(^|\n|[:：.。!>`]|`json)[ \t]*\Z", re.IGNORECASE)  # noqa: RUF001 - Chinese punctuation.
+_LEADS_OUT = re.compile(r"[ \t.`]*(\r?\n|\Z)")
 
 
 class Unfit(ValueError):
@@ -48,30 +56,36 @@ class Shape:
             **self._definitions,
         }
 
-    def read(self, spans: Sequence[Span]) -> Any:
-        """The last value in an answer. Raises `Unfit`, also if an earlier one would fit and says otherwise."""
-        candidates = [span for span in spans if self.is_list or span.text.startswith("{")]
+    def read(self, text: str, spans: Sequence[Span]) -> Any:
+        """The last value in an answer. Raises `Unfit`, also if an earlier one may be what was meant."""
+        candidates = [span for span in spans if self._may_be_meant(span, text)]
         if not candidates:
             raise Unfit(f"It holds no JSON {'array' if self.is_list else 'object'}.")
-        value = self._read(candidates[-1])
-        for text in {span.text for span in candidates[:-1]} - {candidates[-1].text}:
-            try:
-                other = self._read(Span(text, is_whole=True))
-            except Unfit:
-                continue
-            if other != value:
-                raise Unfit("It holds several JSON values that differ. Give exactly one.")
+        last, value = candidates[-1], self._read(candidates[-1])
+        earlier = [span for span in candidates if span.text != last.text]
+        if len(earlier) > MAX_CANDIDATES or any(self._rivals(span, last, value) for span in earlier):
+            raise Unfit("It holds several JSON values that differ. Give exactly one.")
         return value
+
+    def _may_be_meant(self, span: Span, text: str) -> bool:
+        if span.text.startswith("{") or not self.is_list:
+            return span.text.startswith("{")
+        # Prose has flat brackets of its own, as in "see [1]" and "- [ ] to do", so such a list must stand apart.
+        before, end = text[max(0, span.start - 40) : span.start], span.start + len(span.text)
+        return bool(_HOLDS_MORE.match(span.text) or (_LEADS_IN.search(before) and _LEADS_OUT.match(text, end)))
+
+    def _rivals(self, span: Span, last: Span, value: Any) -> bool:
+        try:
+            return bool(self._read(span) != value)
+        except Unfit:
+            # A broken answer must not lose to an aside after it, such as "otherwise it would be []".
+            return len(span.text) > len(last.text)
 
     def _read(self, span: Span) -> Any:
         if not span.is_whole:
             raise Unfit("Its JSON is not closed.")
         parsed = _parse(span.text)
-        if self._wrapper and isinstance(parsed, dict):
-            if list(parsed) != [self._wrapper]:
-                raise Unfit(
-                    "It must be a JSON array." if self.is_list else 'It must be an object with one field, "value".'
-                )
+        if isinstance(parsed, dict) and list(parsed) == [self._wrapper]:
             parsed = parsed[self._wrapper]
         return self.validate(parsed)
 
@@ -103,6 +117,20 @@ def _parse(text: str) -> Any:
 
 
 def _validate(adapter: TypeAdapter[Any], parsed: Any) -> Any:
+    value = _converted(adapter, parsed)
+    # NaN would pass every rule that is a comparison, and JSON cannot hold it.
+    if not _is_finite(exactjson.plain(value)):
+        raise Unfit("It holds a number that is not finite.")
+    return value
+
+
+def _is_finite(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float | Decimal) or math.isfinite(value)
+
+
+def _converted(adapter: TypeAdapter[Any], parsed: Any) -> Any:
     try:
         # pydantic's JSON reader would round a Decimal.
         return adapter.validate_python(parsed)

@@ -2,26 +2,22 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-_THINK, _END_THINK = "<think>", "</think>"
-_LOOKAHEAD = 200
+_END_THINK = "</think>"
 
-_IN_PROSE = re.compile(r"</think>|[{\[]", re.IGNORECASE)
-_IN_THOUGHT = re.compile(_END_THINK, re.IGNORECASE)
-_IN_VALUE = re.compile(r'[{}\[\]",]')
+_IN_PROSE = re.compile(r"</think>|[{}\[\]]", re.IGNORECASE)
+_IN_VALUE = re.compile(r'[{}\[\]",`]')
 _IN_STRING = re.compile(r'["\\]')
-# A bracket in a sentence opens nothing. Bad JSON, such as {'a': 1}, must count, or an object inside it would.
-_OPENS = re.compile(r"""\{\s*(?:["'}/]|\w+\s*:)|\[\s*(?:[\[\]{"\d-]|true|false|null)""")
-_MAY_YET_OPEN = re.compile(r"[{\[]\s*\w*\s*")
 _WRAPPED_LIST = re.compile(r'\{\s*"items"\s*:\s*\[')
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """The text of one outermost value. It is not whole if the answer ended inside it."""
+    """The text of one outermost value. It is not whole if its brackets do not pair up."""
 
     text: str
+    start: int
     is_whole: bool
 
 
@@ -31,8 +27,9 @@ class Scanner:
     def __init__(self, on_member: Callable[[int, str], None] | None = None) -> None:
         self._on_member = on_member
         self._spans: list[Span] = []
-        self._state: Callable[[str, int], int] = self._at_start
+        self._state: Callable[[str, int], int] = self._in_prose
         self._held = ""
+        self._length = self._offset = self._start = 0
         self._pieces: list[str] = []
         self._depth = 0
         self._list_depth: int | None = None
@@ -42,48 +39,31 @@ class Scanner:
     def feed(self, piece: str) -> None:
         """Take more text."""
         text, position, self._held = self._held + piece, 0, ""
+        self._offset, self._length = self._length + len(piece) - len(text), self._length + len(piece)
         while position < len(text):
             position = self._state(text, position)
 
     def finish(self) -> list[Span]:
         """The values, once the text has ended."""
-        return [*self._spans, Span("".join(self._pieces), is_whole=False)] if self._depth else self._spans
-
-    def _hold(self, text: str, start: int) -> int:
-        """Keep the end of the text until more of it shows what it is."""
-        self._held = text[start:]
-        return len(text)
-
-    def _hold_possible_tag(self, text: str, position: int) -> int:
-        return self._hold(text, max(position, len(text) - len(_END_THINK) + 1))
-
-    def _at_start(self, text: str, position: int) -> int:
-        position = len(text) - len(text[position:].lstrip().lstrip("\ufeff").lstrip())
-        start = text[position : position + len(_THINK)].lower()
-        if start != _THINK and _THINK.startswith(start):
-            return self._hold(text, position)
-        self._state = self._in_thought if start == _THINK else self._in_prose
-        return position
-
-    def _in_thought(self, text: str, position: int) -> int:
-        if not (found := _IN_THOUGHT.search(text, position)):
-            return self._hold_possible_tag(text, position)
-        self._state = self._in_prose
-        return found.end()
+        return [*self._spans, Span("".join(self._pieces), self._start, is_whole=False)] if self._depth else self._spans
 
     def _in_prose(self, text: str, position: int) -> int:
         if not (found := _IN_PROSE.search(text, position)):
-            return self._hold_possible_tag(text, position)
+            # The end may be the start of a tag, which more text will show.
+            self._held = text[max(position, len(text) - len(_END_THINK) + 1) :]
+            return len(text)
         if found[0].startswith("<"):
             # Some chat templates write the opening tag themselves, so all so far was thought.
             self._spans.clear()
             return found.end()
-        ahead = text[found.start() : found.start() + _LOOKAHEAD]
-        if _OPENS.match(ahead):
-            self._state, self._has_had_list = self._in_value, False
+        if found[0] in "{[":
+            # Even one that starts no valid JSON counts, or a value inside it would pass for the answer.
+            self._state, self._start, self._has_had_list = self._in_value, self._offset + found.start(), False
             return found.start()
-        is_undecided = len(ahead) < _LOOKAHEAD and _MAY_YET_OPEN.fullmatch(ahead)
-        return self._hold(text, found.start()) if is_undecided else found.end()
+        if self._spans:
+            # This closes something that began earlier, so the last value was only a part of that.
+            self._spans[-1] = replace(self._spans[-1], is_whole=False)
+        return found.end()
 
     def _in_value(self, text: str, position: int) -> int:
         found = _IN_VALUE.search(text, position)
@@ -91,6 +71,10 @@ class Scanner:
         if not found:
             return len(text)
         mark = found[0]
+        if mark == "`":
+            # JSON has none outside a string. This keeps a bracket in a sentence from hiding the fence after it.
+            self._end_span(is_whole=False)
+            return found.end()
         if mark in ",]" and self._depth == self._list_depth:
             self._end_member()
         self._pieces.append(mark)
@@ -131,8 +115,11 @@ class Scanner:
         if self._depth == self._list_depth:
             self._end_member()
         elif self._depth == 0:
-            self._spans.append(Span("".join(self._pieces), is_whole=True))
-            self._pieces, self._state = [], self._in_prose
+            self._end_span(is_whole=True)
+
+    def _end_span(self, *, is_whole: bool) -> None:
+        self._spans.append(Span("".join(self._pieces), self._start, is_whole))
+        self._pieces, self._depth, self._list_depth, self._state = [], 0, None, self._in_prose
 
     def _end_member(self) -> None:
         member, self._member_start = "".join(self._pieces[self._member_start :]).strip(), len(self._pieces)

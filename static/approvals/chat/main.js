@@ -52,7 +52,7 @@ async function send() {
 
 async function listThreads() {
   const { items } = await get("/threads", { owner: account.name, limit: 30 }).catch(() => ({ items: [] }));
-  const when = (thread) => new Date(thread.createdAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const when = (thread) => new Date(thread.createdAt).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
   const option = (thread) => h("option", { value: thread.id }, `${thread.agent}, ${when(thread)}`);
   fill(threads, h("option", { value: "" }, "Earlier conversations"), items.map(option)).hidden = !items.length;
   threads.value = view.threadId ?? "";

@@ -54,7 +54,7 @@ export class RunView {
   node({ message: said, result: decision }, responseId) {
     // Items stay until the result that holds them all has come.
     if (said || (responseId && this.#attempt?.text)) this.#dropAttempt();
-    if (said) {
+    if (said && !said.automatic) {
       this.#steps = null;
       this.#lines.append(message(said));
       this.#lastText = said.text;

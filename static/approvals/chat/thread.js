@@ -31,6 +31,7 @@ export class ThreadView {
   close() {
     this.#following.abort();
     this.#source?.close();
+    byId("reconnecting").hidden = true;
   }
 
   cancel() {
@@ -67,10 +68,12 @@ export class ThreadView {
     this.#setBusy(!["COMPLETED", "FAILED", "CANCELLED"].includes(this.#run.status));
     this.#source = new EventSource(`/api/v1/runs/${this.#run.id}/events?after=${this.#last}`);
     const onEvent = ({ data, target }) => {
-      if (data) this.#take(parseMessage(data));
+      if (data) return this.#take(parseMessage(data));
+      byId("reconnecting").hidden = false;
       // The browser reconnects by itself after a lost connection, but not after a refusal, such as a proxy's 502.
-      else if (target.readyState === EventSource.CLOSED) setTimeout(() => signal.aborted || this.follow(), RETRY_MS);
+      if (target.readyState === EventSource.CLOSED) setTimeout(() => signal.aborted || this.follow(), RETRY_MS);
     };
+    this.#source.addEventListener("open", () => (byId("reconnecting").hidden = true));
     for (const type of EVENTS) this.#source.addEventListener(type, onEvent);
   }
 
@@ -88,7 +91,7 @@ export class ThreadView {
     const { signal } = this.#following;
     try {
       const { state } = await get(`/threads/${encodeURIComponent(this.threadId)}/state`, { checkpointId }, signal);
-      const messages = Array.isArray(state.messages) ? state.messages.filter((each) => each?.role) : [];
+      const messages = Array.isArray(state.messages) ? state.messages.filter((each) => each?.role && !each.automatic) : [];
       // A thread only grows, so what is on the page stays, and is not read out again.
       byId("messages").append(...messages.slice(byId("messages").children.length).map(message));
       fill(byId("run"), this.#view.element);
