@@ -2,7 +2,11 @@
 
 import { h } from "./dom.js";
 
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+];
 
 function ago(moment) {
   const seconds = (Date.now() - new Date(moment)) / 1000;

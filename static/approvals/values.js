@@ -8,7 +8,11 @@ import { block, name, visible } from "./text.js";
 export function value(given) {
   if (given instanceof Map && given.size) return fields(given);
   if (Array.isArray(given) && given.length) {
-    return h("ul", { class: "members" }, given.map((member) => h("li", {}, value(member))));
+    return h(
+      "ul",
+      { class: "members" },
+      given.map((member) => h("li", {}, value(member))),
+    );
   }
   if (typeof given !== "string") return h("span", { class: "literal" }, stringify(given));
   return block(unambiguous(given), "code");
@@ -28,7 +32,13 @@ export function fields(object) {
 /** The start of a call's arguments, for one line. */
 export function gist(call) {
   const part = ([key, member]) => `${key}: ${typeof member === "string" ? member : stringify(member)}`;
-  return visible([...parse(call.argumentsJson)].map(part).join(" · ").slice(0, 200).replace(/[\r\n\t]+/g, " "));
+  return visible(
+    [...parse(call.argumentsJson)]
+      .map(part)
+      .join(" · ")
+      .slice(0, 200)
+      .replace(/[\r\n\t]+/g, " "),
+  );
 }
 
 /** A run's result: a text, or an object. */

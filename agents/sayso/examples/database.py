@@ -54,6 +54,7 @@ agent = ReactAgent(
     name="database",
     description=setup.described("Runs SQL on a shop's database.", "SELECT * FROM customers"),
     model=setup.model(script),
+    instruction="You look after a shop's database. Answer in one sentence.",
     tools=[run_sql],
     hooks=[HumanInTheLoopHook({"run_sql": review})],
 )

@@ -67,6 +67,7 @@ agent = ReactAgent(
     name="housekeeping",
     description=setup.described("Tidies a shared drive.", "Delete the old exports"),
     model=setup.model(script),
+    instruction="You tidy a shared drive. Answer in one sentence.",
     tools=[list_files, space_used, delete_files],
     hooks=[HumanInTheLoopHook({"delete_files": review})],
 )

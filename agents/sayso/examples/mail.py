@@ -54,6 +54,7 @@ agent = ReactAgent(
     name="outreach",
     description=setup.described("Writes to customers.", "Tell office@example.org that their order is late"),
     model=setup.model(script),
+    instruction="You write to a shop's customers. Answer in one sentence.",
     tools=[send_email],
     hooks=[HumanInTheLoopHook({"send_email": "It goes out in the company's name, and cannot be called back."})],
 )

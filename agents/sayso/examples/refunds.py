@@ -63,6 +63,7 @@ agent = ReactAgent(
     name="support",
     description=setup.described("Refunds orders.", "Refund 40 dollars on order A-1001"),
     model=setup.model(script),
+    instruction="You are a support agent. Answer in one sentence.",
     tools=[issue_refund],
     hooks=[HumanInTheLoopHook({"issue_refund": review})],
 )

@@ -16,7 +16,9 @@ function openThread(threadId) {
 
 function onRun(run, isBusy) {
   if (run && [...agent.options].some((option) => option.value === run.agent)) agent.value = run.agent;
-  byId("about").textContent = run ? "" : agent.selectedOptions[0].dataset.description || `Say something to ${agent.value}.`;
+  byId("about").textContent = run
+    ? ""
+    : agent.selectedOptions[0].dataset.description || `Say something to ${agent.value}.`;
   byId("send").hidden = isBusy;
   byId("stop").hidden = !isBusy;
 }
@@ -26,7 +28,8 @@ function go(threadId) {
   openThread(threadId);
 }
 
-const randomId = () => [...crypto.getRandomValues(new Uint8Array(8))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+const randomId = () =>
+  [...crypto.getRandomValues(new Uint8Array(8))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
 async function send() {
   const text = input.value.trim();
@@ -34,7 +37,8 @@ async function send() {
   if (view.isBusy) return toast("The agent has not finished. Wait for it, or stop it.");
   const request = JSON.stringify([agent.value, view.threadId, text]);
   // Sending the same again after a lost answer keeps its key, so it cannot start a second run.
-  if (attempt?.request !== request) attempt = { request, key: randomId(), threadId: view.threadId ?? `chat-${randomId()}` };
+  if (attempt?.request !== request)
+    attempt = { request, key: randomId(), threadId: view.threadId ?? `chat-${randomId()}` };
   attempt.isSending = true;
   try {
     const body = { agent: agent.value, input: text, threadId: attempt.threadId };

@@ -42,7 +42,9 @@ export class RunView {
   progress({ step, message: text, percent }) {
     this.#steps ??= this.#add(h("ul", { class: "steps" }));
     if (this.#steps.lastChild?.dataset.step === step) this.#steps.lastChild.remove();
-    this.#steps.append(h("li", { "data-step": step }, name(text), percent != null && ` (${Math.round(JSON.stringify(percent))}%)`));
+    this.#steps.append(
+      h("li", { "data-step": step }, name(text), percent != null && ` (${Math.round(JSON.stringify(percent))}%)`),
+    );
   }
 
   warning({ message: text }) {
@@ -63,8 +65,12 @@ export class RunView {
   }
 
   interruption(interruption) {
-    const link = account.role !== "agent" && h("a", { href: `/interruptions/${interruption.id}`, target: "_blank" }, "Review it in the inbox");
-    this.#stand(h("p", { class: "banner warn" }, h("code", {}, name(title(interruption))), " is waiting for a person. ", link));
+    const link =
+      account.role !== "agent" &&
+      h("a", { href: `/interruptions/${interruption.id}`, target: "_blank" }, "Review it in the inbox");
+    this.#stand(
+      h("p", { class: "banner warn" }, h("code", {}, name(title(interruption))), " is waiting for a person. ", link),
+    );
   }
 
   result(value) {
@@ -74,7 +80,9 @@ export class RunView {
 
   error({ message: text }) {
     this.#dropAttempt();
-    this.#stand(h("div", { class: "banner bad" }, block(text), h("button", { class: "small", onclick: this.onRetry }, "Retry")));
+    this.#stand(
+      h("div", { class: "banner bad" }, block(text), h("button", { class: "small", onclick: this.onRetry }, "Retry")),
+    );
   }
 
   complete({ status }) {

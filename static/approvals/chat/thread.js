@@ -60,7 +60,10 @@ export class ThreadView {
   }
 
   #retry() {
-    post(`/runs/${this.#run.id}/retry`).then(() => this.follow(), (error) => toast(error.message));
+    post(`/runs/${this.#run.id}/retry`).then(
+      () => this.follow(),
+      (error) => toast(error.message),
+    );
   }
 
   #listen() {
@@ -91,7 +94,9 @@ export class ThreadView {
     const { signal } = this.#following;
     try {
       const { state } = await get(`/threads/${encodeURIComponent(this.threadId)}/state`, { checkpointId }, signal);
-      const messages = Array.isArray(state.messages) ? state.messages.filter((each) => each?.role && !each.automatic) : [];
+      const messages = Array.isArray(state.messages)
+        ? state.messages.filter((each) => each?.role && !each.automatic)
+        : [];
       // A thread only grows, so what is on the page stays, and is not read out again.
       byId("messages").append(...messages.slice(byId("messages").children.length).map(message));
       fill(byId("run"), this.#view.element);

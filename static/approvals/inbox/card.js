@@ -23,7 +23,15 @@ export class Card {
   /** `pane` gives `isSteady()`, `decide(answer)`, `settle(outcome)` and `done(card)`. */
   constructor(pane) {
     this.pane = pane;
-    const parts = [this.#heading, this.#request, this.#note, this.#timeline, this.#formSlot, this.#fault, this.#buttons];
+    const parts = [
+      this.#heading,
+      this.#request,
+      this.#note,
+      this.#timeline,
+      this.#formSlot,
+      this.#fault,
+      this.#buttons,
+    ];
     this.element = h("article", { class: "card call", tabindex: "-1" }, parts);
   }
 
@@ -64,12 +72,16 @@ export class Card {
     if (!this.#open) return;
     const isStale = !this.#allows(this.#open.action) || this.#open.version !== this.call.version;
     this.#open.button.disabled = isStale;
-    if (isStale && !this.#isSending) this.#say("This call was dealt with while you were typing. Nothing of yours was sent.");
+    if (isStale && !this.#isSending)
+      this.#say("This call was dealt with while you were typing. Nothing of yours was sent.");
   }
 
   /** "approve", "edit", "reject" or "settle". */
   act(action) {
-    if (!this.#allows(action)) return toast(action === "settle" ? "This call has no unknown outcome." : "This call is no longer waiting for a decision.");
+    if (!this.#allows(action))
+      return toast(
+        action === "settle" ? "This call has no unknown outcome." : "This call is no longer waiting for a decision.",
+      );
     if (this.#isSending || !this.pane.isSteady()) return;
     if (action !== "approve") return this.#openForm(action);
     // A stray key must not approve the very arguments that the reviewer is changing or rejecting.
@@ -106,7 +118,13 @@ export class Card {
     };
     const fault = h("p", { class: "banner bad", role: "alert" });
     const cancel = h("button", { type: "button", onclick: () => this.#closeForm() }, "Cancel");
-    const element = h("form", { class: "stack draft", onsubmit, onkeydown }, form.body, fault, h("div", { class: "actions" }, button, cancel));
+    const element = h(
+      "form",
+      { class: "stack draft", onsubmit, onkeydown },
+      form.body,
+      fault,
+      h("div", { class: "actions" }, button, cancel),
+    );
     return { action, version, element, button, fault };
   }
 
@@ -128,7 +146,9 @@ export class Card {
       this.pane.done(this);
     } catch (error) {
       const hasFields = form?.showFaults && Object.keys(error.fields ?? {}).length > 0;
-      this.#say(hasFields ? form.showFaults(error.fields).join(" ") || "Correct the marked fields first." : error.message);
+      this.#say(
+        hasFields ? form.showFaults(error.fields).join(" ") || "Correct the marked fields first." : error.message,
+      );
       this.element.querySelector("[aria-invalid=true]")?.focus();
     } finally {
       this.#isSending = false;

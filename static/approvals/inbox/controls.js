@@ -31,7 +31,11 @@ function control(schema, value, context) {
   const fits = (test) => value == null || test;
   const choices = schema.enum ?? (schema.type === "boolean" ? [true, false] : null);
   const inner = { ...context, depth: context.depth + 1 };
-  if (choices) return choiceControl(choices.map((choice) => JSON.stringify(choice)), value);
+  if (choices)
+    return choiceControl(
+      choices.map((choice) => JSON.stringify(choice)),
+      value,
+    );
   if (schema.type === "string" && fits(typeof value === "string")) return textControl(value);
   if (["integer", "number"].includes(schema.type) && fits(value instanceof Digits)) return numberControl(value);
   if (context.depth < MAX_DEPTH) {
@@ -48,7 +52,8 @@ function typed(input, text, value, convert) {
   return { input, read: () => (input.value === untouched && value !== null ? value : convert(input.value)) };
 }
 
-const textarea = (text) => h("textarea", { class: "code", rows: Math.min(12, text.split("\n").length), spellcheck: "false" });
+const textarea = (text) =>
+  h("textarea", { class: "code", rows: Math.min(12, text.split("\n").length), spellcheck: "false" });
 
 function textControl(value) {
   // A textarea turns every line end into \n.
@@ -56,17 +61,24 @@ function textControl(value) {
   const input = textarea(value ?? "");
   // In an id or an address, Enter is a slip that would add an unseen line break. Shift and Enter still adds one.
   input.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && !event.shiftKey && !event.isComposing && !/\s/.test(input.value)) event.preventDefault();
+    if (event.key === "Enter" && !event.shiftKey && !event.isComposing && !/\s/.test(input.value))
+      event.preventDefault();
   });
   return typed(input, value ?? "", value, (text) => (usesReturns ? text.replaceAll("\n", "\r\n") : text));
 }
 
 function numberControl(value) {
-  return typed(h("input", { class: "code", inputmode: "decimal", autocomplete: "off" }), value?.text ?? "", value, (text) => {
-    const digits = text.normalize("NFKC").trim();
-    if (!NUMBER.test(digits)) throw new Error("Write a number such as 40 or 0.5, with no commas, symbols or leading zeros.");
-    return new Digits(digits);
-  });
+  return typed(
+    h("input", { class: "code", inputmode: "decimal", autocomplete: "off" }),
+    value?.text ?? "",
+    value,
+    (text) => {
+      const digits = text.normalize("NFKC").trim();
+      if (!NUMBER.test(digits))
+        throw new Error("Write a number such as 40 or 0.5, with no commas, symbols or leading zeros.");
+      return new Digits(digits);
+    },
+  );
 }
 
 function choiceControl(choices, value) {
@@ -95,10 +107,16 @@ function objectControl(schema, value, context) {
   const keys = [...new Set([...value.keys(), ...properties.keys()])];
   const members = keys.map((key) => [key, field(key, properties.get(key), value.get(key), context)]);
   return {
-    element: h("div", { class: "stack" }, members.map(([, member]) => member.element)),
+    element: h(
+      "div",
+      { class: "stack" },
+      members.map(([, member]) => member.element),
+    ),
     read(path, slots) {
       const entries = members.map(([key, member]) => [key, member.read([...path, key], slots)]);
-      return entries.some(([, read]) => read === INVALID) ? INVALID : new Map(entries.filter(([, read]) => read !== undefined));
+      return entries.some(([, read]) => read === INVALID)
+        ? INVALID
+        : new Map(entries.filter(([, read]) => read !== undefined));
     },
   };
 }
@@ -107,14 +125,27 @@ function listControl(schema, values, context) {
   const members = new Set();
   const list = h("div", { class: "stack tight" });
   const changed = () => list.dispatchEvent(new Event("input", { bubbles: true }));
-  const adder = h("button", { type: "button", class: "small", onclick: () => (add().querySelector("input, textarea, select")?.focus(), changed()) }, "Add item");
+  const adder = h(
+    "button",
+    {
+      type: "button",
+      class: "small",
+      onclick: () => (add().querySelector("input, textarea, select")?.focus(), changed()),
+    },
+    "Add item",
+  );
   let count = 0;
 
   function add(value) {
     const label = `Item ${++count}`;
     const member = field(label, schema, value, context);
     const remove = () => (members.delete(member), row.remove(), adder.focus(), changed());
-    const row = h("div", { class: "member" }, member.element, h("button", { type: "button", class: "small", "aria-label": `Remove ${label}`, onclick: remove }, "Remove"));
+    const row = h(
+      "div",
+      { class: "member" },
+      member.element,
+      h("button", { type: "button", class: "small", "aria-label": `Remove ${label}`, onclick: remove }, "Remove"),
+    );
     members.add(member);
     list.append(row);
     return row;
@@ -138,7 +169,9 @@ function listControl(schema, values, context) {
 function field(label, given, value, context) {
   const { schema, isNullable } = resolved(given, context.root);
   const holder = h("div");
-  const none = (isNullable || value === null) && h("input", { type: "checkbox", checked: value === null, oninput: () => reveal() });
+  const none =
+    (isNullable || value === null) &&
+    h("input", { type: "checkbox", checked: value === null, oninput: () => reveal() });
   const [id, fault] = [newId(), h("p", { class: "fault", id: newId() })];
   let made;
 
@@ -158,7 +191,13 @@ function field(label, given, value, context) {
   }
 
   reveal();
-  const heading = h("div", { class: "line" }, h("label", { for: id }, name(label)), schema.description && h("span", { class: "hint" }, String(schema.description)), none && h("label", { class: "check" }, none, "null"));
+  const heading = h(
+    "div",
+    { class: "line" },
+    h("label", { for: id }, name(label)),
+    schema.description && h("span", { class: "hint" }, String(schema.description)),
+    none && h("label", { class: "check" }, none, "null"),
+  );
   return {
     element: h("div", { class: "field" }, heading, holder, fault),
     read(path, slots) {

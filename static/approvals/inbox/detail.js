@@ -26,7 +26,12 @@ export class Detail {
     toast("");
     byId("inbox").classList.toggle("has-open", id !== null);
     if (this.pane) this.#show();
-    else if (id === null) this.#note("Choose a call to review it", h("span", { class: "wide-only" }, ", or press ", h("kbd", {}, "j")), ".");
+    else if (id === null)
+      this.#note(
+        "Choose a call to review it",
+        h("span", { class: "wide-only" }, ", or press ", h("kbd", {}, "j")),
+        ".",
+      );
     else this.#note("Loading…");
     if (known) this.take(known);
     this.refresh();

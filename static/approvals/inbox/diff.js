@@ -18,7 +18,11 @@ export function differences(before, after, path = []) {
 }
 
 export function diff(changes) {
-  return h("dl", { class: "diff" }, changes.map(([path, before, after]) => h("div", {}, h("dt", {}, name(path)), sides(before, after))));
+  return h(
+    "dl",
+    { class: "diff" },
+    changes.map(([path, before, after]) => h("div", {}, h("dt", {}, name(path)), sides(before, after))),
+  );
 }
 
 function sides(before, after) {
@@ -37,5 +41,8 @@ function sides(before, after) {
     const text = h("div", { class: "text code" }, part(0, start), h(tag, {}, part(start, last)), part(last));
     return h("dd", { class: tag }, h("span", { class: "unseen" }, label), text);
   };
-  return [old !== undefined && side("del", "Before:", oldWords), changed !== undefined && side("ins", "After:", newWords)];
+  return [
+    old !== undefined && side("del", "Before:", oldWords),
+    changed !== undefined && side("ins", "After:", newWords),
+  ];
 }

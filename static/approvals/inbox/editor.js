@@ -30,7 +30,8 @@ export class Editor {
   text() {
     const edited = this.#preview();
     if (edited === INVALID) throw new Error("Correct the marked fields first.");
-    if (!differences(this.original, edited).length) throw new Error("Nothing is changed. To let it run as it is, approve it.");
+    if (!differences(this.original, edited).length)
+      throw new Error("Nothing is changed. To let it run as it is, approve it.");
     return stringify(edited);
   }
 

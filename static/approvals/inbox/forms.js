@@ -46,11 +46,22 @@ const FINDINGS = [
 function settle(call) {
   const group = newId();
   const choice = ([value, label, effect]) =>
-    h("label", { class: "check" }, h("input", { type: "radio", name: group, value }), label, h("span", { class: "hint" }, effect));
+    h(
+      "label",
+      { class: "check" },
+      h("input", { type: "radio", name: group, value }),
+      label,
+      h("span", { class: "hint" }, effect),
+    );
   const findings = h("fieldset", { class: "stack tight" }, h("legend", {}, "What did you find?"), FINDINGS.map(choice));
   const output = remark("Result", "Optional. The model is given this as the tool's output.");
   return {
-    body: [call.execution.stillRunning && h("p", { class: "banner warn" }, "The tool is still running, and may yet take effect."), findings, output.element],
+    body: [
+      call.execution.stillRunning &&
+        h("p", { class: "banner warn" }, "The tool is still running, and may yet take effect."),
+      findings,
+      output.element,
+    ],
     submit: "Record outcome",
     tone: "primary",
     answer() {

@@ -25,7 +25,8 @@ export function drawList(listing, selectedId) {
   }
   let following = list.firstElementChild;
   for (const item of items) {
-    if (!rows.has(item.id)) rows.set(item.id, h("li", {}, h("a", { href: `/interruptions/${item.id}`, "data-id": item.id })));
+    if (!rows.has(item.id))
+      rows.set(item.id, h("li", {}, h("a", { href: `/interruptions/${item.id}`, "data-id": item.id })));
     const row = rows.get(item.id);
     if (row === following) following = row.nextElementSibling;
     else list.insertBefore(row, following);
@@ -44,7 +45,12 @@ function emptyNote(listing) {
 function summary(interruption) {
   const [first] = interruption.toolFeedbacks;
   return [
-    h("span", { class: "line" }, h("strong", { class: "clip" }, name(title(interruption))), age(interruption.createdAt)),
+    h(
+      "span",
+      { class: "line" },
+      h("strong", { class: "clip" }, name(title(interruption))),
+      age(interruption.createdAt),
+    ),
     first && h("span", { class: "clip gist" }, gist(first)),
     h(
       "span",

@@ -42,7 +42,9 @@ export class Listing {
 
   get items() {
     if (!this.#followsSocket) return this.#found.items;
-    return [...this.#waiting.values()].filter((each) => each.number <= this.#horizon).sort((a, b) => a.number - b.number);
+    return [...this.#waiting.values()]
+      .filter((each) => each.number <= this.#horizon)
+      .sort((a, b) => a.number - b.number);
   }
 
   get hasMore() {

@@ -32,7 +32,8 @@ function onMessage(message) {
 
 function onState(state) {
   const signIn = h("a", { href: "/accounts/login/", target: "_blank" }, "Signed out: sign in");
-  fill(byId("connection"), { live: "Live", reconnecting: "Reconnecting…", "signed-out": signIn }[state]).dataset.state = state;
+  fill(byId("connection"), { live: "Live", reconnecting: "Reconnecting…", "signed-out": signIn }[state]).dataset.state =
+    state;
 }
 
 function address(id) {
@@ -42,7 +43,10 @@ function address(id) {
 }
 
 function show(id) {
-  detail.open(id, listing.items.find((each) => each.id === id));
+  detail.open(
+    id,
+    listing.items.find((each) => each.id === id),
+  );
   drawList(listing, id);
 }
 

@@ -10,7 +10,8 @@ const STANDING = {
   SKIPPED: "The call was dealt with before the model came to it.",
 };
 
-export const noteBox = () => h("div", { class: "opinion", role: "group", "aria-label": "A model's opinion", tabindex: "0", hidden: true });
+export const noteBox = () =>
+  h("div", { class: "opinion", role: "group", "aria-label": "A model's opinion", tabindex: "0", hidden: true });
 
 export function drawNote(box, { riskNote: note, argumentsJson, originalArgumentsJson }) {
   box.hidden = !note;
@@ -18,8 +19,19 @@ export function drawNote(box, { riskNote: note, argumentsJson, originalArguments
   const subject = argumentsJson === originalArgumentsJson ? "" : ", of the call before its edit";
   refill(box, [note, subject], () => [
     h("div", { class: "line" }, h("h4", {}, `A model's opinion${subject}`), note.level && pill(...LEVELS[note.level])),
-    h("p", { class: "hint" }, "By ", name(note.model), ". It decides nothing, and can be wrong or be misled by the call's own text."),
-    note.reasons.length > 0 && h("ul", { class: "members" }, note.reasons.map((reason) => h("li", {}, block(reason)))),
+    h(
+      "p",
+      { class: "hint" },
+      "By ",
+      name(note.model),
+      ". It decides nothing, and can be wrong or be misled by the call's own text.",
+    ),
+    note.reasons.length > 0 &&
+      h(
+        "ul",
+        { class: "members" },
+        note.reasons.map((reason) => h("li", {}, block(reason))),
+      ),
     note.explanation && block(note.explanation),
     STANDING[note.status] && h("p", { class: "muted" }, STANDING[note.status]),
   ]);

@@ -36,12 +36,17 @@ export class Pane {
           "section",
           { class: "part" },
           h("h3", {}, "Approved automatically"),
-          h("p", { class: "hint" }, "These need no decision. They run once every call above is decided, whatever is decided."),
+          h(
+            "p",
+            { class: "hint" },
+            "These need no decision. They run once every call above is decided, whatever is decided.",
+          ),
           automatic.map(toolCall),
         ),
       !this.cards.length && maySteer(interruption) && state(interruption),
       transcript(interruption.id),
-      hasMetadata && h("section", { class: "part" }, h("h3", {}, "Metadata, from the owner"), result(interruption.metadata)),
+      hasMetadata &&
+        h("section", { class: "part" }, h("h3", {}, "Metadata, from the owner"), result(interruption.metadata)),
     );
     for (const card of this.cards) card.element.addEventListener("focusin", () => this.#activate(card));
     this.update(interruption);
@@ -90,26 +95,38 @@ export class Pane {
     const { id, runId, status, runEnd, toolFeedbacks } = this.interruption;
     const isBreakpoint = !toolFeedbacks.length && status === "PENDING";
     const steer = (label, path, tone = "", question = "") => {
-      const onclick = () => this.isSteady() && (!question || confirm(question)) && post(path).catch((error) => toast(error.message));
+      const onclick = () =>
+        this.isSteady() && (!question || confirm(question)) && post(path).catch((error) => toast(error.message));
       return h("button", { class: tone, "data-decides": true, onclick }, label);
     };
     return [
-      isBreakpoint && h("p", { class: "banner" }, "The run stopped at a breakpoint. Its owner or an admin can continue it."),
-      runEnd ? ending(runEnd) : status === "RESUMED" && h("p", { class: "hint" }, "The run has gone on. Its answer appears here when it ends."),
+      isBreakpoint &&
+        h("p", { class: "banner" }, "The run stopped at a breakpoint. Its owner or an admin can continue it."),
+      runEnd
+        ? ending(runEnd)
+        : status === "RESUMED" &&
+          h("p", { class: "hint" }, "The run has gone on. Its answer appears here when it ends."),
       maySteer(this.interruption) &&
         h(
           "div",
           { class: "actions" },
           (isBreakpoint || status === "DECIDED") && steer("Continue the run", `/interruptions/${id}/resume`, "primary"),
           runEnd?.status === "FAILED" && steer("Retry the run", `/runs/${runId}/retry`),
-          !runEnd && steer("Cancel the run", `/interruptions/${id}/cancel`, "quiet small", "Cancel this run? Calls that have not started will never run."),
+          !runEnd &&
+            steer(
+              "Cancel the run",
+              `/interruptions/${id}/cancel`,
+              "quiet small",
+              "Cancel this run? Calls that have not started will never run.",
+            ),
         ),
     ];
   }
 
   /** Holds decisions back for a moment. */
   unsettle() {
-    const mark = (value) => this.element.querySelectorAll("[data-decides]").forEach((button) => (button.ariaDisabled = value));
+    const mark = (value) =>
+      this.element.querySelectorAll("[data-decides]").forEach((button) => (button.ariaDisabled = value));
     clearTimeout(this.#steadyTimer);
     mark("true");
     this.#steadyTimer = setTimeout(() => {
@@ -169,7 +186,13 @@ export class Pane {
 
 function ending({ status, result: answer, error }) {
   if (status === "CANCELLED") return h("p", { class: "banner" }, "The run was cancelled.");
-  if (status === "FAILED") return h("div", { class: "banner bad" }, h("strong", {}, `The run failed (${error.code})`), block(error.message));
+  if (status === "FAILED")
+    return h("div", { class: "banner bad" }, h("strong", {}, `The run failed (${error.code})`), block(error.message));
   if (answer === null || answer === "") return h("p", { class: "banner" }, "The run has finished.");
-  return h("section", { class: "part" }, h("h3", {}, "The agent's answer"), h("div", { class: "answer" }, result(answer)));
+  return h(
+    "section",
+    { class: "part" },
+    h("h3", {}, "The agent's answer"),
+    h("div", { class: "answer" }, result(answer)),
+  );
 }

@@ -26,7 +26,9 @@ export function request(call) {
 
 function fact({ label, value, url }) {
   const isLink = /^https?:\/\//i.test(url ?? "");
-  const shown = isLink ? h("a", { href: url, title: url, target: "_blank", rel: "noreferrer" }, block(value)) : block(value);
+  const shown = isLink
+    ? h("a", { href: url, title: url, target: "_blank", rel: "noreferrer" }, block(value))
+    : block(value);
   return h("div", {}, h("dt", {}, name(label)), h("dd", {}, shown));
 }
 
@@ -37,7 +39,11 @@ const entry = (tone, at, heading, ...content) => ({
 const who = (account) => h("strong", {}, name(account));
 const quoted = (label, text) => text && h("div", { class: "quote" }, h("span", { class: "hint" }, label), block(text));
 
-const DECISIONS = { APPROVED: ["good", " approved"], EDITED: ["info", " edited and approved"], REJECTED: ["bad", " rejected"] };
+const DECISIONS = {
+  APPROVED: ["good", " approved"],
+  EDITED: ["info", " edited and approved"],
+  REJECTED: ["bad", " rejected"],
+};
 const OUTCOMES = {
   CLAIMED: ["info", "The tool is running…"],
   SUCCEEDED: ["good", "It was carried out", " found that it took effect"],
@@ -76,8 +82,16 @@ export function timeline(call, interruption) {
   const executions = [...call.voidedExecutions, call.execution].filter(Boolean);
   const entries = [...call.decisions.map(decision), ...executions.map(execution)];
   entries.sort((a, b) => new Date(a.at) - new Date(b.at));
-  if (call.result && call.result !== "REJECTED" && !call.execution) entries.push(entry("", null, whyNotRun(interruption)));
-  return entries.length > 0 && h("ol", { class: "timeline" }, entries.map((each) => each.element));
+  if (call.result && call.result !== "REJECTED" && !call.execution)
+    entries.push(entry("", null, whyNotRun(interruption)));
+  return (
+    entries.length > 0 &&
+    h(
+      "ol",
+      { class: "timeline" },
+      entries.map((each) => each.element),
+    )
+  );
 }
 
 function whyNotRun({ status, runEnd }) {

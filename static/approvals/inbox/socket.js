@@ -65,7 +65,8 @@ export class Socket {
     this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
     this.isLive = false;
-    const detail = "The connection was lost before the server answered. Once it is back, the call shows what was recorded.";
+    const detail =
+      "The connection was lost before the server answered. Once it is back, the call shows what was recorded.";
     for (const request of this.#waiting.values()) request.reject(new Refusal({ code: "OFFLINE", detail }));
     this.#waiting.clear();
     if (this.#failures === 0) this.onState("reconnecting");

@@ -27,7 +27,9 @@ export const callPill = (call, interruption) => pill(...standing(call, interrupt
 export function pills(interruption) {
   const standings = interruption.toolFeedbacks.map((call) => standing(call, interruption));
   if (!standings.length) {
-    standings.push({ PENDING: ["wait", "Waiting"], CANCELLED: ["", "Cancelled"] }[interruption.status] ?? ["good", "Continued"]);
+    standings.push(
+      { PENDING: ["wait", "Waiting"], CANCELLED: ["", "Cancelled"] }[interruption.status] ?? ["good", "Continued"],
+    );
   }
   return [...new Map(standings.map(([tone, text]) => [text, tone]))].map(([text, tone]) => pill(tone, text));
 }
