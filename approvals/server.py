@@ -1,6 +1,7 @@
 """Runs the application on Daphne."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -52,6 +53,8 @@ def run(listener: socket.socket, when_started: Callable[[], Awaitable[None]]) ->
     work.add_done_callback(lambda _: server.stop())
     for each in (signal.SIGTERM, signal.SIGINT):
         twisted_loop.add_signal_handler(each, _stop, work)
+    # What is loaded by now stays for good. Each full collection would otherwise stop the server to walk it all.
+    gc.freeze()
     server.run()
     if not work.cancelled():
         work.result()
