@@ -76,8 +76,8 @@ DATABASES = {
             # IMMEDIATE makes writers take turns, so what a transaction has read still holds when it writes.
             "transaction_mode": "IMMEDIATE",
             "timeout": 10,
-            # FULL puts each commit on the disk before it is acknowledged.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            # FULL puts each commit on the disk before it is acknowledged, and an erased thread is overwritten.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         },
     }
 }

@@ -28,7 +28,7 @@ from sayso.errors import (
 )
 from sayso.feedback import Execution, ExecutionStatus, Fact, FeedbackResult, Review, ToolFeedback
 from sayso.graph.builder import CompiledGraph, StateGraph
-from sayso.graph.checkpoints import END, START, Checkpoint
+from sayso.graph.checkpoints import END, START, Checkpoint, Origin
 from sayso.graph.memory import InMemorySaver
 from sayso.graph.state import KeyStrategy, OverAllState
 from sayso.messages import AssistantMessage, Message, SystemMessage, ToolCall, ToolMessage, UserMessage
@@ -88,6 +88,7 @@ __all__ = [
     "NodeOutput",
     "NotFound",
     "OpenAIChatModel",
+    "Origin",
     "OutcomeUnknown",
     "OutputTooLarge",
     "OutputType",

@@ -25,6 +25,7 @@ class RunnableConfig:
     checkpoint_id: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     feedback: tuple[ToolFeedback | Settlement, ...] = ()
+    is_branch: bool = False
 
     def with_feedback(self, answers: Iterable[ToolFeedback | Settlement]) -> Self:
         """This config, carrying answers to the calls of its interruption."""
@@ -32,3 +33,7 @@ class RunnableConfig:
         if not all(isinstance(each, ToolFeedback | Settlement) for each in feedback):
             raise InvalidRequest("Each answer is what a call's approve(), reject(), edit() or settle() returns.")
         return replace(self, feedback=feedback)
+
+    def branch(self) -> Self:
+        """A config that starts a new run at this checkpoint, on purpose. Its gated calls are asked anew."""
+        return replace(self, is_branch=True, feedback=())

@@ -5,7 +5,7 @@ from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, ToolFeedb
 from sayso.messages import ToolCall, ToolMessage
 
 CANCELLED = "This call was not run: the run was cancelled first."
-ABANDONED = "This call was not run: the run failed first."
+ABANDONED = "This call was not run: its run failed, or was left behind, first."
 PASSED_OVER = "This call was not run: the conversation went on without it."
 SUPPLIED = "This call was not run: it came with the input, as history."
 AGENT_CHANGED = "This call was not run: the agent changed while it waited. Make it again if it is still needed."

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from sayso.config import RunnableConfig
 from sayso.feedback import ToolFeedback
-from sayso.graph.checkpoints import END, HOOK_PREFIX, MODEL_NODE, START, TOOL_NODE, Checkpoint, Pause
+from sayso.graph.checkpoints import END, HOOK_PREFIX, MODEL_NODE, START, TOOL_NODE, Checkpoint, Origin, Pause
 from sayso.graph.state import OverAllState, copied
 from sayso.messages import Message, ToolCall
 from sayso.reporting import Progress
@@ -142,6 +142,7 @@ class StateSnapshot(NodeOutput):
     next: str | None
     created_at: datetime
     parent_config: RunnableConfig | None = None
+    origin: Origin = Origin.NODE
     interruptions: list[InterruptionMetadata] = field(default_factory=list)
 
     @property
@@ -158,6 +159,7 @@ class StateSnapshot(NodeOutput):
             state=checkpoint.state.interrupted() if pause else checkpoint.state,
             token_usage=checkpoint.token_usage,
             next=checkpoint.next,
+            origin=checkpoint.origin,
             created_at=checkpoint.created_at,
             config=_at(config, checkpoint.id),
             parent_config=_at(config, checkpoint.parent_id) if checkpoint.parent_id else None,

@@ -21,7 +21,6 @@ from approvals.presenting import shapes, threads
 from approvals.presenting.requests import RunBody
 from approvals.review import access
 from approvals.runs import actions, events, registry
-from sayso.config import new_id
 from sayso.errors import InvalidRequest
 
 router = Router(tags=["Runs"])
@@ -54,16 +53,19 @@ async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner
     With `Accept: text/event-stream` or `application/x-ndjson`, the answer is the run's events.
     """
     new = actions.NewRun(
-        agent=body.agent,
+        agent=body.agent or "",
         input=body.input,
-        thread_id=body.thread_id or new_id(),
+        thread_id=body.thread_id,
+        branch_from=body.branch_from,
         metadata=body.metadata or {},
         requested_by=body.requested_by or "",
         resumes_itself=body.resume == "auto",
     )
 
     def start() -> shapes.Run:
-        return threads.runs([actions.start(access.owner(request.auth, owner), new)], request.auth)[0]
+        named = access.owner(request.auth, owner)
+        run = actions.branch(request.auth, new) if new.branch_from else actions.start(named, new)
+        return threads.runs([run], request.auth)[0]
 
     async def at_rest(run: shapes.Run) -> shapes.Run:
         return await _at_rest(request.auth, run["id"], wait)

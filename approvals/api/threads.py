@@ -9,8 +9,9 @@ from approvals.api import responses
 from approvals.api.paging import Paging
 from approvals.api.signed import SignedRequest, answers
 from approvals.presenting import shapes, threads
+from approvals.presenting.requests import StateBody
 from approvals.review import access
-from approvals.runs import checkpoints
+from approvals.runs import checkpoints, history
 
 router = Router(tags=["Threads"])
 
@@ -59,3 +60,18 @@ async def get_state(request: SignedRequest, thread_id: str, query: Query[StateQu
         return threads.snapshot(row, thread, checkpoints.state_at(row))
 
     return responses.json(await database.call(read))
+
+
+@router.patch("/threads/{path:thread_id}/state", response=answers(shapes.Snapshot))
+async def edit_state(request: SignedRequest, thread_id: str, body: StateBody, owner: str = "") -> HttpResponse:
+    """Add a checkpoint with an update; admins only. A pause is cancelled, and its calls are asked anew."""
+    thread = await database.call(access.thread, request.auth, thread_id, owner)
+    row = await history.edit(request.auth, thread, body.checkpoint_id or "", body.values)
+    return responses.json(threads.snapshot(row, thread, await database.call(checkpoints.state_at, row)))
+
+
+@router.delete("/threads/{path:thread_id}", response=answers(None, 204))
+async def erase_thread(request: SignedRequest, thread_id: str, owner: str = "") -> HttpResponse:
+    """Delete a thread with all of its runs, checkpoints, calls and events; admins only."""
+    await database.call(lambda: history.erase(request.auth, access.thread(request.auth, thread_id, owner)))
+    return HttpResponse(status=204)

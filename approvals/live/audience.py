@@ -14,7 +14,7 @@ from uuid import UUID
 
 from approvals import database
 from approvals.dispatch import changes
-from approvals.models import Interruption, InterruptionStatus
+from approvals.models import AuditAction, AuditEntry, Interruption, InterruptionStatus
 from approvals.presenting import interruptions
 from approvals.review import credentials
 from approvals.review.credentials import Credential
@@ -112,10 +112,16 @@ def _read(shown_to: Collection[Credential], changed: Collection[UUID], with_snap
     rows = Interruption.objects.select_related("run", "thread").order_by("pk")
     waiting = rows.filter(status=InterruptionStatus.PENDING)
     pending = waiting.count()
+    found = list(rows.filter(uid__in=changed))
     updates = [
         exactjson.dumps({"type": "interruption", "interruption": each, "pending": pending})
-        for each in interruptions.many(list(rows.filter(uid__in=changed)), for_reviewer=True)
+        for each in interruptions.many(found, for_reviewer=True)
     ]
+    if gone := set(changed) - {row.uid for row in found}:
+        updates += [
+            exactjson.dumps({"type": "removed", "id": entry.interruption_uid, **entry.details, "pending": pending})
+            for entry in AuditEntry.objects.filter(action=AuditAction.ERASED, interruption_uid__in=gone)
+        ]
     snapshot = []
     if with_snapshot:
         page = interruptions.many(list(waiting[:SNAPSHOT_SIZE]), for_reviewer=True)

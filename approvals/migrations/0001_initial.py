@@ -36,6 +36,9 @@ class Migration(migrations.Migration):
                             ("SETTLED", "Settled"),
                             ("CANCELLED", "Cancelled"),
                             ("RETRIED", "Retried"),
+                            ("BRANCHED", "Branched"),
+                            ("EDITED_STATE", "Edited State"),
+                            ("ERASED", "Erased"),
                             ("ACCOUNT_ADDED", "Account Added"),
                             ("ACCOUNT_CHANGED", "Account Changed"),
                             ("KEY_ADDED", "Key Added"),
@@ -240,6 +243,12 @@ class Migration(migrations.Migration):
                 ("node", models.TextField()),
                 ("agent", models.CharField(max_length=200)),
                 ("next_node", models.TextField(blank=True)),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[("NODE", "NODE"), ("BRANCH", "BRANCH"), ("EDIT", "EDIT")], default="NODE", max_length=8
+                    ),
+                ),
                 ("changes", models.TextField(help_text="In the format of sayso.graph.codec")),
                 ("token_usage", approvals.models.fields.ExactJSONField(null=True)),
                 ("created_at", models.DateTimeField()),

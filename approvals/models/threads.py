@@ -7,7 +7,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models.accounts import Account
-from approvals.models.fields import ExactJSONField
+from approvals.models.fields import ExactJSONField, choices
+from sayso import Origin
 
 
 class Thread(models.Model):
@@ -85,6 +86,7 @@ class Checkpoint(models.Model):
     node = models.TextField()
     agent = models.CharField(max_length=200)
     next_node = models.TextField(blank=True)
+    origin = models.CharField(max_length=8, choices=choices(Origin), default=Origin.NODE.value)
     changes = models.TextField(help_text="In the format of sayso.graph.codec")
     token_usage = ExactJSONField(null=True)
     created_at = models.DateTimeField()

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
@@ -51,8 +51,11 @@ class RunBody(Body):
 
     model_config = ConfigDict(extra="forbid")
 
-    agent: Name
-    input: Annotated[str | dict[str, Any], BeforeValidator(_has_content)]
+    agent: Name | None = Field(None, description="Required, unless there is `branchFrom`")
+    input: Annotated[str | dict[str, Any], BeforeValidator(_has_content)] | None = Field(
+        None, description="A text or a state update. Required, unless there is `branchFrom`"
+    )
+    branch_from: Name | None = Field(None, description="A checkpoint's id: the run goes on from there")
     thread_id: Annotated[Name, AfterValidator(_addressable)] | None = None
     metadata: dict[str, Any] | None = None
     requested_by: Name | None = None
@@ -60,6 +63,21 @@ class RunBody(Body):
     on_disconnect: Annotated[Literal["cancel", "continue"], InLowerCase] = Field(
         "cancel", description="What closing this request's stream does to a run that has not paused"
     )
+
+    @model_validator(mode="after")
+    def _says_what_to_run(self) -> Self:
+        if self.branch_from is None and (
+            missing := [name for name in ("agent", "input") if getattr(self, name) is None]
+        ):
+            raise PydanticCustomError("required", "{name}: This field is required", {"name": missing[0]})
+        return self
+
+
+class StateBody(Body):
+    model_config = ConfigDict(extra="forbid")
+
+    values: dict[str, Any] = Field(description="An update, which each key takes by its strategy")
+    checkpoint_id: Name | None = Field(None, description="The thread's head, if left out")
 
 
 class AnswerBody(Body):
@@ -118,7 +136,9 @@ _WORDING = {
 def refusal(faults: Iterable[Mapping[str, Any]]) -> InvalidRequest:
     """pydantic's faults as one error that names the first few fields."""
     said = [
-        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {_WORDING.get(fault['type'], fault['msg'])}"
+        fault["msg"]
+        if fault["type"] == "required"
+        else f"{'.'.join(map(str, fault['loc'])) or 'body'}: {_WORDING.get(fault['type'], fault['msg'])}"
         for fault in islice(faults, 10)
     ]
     return InvalidRequest("; ".join(said))

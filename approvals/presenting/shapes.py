@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, NotRequired, TypeVar
 from typing_extensions import TypedDict
 
 from approvals.models import InterruptionStatus, NoteStatus, RunStatus
-from sayso import ExecutionStatus, FeedbackResult
+from sayso import ExecutionStatus, FeedbackResult, Origin
 
 Item = TypeVar("Item")
 
@@ -199,6 +199,9 @@ class Thread(TypedDict):
 
 
 class Checkpoint(TypedDict):
+    """A branch's or an edit's has the `node` of the one that it follows."""
+
+    origin: Origin
     node: str
     next: str | None
     agent: str

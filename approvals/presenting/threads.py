@@ -6,7 +6,7 @@ from django.db.models import Max
 
 from approvals.models import OPEN, Account, Checkpoint, Interruption, Run, RunStatus, Thread
 from approvals.presenting import interruptions, shapes, values
-from sayso import OverAllState, Usage
+from sayso import Origin, OverAllState, Usage
 
 
 def runs(rows: Sequence[Run], viewer: Account) -> list[shapes.Run]:
@@ -56,6 +56,7 @@ def threads(rows: Sequence[Thread]) -> list[shapes.Thread]:
 def checkpoint(row: Checkpoint, thread: Thread) -> shapes.Checkpoint:
     """A snapshot without its state."""
     return {
+        "origin": Origin(row.origin),
         "node": row.node,
         "next": row.next_node or None,
         "agent": row.agent,

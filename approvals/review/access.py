@@ -78,3 +78,9 @@ def require_owner(account: Account, of: Thread, act: str) -> None:
     """For acts that steer a run rather than judge a call."""
     if of.owner_id != account.username and not account.is_admin:
         raise Forbidden(f"Only the thread's owner or an admin may {act}.")
+
+
+def require_admin(account: Account, act: str) -> None:
+    """For acts that even a thread's owner may not do."""
+    if not account.is_admin:
+        raise Forbidden(f"Only an admin may {act}.")

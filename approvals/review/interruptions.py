@@ -72,7 +72,7 @@ def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = N
         cancelled_at=interruption.cancelled_at,
     )
     if status != before and interruption.cancelled_at is None:
-        (_wake if status == InterruptionStatus.RESUMED else _hold)(interruption.run)
+        (wake if status == InterruptionStatus.RESUMED else _hold)(interruption.run)
     changes.interruptions.announce(interruption.uid)
 
 
@@ -99,7 +99,8 @@ def _hold(run: Run) -> None:
         changes.runs_at_rest.announce(run.uid)
 
 
-def _wake(run: Run) -> None:
+def wake(run: Run) -> None:
+    """Let a paused run go on."""
     if Run.objects.filter(pk=run.pk, status=RunStatus.INTERRUPTED).update(status=RunStatus.PENDING):
         changes.runs_due.announce(run.uid)
 

@@ -1,11 +1,12 @@
 """What an account can do to a hosted run. Requests, sockets and commands all come through here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
 
+import sayso
 from approvals.dispatch import changes
 from approvals.errors import NotFailed
 from approvals.models import MOVING, OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunStatus, Thread
@@ -16,15 +17,17 @@ from sayso.config import new_id
 from sayso.decisions import Answer
 from sayso.errors import InvalidRequest, StaleCheckpoint, ThreadBusy, describe
 from sayso.feedback import Settlement
+from sayso.graph import history
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NewRun:
-    """What starts a run. `input` is a text or a state update."""
+    """What starts a run. `input` is a text or a state update. A branch takes what is left out from its source."""
 
-    agent: str
-    input: object
-    thread_id: str = field(default_factory=new_id)
+    agent: str = ""
+    input: object = None
+    thread_id: str | None = None
+    branch_from: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     requested_by: str = ""
     resumes_itself: bool = True
@@ -34,22 +37,47 @@ class NewRun:
 def start(owner: Account, new: NewRun) -> Run:
     """Store a run with its first checkpoint, and wake the runner."""
     graph = registry.for_new_run(new.agent)
-    thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id)
+    thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id or new_id())
     head = None if is_new else _free_head(thread)
     parent = checkpoints.load(head) if head else None
+    return _begin(thread, new, lambda: graph.first_checkpoint(parent, graph.read_input(new.input)), head)
+
+
+@transaction.atomic
+def branch(by: Account, new: NewRun) -> Run:
+    """Start a run at an earlier checkpoint. What was recorded after that stays as it is."""
+    source = checkpoints.find_in(access.threads(by), new.branch_from or "", new.thread_id)
+    graph, parent = registry.for_new_run(new.agent or source.agent), checkpoints.load(source)
+    head = checkpoints.head(source.thread_id)
+    # Only a failed run has approvals to void. Anything else is left with no checkpoint added to it.
+    if head.run.status in (*UNFINISHED, RunStatus.FAILED):
+        head = _free_head(source.thread)
+    run = _begin(
+        source.thread,
+        replace(
+            new, metadata=new.metadata or source.run.metadata, requested_by=new.requested_by or source.run.requested_by
+        ),
+        lambda: history.branched(graph, parent, None if new.input is None else graph.read_input(new.input)),
+        head,
+    )
+    audit.append(AuditAction.BRANCHED, run, by, checkpoint=parent.id)
+    return run
+
+
+def _begin(thread: Thread, new: NewRun, make_first: Callable[[], sayso.Checkpoint], head: Checkpoint | None) -> Run:
     try:
-        first = checkpoints.Unsaved(graph.first_checkpoint(parent, graph.read_input(new.input)))
+        first = checkpoints.Unsaved(make_first())
     except Exception as error:  # A key's strategy is the user's own function, and may raise anything.
-        raise InvalidRequest(f"input: {describe(error)}") from error
+        raise InvalidRequest(f"{'input' if new.input is not None else 'branchFrom'}: {describe(error)}") from error
     run = Run.objects.create(
         thread=thread,
-        agent=graph.name,
+        agent=first.checkpoint.agent,
         metadata=new.metadata,
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
     )
     checkpoints.append(run, [first], after=head.sequence if head else 0)
-    started = NodeOutput(node=START, agent=graph.name, state=first.checkpoint.state)
+    started = NodeOutput(node=START, agent=run.agent, state=first.checkpoint.state)
     events.append(run, [events.node(started, first.checkpoint.id)], are_first=True)
     changes.runs_due.announce(run.uid)
     return run
@@ -116,7 +144,7 @@ def cancel(by: Account, run_id: str) -> None:
 
 def _is_at(run: Run, head: Checkpoint) -> bool:
     """Whether the run could still go on from its thread's head."""
-    return head.run_id == run.pk and bool(head.next_node)
+    return run.status in (*UNFINISHED, RunStatus.FAILED) and head.run_id == run.pk and bool(head.next_node)
 
 
 @transaction.atomic

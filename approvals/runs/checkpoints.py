@@ -11,6 +11,7 @@ from uuid import UUID
 from cachetools import LRUCache
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 
 import sayso
 from approvals.models import Checkpoint, Run, Thread
@@ -51,6 +52,7 @@ def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
         node=checkpoint.node,
         agent=checkpoint.agent,
         next_node=checkpoint.next or "",
+        origin=checkpoint.origin,
         changes=unsaved.changes,
         token_usage=usage and [usage.prompt_tokens, usage.completion_tokens, usage.total_tokens],
         created_at=checkpoint.created_at,
@@ -70,6 +72,16 @@ def find(thread: Thread, checkpoint_id: str) -> Checkpoint:
         raise NotFound(f'Thread "{thread.name}" has no checkpoint "{checkpoint_id}".') from None
 
 
+def find_in(threads: QuerySet[Thread], checkpoint_id: str, thread_name: str | None) -> Checkpoint:
+    """The checkpoint with this id, in one of these threads."""
+    try:
+        return Checkpoint.objects.get(
+            id=checkpoint_id, thread__in=threads.filter(name=thread_name) if thread_name else threads
+        )
+    except (Checkpoint.DoesNotExist, ValidationError):
+        raise NotFound(f'There is no checkpoint "{checkpoint_id}"{" in that thread" if thread_name else ""}.') from None
+
+
 def load(row: Checkpoint) -> sayso.Checkpoint:
     """A row as the library's checkpoint, with its whole state."""
     return sayso.Checkpoint(
@@ -78,6 +90,7 @@ def load(row: Checkpoint) -> sayso.Checkpoint:
         node=row.node,
         agent=row.agent,
         next=row.next_node or None,
+        origin=sayso.Origin(row.origin),
         state=state_at(row),
         token_usage=Usage(*row.token_usage) if row.token_usage else None,
         created_at=row.created_at,
@@ -103,6 +116,14 @@ def _replay(row: Checkpoint) -> OverAllState:
             lineage.append(changes)
             wanted = parent_id
     return OverAllState().after(chain.from_iterable(map(codec.decode, reversed(lineage))))
+
+
+def forget(thread: Thread) -> None:
+    """Drop the states of a thread that is being erased."""
+    erased = set(thread.checkpoints.values_list("id", flat=True))
+    with _states_lock:
+        for checkpoint_id in erased & _states.keys():
+            del _states[checkpoint_id]
 
 
 def _remember(checkpoint_id: UUID, state: OverAllState) -> None:

@@ -15,7 +15,7 @@ export function message({ role, text, toolCalls = [], name: tool, supplied, auto
     h(
       "div",
       { class: "said" },
-      supplied && pill("warn", "Supplied by the owner"),
+      supplied && pill("warn", "Supplied by the owner or an admin"),
       tool && h("div", { class: "hint" }, name(tool)),
       text && body(role, text, automatic),
       toolCalls.map(toolCall),

@@ -122,3 +122,11 @@ def test_a_long_queue_is_shown_a_page_at_a_time(inbox, bot):
     button(inbox, "Show more").click()
     expect(rows(inbox)).to_have_count(104)
     expect(button(inbox, "Show more")).to_be_hidden()
+
+
+def test_an_erased_call_leaves_the_list_and_the_pane(inbox, admin, pending_refund, thread):
+    select(inbox, pending_refund)
+    admin.http.delete(f"/threads/{thread}?owner=bot")
+    expect(inbox.locator("#detail")).to_contain_text("erased its thread")
+    expect(rows(inbox)).to_have_count(0)
+    expect(inbox).to_have_title("Inbox · Sayso")

@@ -137,7 +137,12 @@ def publish(state, ctx: NodeContext):
 _graph = StateGraph({"steps": KeyStrategy.APPEND}).add_node("draft", draft).add_node("publish", publish)
 _graph.add_edge(START, "draft").add_edge("draft", "publish").add_edge("publish", END)
 
+_router = StateGraph({"steps": KeyStrategy.APPEND}).add_node("draft", draft).add_node("publish", publish)
+_router.add_edge(START, "draft").add_edge("publish", END)
+_router.add_conditional_edges("draft", lambda state: {"yes": "publish", "no": END}[state["ready"]])
+
 AGENTS = [
+    _router.compile(name="router", interrupt_after=["draft"]),
     make_agent(),
     make_agent("second"),
     _graph.compile(name="press"),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from enum import StrEnum
 
 from sayso import notices
 from sayso.config import new_id
@@ -22,6 +23,14 @@ EXPLANATION_NODE = "_AGENT_MODEL_explanation"
 HOOK_PREFIX = "_AGENT_HOOK_"
 
 
+class Origin(StrEnum):
+    """What made a checkpoint. A branch's or an edit's has the `node` of the one that it follows."""
+
+    NODE = "NODE"
+    BRANCH = "BRANCH"
+    EDIT = "EDIT"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Checkpoint:
     """The state after a node. A durable saver stores `changes`, and rebuilds `state` from them."""
@@ -33,6 +42,7 @@ class Checkpoint:
     changes: tuple[Change, ...] = ()
     parent_id: str | None = None
     token_usage: Usage | None = None
+    origin: Origin = Origin.NODE
     id: str = field(default_factory=new_id)
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 

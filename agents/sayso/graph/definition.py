@@ -69,6 +69,8 @@ class Graph:
     read_input: Callable[[object], Mapping[str, Any]]
     max_steps: int
     forms: Mapping[str, Form] = field(default_factory=dict)
+    read_edit: Callable[[OverAllState, Mapping[str, Any]], Mapping[str, Any]] = lambda state, values: values
+    reroutes_edits: bool = True
     result_key: str | None = None
     read_result: Callable[[Any], Any] | None = None
     interrupt_before: frozenset[str] = frozenset()

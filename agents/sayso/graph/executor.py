@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from sayso.config import new_id
 from sayso.contexts import NodeContext
 from sayso.errors import RunLost, SaysoError, StepLimit
-from sayso.graph.checkpoints import END, START, TOOL_NODE, Checkpoint, Pause, Turn
+from sayso.graph.checkpoints import END, START, TOOL_NODE, Checkpoint, Origin, Pause, Turn
 from sayso.graph.definition import Graph, NodeResult, Step
 from sayso.graph.narration import Narrator
 from sayso.graph.saver import Journal
@@ -60,7 +60,7 @@ class Executor:
         return last
 
     async def _run_nodes(self) -> NodeOutput:
-        if self._head.node == START and self._turn.pause is None:
+        if (self._head.node == START or self._head.origin is Origin.BRANCH) and self._turn.pause is None:
             self._emit(NodeOutput(node=START, agent=self._graph.name, state=self._head.state))
         for steps in itertools.count():
             # Nodes that never wait would otherwise keep the loop from other runs, and from a cancel.

@@ -10,6 +10,7 @@ from sayso import decisions, notices
 from sayso.config import RunnableConfig
 from sayso.errors import AlreadyClaimed, NotApproved, NotFound, RunLost, StaleCheckpoint, ThreadBusy
 from sayso.feedback import Execution, ExecutionStatus, Settlement, ToolFeedback
+from sayso.graph import history
 from sayso.graph.checkpoints import END, Checkpoint, Pause, Turn, closing
 from sayso.graph.definition import Graph
 from sayso.graph.saver import Position
@@ -20,10 +21,11 @@ from sayso.usage import Usage
 
 @dataclass
 class _Thread:
-    """A thread. All but its checkpoints are of its latest run; `pause` and `executions` belong to the head."""
+    """A thread. `config` and `usage` are of its latest run; `pause` and `executions` belong to the head."""
 
     config: RunnableConfig
     checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+    configs: dict[str, RunnableConfig] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     pause: Pause | None = None
     executions: dict[str, Execution] = field(default_factory=dict)
@@ -40,14 +42,22 @@ class _Thread:
         return Turn(self.pause and self.pause.with_executions(self.executions), dict(self.executions))
 
     def add(self, checkpoint: Checkpoint) -> None:
-        self.checkpoints[checkpoint.id] = checkpoint
+        self.checkpoints[checkpoint.id], self.configs[checkpoint.id] = checkpoint, self.config
         self.pause, self.executions = None, {}
         if checkpoint.token_usage and checkpoint.node != END:
             self.usage += checkpoint.token_usage
 
     def snapshot(self, checkpoint: Checkpoint) -> StateSnapshot:
         pause = self.turn.pause if self.is_paused and checkpoint is self.head else None
-        return StateSnapshot.of(checkpoint, self.config, pause)
+        return StateSnapshot.of(checkpoint, self.configs[checkpoint.id], pause)
+
+    def check_free(self) -> None:
+        if self.runner or self.is_paused:
+            raise ThreadBusy(self.config.thread_id)
+
+    def begin(self, first: Checkpoint, metadata: Mapping[str, Any]) -> None:
+        self.config, self.usage = RunnableConfig(self.config.thread_id, metadata=copied(dict(metadata))), Usage()
+        self.add(first)
 
     def rest(self, *, paused: bool) -> None:
         self.runner, self.is_paused, self.cancel_requested = None, paused, False
@@ -95,22 +105,49 @@ class InMemorySaver:
         """See `Saver`."""
         with self._lock:
             thread = self._threads.get(config.thread_id) or _Thread(config)
-            if thread.runner or thread.is_paused:
-                raise ThreadBusy(config.thread_id)
+            thread.check_free()
             if thread.checkpoints and thread.head.next:
                 thread.add(closing(thread.head, thread.turn, notices.ABANDONED))
-            thread.add(graph.first_checkpoint(thread.head if thread.checkpoints else None, update))
-            thread.config = RunnableConfig(config.thread_id, metadata=copied(dict(config.metadata)))
-            thread.usage = Usage()
+            thread.begin(graph.first_checkpoint(thread.head if thread.checkpoints else None, update), config.metadata)
             self._threads[config.thread_id] = thread
             return _Journal(thread, self._lock)
+
+    async def branch(self, graph: Graph, update: Mapping[str, Any] | None, config: RunnableConfig) -> "_Journal":
+        """See `Saver`."""
+        with self._lock:
+            thread, source = self._find(config)
+            thread.check_free()
+            thread.begin(history.branched(graph, source, update), config.metadata or thread.configs[source.id].metadata)
+            return _Journal(thread, self._lock)
+
+    async def update(self, graph: Graph, values: Mapping[str, Any], config: RunnableConfig) -> RunnableConfig:
+        """See `Saver`."""
+        with self._lock:
+            thread, source = self._find(config)
+            head = thread.head
+        edit = await history.edited(graph, source, values, thread.configs[source.id])
+        with self._lock:
+            if thread.runner or (thread.is_paused and source is not thread.head):
+                raise ThreadBusy(config.thread_id)
+            if thread.head is not head:
+                raise StaleCheckpoint(f'Thread "{config.thread_id}" has just moved on. Look at it again.')
+            if source is head:
+                history.check_editable(thread.turn)
+            pause, thread.config = thread.pause if source is head else None, thread.configs[source.id]
+            thread.add(edit)
+            thread.rest(paused=False)
+            # Resuming from an edit at a breakpoint is what continues that breakpoint, so it must not stop there again.
+            thread.pause = pause if pause and not pause.tool_feedbacks else None
+            return thread.snapshot(edit).config
 
     async def resume(self, graph: Graph, config: RunnableConfig) -> "_Journal | StateSnapshot":
         """See `Saver`."""
         with self._lock:
             thread, checkpoint = self._find(config)
             if checkpoint is not thread.head:
-                raise StaleCheckpoint(f'Thread "{config.thread_id}" has moved past this checkpoint.')
+                raise StaleCheckpoint(
+                    f'Thread "{config.thread_id}" has moved past this checkpoint. To go back, use config.branch().'
+                )
             if thread.runner:
                 raise ThreadBusy(config.thread_id)
             if config.feedback:

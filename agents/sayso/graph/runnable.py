@@ -1,7 +1,8 @@
 """The calls that agents and compiled graphs share."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from typing import Any
 
 from sayso import blocking
 from sayso.config import RunnableConfig
@@ -46,6 +47,10 @@ class Runnable:
         """The thread's checkpoints, newest first."""
         return blocking.run(self.aget_state_history(config))
 
+    def update_state(self, config: RunnableConfig, values: Mapping[str, Any]) -> RunnableConfig:
+        """Add a checkpoint with this update, and give the config that resumes from it. A pause is cancelled."""
+        return blocking.run(self.aupdate_state(config, values))
+
     def cancel(self, config: RunnableConfig) -> None:
         """End the thread's unfinished run. A tool that has started finishes first."""
         blocking.run(self.acancel(config))
@@ -82,6 +87,10 @@ class Runnable:
         """As `get_state_history`."""
         return await self.saver.history(_checked(config))
 
+    async def aupdate_state(self, config: RunnableConfig, values: Mapping[str, Any]) -> RunnableConfig:
+        """As `update_state`."""
+        return await self.saver.update(self.graph, values, _checked(config))
+
     async def acancel(self, config: RunnableConfig) -> None:
         """As `cancel`."""
         await self.saver.cancel(_checked(config))
@@ -105,6 +114,13 @@ class Runnable:
             raise Cancelled("The run was cancelled.") from None
 
     async def _open(self, input: object, config: RunnableConfig) -> LocalJournal | StateSnapshot:
+        if config.is_branch:
+            if config.feedback:
+                raise InvalidRequest(
+                    "A branch inherits no approval, so it takes no feedback. Its calls are asked anew."
+                )
+            is_same = input is None or (await self.saver.snapshot(config)).state == input
+            return await self.saver.branch(self.graph, None if is_same else self.graph.read_input(input), config)
         if config.checkpoint_id is None and not config.feedback:
             return await self.saver.start(self.graph, self.graph.read_input(input), config)
         if input is not None and (snapshot := await self.saver.snapshot(config)).state != input:

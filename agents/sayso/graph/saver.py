@@ -71,6 +71,12 @@ class Saver(Protocol):
     async def start(self, graph: "Graph", update: Mapping[str, Any], config: RunnableConfig) -> LocalJournal:
         """Begin a run with its first checkpoint. Raises `ThreadBusy`."""
 
+    async def branch(self, graph: "Graph", update: Mapping[str, Any] | None, config: RunnableConfig) -> LocalJournal:
+        """Begin a run at the config's checkpoint, with an input or without. Raises `ThreadBusy`."""
+
+    async def update(self, graph: "Graph", values: Mapping[str, Any], config: RunnableConfig) -> RunnableConfig:
+        """Add an edit of the config's checkpoint as the head, cancelling a pause there, and give its config."""
+
     async def resume(self, graph: "Graph", config: RunnableConfig) -> LocalJournal | StateSnapshot:
         """Record the config's feedback and take up the run. One that cannot go on gives its snapshot."""
 

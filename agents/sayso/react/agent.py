@@ -15,7 +15,7 @@ from sayso.graph.saver import Saver
 from sayso.graph.state import KeyStrategy, OverAllState, Strategies
 from sayso.messages import open_calls
 from sayso.models.protocol import ChatModel
-from sayso.react.conversation import add_messages, read_input
+from sayso.react.conversation import add_messages, read_edit, read_input
 from sayso.react.decision_node import DecisionNode
 from sayso.react.hooks import Hook, HumanInTheLoopHook
 from sayso.react.model_node import PROPOSAL, ExplanationNode, ModelNode, StructuredNode
@@ -83,6 +83,8 @@ class ReactAgent(Runnable):
             read_input=read_input,
             max_steps=len(opening) + max_rounds * (len(round_) + 1) + len(closing),
             forms=forms,
+            read_edit=read_edit,
+            reroutes_edits=False,
             result_key=key if spec else None,
             read_result=spec.shape.validate if spec else None,
         )

@@ -59,3 +59,16 @@ def read_input(given: object) -> Mapping[str, Any]:
     history = _appended([], [replace(message, supplied=True) for message in messages], notices.SUPPLIED)
     history += [notices.tell(call, notices.SUPPLIED) for call in open_calls(history)]
     return {**({"input": request[0].text} if request else {}), **given, "messages": history + request}
+
+
+def read_edit(state: Mapping[str, Any], values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A state edit. Its messages are added, as history, and must leave no call without its result."""
+    if "messages" not in values:
+        return values
+    added = [replace(message, supplied=True, automatic=False) for message in _read(values["messages"])]
+    waiting = [call.id for call in open_calls(state.get("messages") or [])] if added else []
+    for message in (*added, UserMessage()):
+        if waiting and not (isinstance(message, ToolMessage) and message.tool_call_id == waiting[0]):
+            raise InvalidRequest(f'It leaves call "{waiting[0]}" without its result, which must come next.')
+        waiting = [call.id for call in message.tool_calls] if isinstance(message, AssistantMessage) else waiting[1:]
+    return {**values, "messages": added}

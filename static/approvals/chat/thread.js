@@ -15,6 +15,7 @@ export class ThreadView {
   #view = null;
   #source = null;
   #last = 0;
+  #drawn = [];
   #following = new AbortController();
   isBusy = false;
 
@@ -97,8 +98,11 @@ export class ThreadView {
       const messages = Array.isArray(state.messages)
         ? state.messages.filter((each) => each?.role && !each.automatic)
         : [];
-      // A thread only grows, so what is on the page stays, and is not read out again.
+      // What is on the page stays, and is not read out again, unless the thread has branched away from it.
+      const drawn = messages.map((each) => JSON.stringify(each));
+      if (this.#drawn.some((each, index) => each !== drawn[index])) fill(byId("messages"));
       byId("messages").append(...messages.slice(byId("messages").children.length).map(message));
+      this.#drawn = drawn;
       fill(byId("run"), this.#view.element);
       byId("transcript").scrollTop = byId("transcript").scrollHeight;
     } catch (error) {

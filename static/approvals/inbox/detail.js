@@ -45,6 +45,13 @@ export class Detail {
     this.#show();
   }
 
+  remove(id) {
+    this.#withDrafts.delete(id);
+    if (id !== this.id) return;
+    this.pane = null;
+    this.#note("There is no such interruption. An admin may have erased its thread.");
+  }
+
   /** Reads the open interruption again, as it may have changed while the socket was down. */
   async refresh() {
     const id = this.id;
@@ -53,10 +60,11 @@ export class Detail {
       this.take(await get(`/interruptions/${id}`));
     } catch (error) {
       if (id !== this.id) return;
+      if (error.code === "NOT_FOUND") return this.remove(id);
       if (!this.pane) this.#note(error.message);
       // Left as it is, a call that was decided meanwhile would go on looking as if it waited.
       clearTimeout(this.#retry);
-      if (error.code !== "NOT_FOUND") this.#retry = setTimeout(() => this.refresh(), RETRY_MS);
+      this.#retry = setTimeout(() => this.refresh(), RETRY_MS);
     }
   }
 

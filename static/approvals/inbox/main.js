@@ -23,6 +23,9 @@ function onMessage(message) {
     listing.takeChange(interruption);
     detail.take(interruption);
     if (isNew) byId("arrivals").textContent = `New: ${title(interruption)}. ${message.pending} waiting.`;
+  } else if (message.type === "removed") {
+    listing.takeChange({ ...message, status: "REMOVED" });
+    detail.remove(message.id);
   } else {
     return;
   }

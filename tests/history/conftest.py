@@ -1,0 +1,132 @@
+"""One way of driving a thread, with an in-memory saver and with a server behind it."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from sayso import InterruptionMetadata, RunnableConfig, SaysoError
+from tests.support import hosted
+from tests.support.client import ok
+from tests.support.ledger import Ledger
+
+
+@dataclass
+class Stop:
+    """Where a run has come to rest. `calls` is `None` at its end."""
+
+    checkpoint: str
+    calls: list | None
+    pause: object = None
+
+
+class InMemory:
+    def __init__(self, thread, folder):
+        self.thread, self.ledger, self.agent = thread, Ledger(folder, thread), None
+
+    def at(self, checkpoint=None):
+        return RunnableConfig(self.thread, checkpoint)
+
+    def run(self, input, config):
+        output = self.agent.invoke_and_get_output(input, config)
+        calls = (
+            [(each.arguments, each.result) for each in output.tool_feedbacks]
+            if isinstance(output, InterruptionMetadata)
+            else None
+        )
+        return Stop(self.history()[0][0], calls, output)
+
+    def start(self, agent, input, **metadata):
+        self.agent = next(each for each in hosted.AGENTS if each.name == agent)
+        return self.run(input, RunnableConfig(self.thread, metadata=metadata))
+
+    def approve(self, stop):
+        return self.run(None, stop.pause.config.with_feedback([each.approve() for each in stop.pause.tool_feedbacks]))
+
+    def branch(self, checkpoint, input=None):
+        return self.run(input, self.at(checkpoint).branch())
+
+    def edit(self, values, checkpoint=None):
+        return self.agent.update_state(self.at(checkpoint), values).checkpoint_id
+
+    def go_on(self, edit):
+        return self.run(None, self.at(edit))
+
+    def history(self):
+        snapshots = self.agent.get_state_history(self.at())
+        return [
+            (each.config.checkpoint_id, each.parent_config and each.parent_config.checkpoint_id, each.origin)
+            for each in snapshots
+        ]
+
+    def state(self, checkpoint=None):
+        state = self.agent.get_state(self.at(checkpoint)).state
+        return {**state, "messages": [each.text for each in state.get("messages", [])]}
+
+    def metadata(self, stop):
+        return stop.pause.metadata
+
+
+class OnServer:
+    def __init__(self, thread, server):
+        self.thread, self.ledger = thread, Ledger(server.folder, thread)
+        self.bot, self.admin, self.run_id = server.client("bot"), server.client("boss"), None
+
+    def checked(self, response):
+        if response.is_error:
+            raise SaysoError(response.json()["detail"], code=response.json()["code"])
+        return response.json()
+
+    def rest(self):
+        [pause] = ok(self.bot.get(f"/runs/{self.run_id}", wait=30))["interruptions"] or [None]
+        calls = pause and [(each["arguments"], each["result"]) for each in pause["toolFeedbacks"]]
+        return Stop(self.history()[0][0], calls, pause)
+
+    def run(self, **body):
+        self.run_id = self.checked(self.bot.post("/runs", {"threadId": self.thread, **body}))["id"]
+        return self.rest()
+
+    def start(self, agent, input, **metadata):
+        return self.run(agent=agent, input=input, metadata=metadata)
+
+    def approve(self, stop):
+        self.checked(self.admin.approve(stop.pause) if stop.calls else self.bot.resume(stop.pause))
+        return self.rest()
+
+    def branch(self, checkpoint, input=None):
+        return self.run(branchFrom=checkpoint, input=input)
+
+    def edit(self, values, checkpoint=None):
+        body = {"values": values, "checkpointId": checkpoint}
+        return self.checked(self.admin.http.patch(f"/threads/{self.thread}/state?owner=bot", json=body))["config"][
+            "checkpointId"
+        ]
+
+    def go_on(self, edit):
+        stop = self.rest()
+        return self.approve(stop) if stop.calls == [] else stop
+
+    def history(self):
+        items = ok(self.bot.get(f"/threads/{self.thread}/checkpoints"))["items"]
+        return [
+            (
+                each["config"]["checkpointId"],
+                each["parentConfig"] and each["parentConfig"]["checkpointId"],
+                each["origin"],
+            )
+            for each in items
+        ]
+
+    def state(self, checkpoint=None):
+        state = ok(self.bot.get(f"/threads/{self.thread}/state", checkpointId=checkpoint or ""))["state"]
+        return {**state, "messages": [each["text"] for each in state.get("messages", [])]}
+
+    def metadata(self, stop):
+        return stop.pause["metadata"]
+
+
+@pytest.fixture(params=["in memory", "on a server"])
+def driver(request, thread, tmp_path, monkeypatch):
+    if request.param == "on a server":
+        return OnServer(thread, request.getfixturevalue("shared_server"))
+    monkeypatch.setenv("LEDGER_DIR", str(tmp_path))
+    return InMemory(thread, tmp_path)
