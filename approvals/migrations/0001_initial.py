@@ -30,6 +30,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("PAUSED", "Paused"),
                             ("DECIDED", "Decided"),
+                            ("ASKED_ANEW", "Asked Anew"),
                             ("RESUMED", "Resumed"),
                             ("CLAIMED", "Claimed"),
                             ("REPORTED", "Reported"),

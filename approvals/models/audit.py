@@ -9,6 +9,7 @@ from approvals.models.fields import ExactJSONField
 class AuditAction(models.TextChoices):
     PAUSED = "PAUSED"
     DECIDED = "DECIDED"
+    ASKED_ANEW = "ASKED_ANEW"
     RESUMED = "RESUMED"
     CLAIMED = "CLAIMED"
     REPORTED = "REPORTED"

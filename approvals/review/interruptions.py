@@ -46,7 +46,7 @@ def add(run: Run, checkpoint_id: str, pause: Pause) -> None:
             arguments=call.arguments,
             schema=call.schema,
             description=call.description,
-            facts=[{name: value for name, value in asdict(fact).items() if value is not None} for fact in call.facts],
+            facts=_facts(call),
         )
         for call in pause.tool_feedbacks
     )
@@ -56,6 +56,28 @@ def add(run: Run, checkpoint_id: str, pause: Pause) -> None:
     audit.append(AuditAction.PAUSED, interruption, calls={call.id: call.name for call in pause.tool_feedbacks})
     _hold(run)
     changes.interruptions.announce(interruption.uid)
+
+
+def _facts(call: ToolFeedback) -> list[dict[str, str]]:
+    return [{name: value for name, value in asdict(fact).items() if value is not None} for fact in call.facts]
+
+
+def ask_anew(checkpoint_id: str, calls: Sequence[ToolFeedback]) -> None:
+    """Void the approvals of calls whose tool has changed, and show them again as they now stand."""
+    interruption = Interruption.objects.select_related("run").get(checkpoint_id=checkpoint_id)
+    for call in calls:
+        interruption.feedbacks.filter(call_id=call.id).update(
+            arguments=call.arguments,
+            schema=call.schema,
+            facts=_facts(call),
+            version=call.version,
+            result="",
+            reason=None,
+            decided_by=None,
+        )
+        audit.append(AuditAction.ASKED_ANEW, interruption, call=call.id, version=call.version)
+    interruption.resumed_at = None
+    changed(interruption)
 
 
 def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = None) -> None:

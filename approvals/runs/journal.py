@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import tenacity
@@ -14,7 +15,16 @@ from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
 from approvals.runs.gathering import Gathering
 from approvals.runs.leases import Act, Batch, Lease
-from sayso import END, Checkpoint, Execution, NodeOutput, SchemaValidationFailed, StreamingOutput, ValidationOutput
+from sayso import (
+    END,
+    Checkpoint,
+    Execution,
+    NodeOutput,
+    SchemaValidationFailed,
+    StreamingOutput,
+    ToolFeedback,
+    ValidationOutput,
+)
 from sayso.callables import spawn
 from sayso.errors import RunLost
 from sayso.graph.checkpoints import Pause
@@ -79,9 +89,15 @@ class DatabaseJournal:
 
     async def pause(self, pause: Pause) -> None:
         """See `Journal`."""
+        await self._stop_for_a_person(partial(interruptions.add, self._run, self._head.id, pause))
 
+    async def ask_anew(self, calls: Sequence[ToolFeedback]) -> None:
+        """See `Journal`."""
+        await self._stop_for_a_person(partial(interruptions.ask_anew, self._head.id, calls))
+
+    async def _stop_for_a_person(self, store: Callable[[], None]) -> None:
         def act() -> list[NewEvent]:
-            interruptions.add(self._run, self._head.id, pause)
+            store()
             return [events.interruption(self._head.id)]
 
         self.close()

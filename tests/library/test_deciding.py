@@ -18,7 +18,6 @@ from sayso import (
     StaleCheckpoint,
     ThreadBusy,
     ToolContext,
-    tool,
 )
 from tests.library.conftest import told
 from tests.support import hosted
@@ -238,16 +237,14 @@ def test_a_tool_that_is_gone_fails_the_run_by_name(agent, pause_at, ledger):
     assert ledger.entries == [("refund", "A", 100)]
 
 
-def test_a_default_added_during_the_pause_does_not_run_unseen(agent, pause_at, ledger):
-    @tool
-    def refund(order: str, amount: int, ctx: ToolContext, double: bool = True):
-        ledger.write("new refund")
-
+def test_a_tool_whose_schema_changed_during_the_pause_is_asked_anew(agent, pause_at, ledger):
     pause = pause_at(REFUND)
-    changed = hosted.make_agent(tools=[refund], saver=agent.saver)
-    end = changed.invoke_and_get_output(None, pause.config.with_feedback([pause.tool_feedbacks[0].approve()]))
-    assert "the agent changed" in told(end)[0]
-    assert ledger.entries == []
+    changed = hosted.make_agent(tools=[hosted.refund_with_fee], saver=agent.saver)
+    anew = changed.invoke_and_get_output(None, pause.config.with_feedback([pause.tool_feedbacks[0].approve()]))
+    [shown] = anew.tool_feedbacks
+    assert (shown.result, shown.version, shown.arguments["fee"], ledger.entries) == (None, 2, 5, [])
+    changed.invoke(None, anew.config.with_feedback([shown.approve()]))
+    assert ledger.entries == [("refund with fee", 5)]
 
 
 def test_metadata_reaches_a_tool_after_the_pause_and_never_the_model():

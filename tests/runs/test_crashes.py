@@ -147,3 +147,20 @@ def test_an_outcome_is_kept_until_a_locked_store_takes_it(server, bot, reviewer,
         eventually(lambda: "database is locked" in server.log, seconds=60)
     assert bot.told(pause) == ["Finished at last."]
     assert effects(ledger) == ["started", "finished"]
+
+
+def test_a_tool_whose_schema_changed_during_the_pause_is_asked_anew(server, bot, reviewer, pending_refund, ledger):
+    server.environment["SAYSO_AGENTS"] = "tests.support.hosted:WITH_FEE"
+    server.restart()
+    ok(reviewer.approve(pending_refund))
+    [[anew]] = [each["toolFeedbacks"] for each in bot.run_of(pending_refund)["interruptions"]]
+    assert (anew["result"], anew["arguments"]["fee"], anew["facts"][-1]["label"], ledger.entries) == (
+        None,
+        5,
+        "Asked anew",
+        [],
+    )
+    assert refused(reviewer.approve(pending_refund)) == (409, "STALE_VERSION")
+    ok(reviewer.approve(pending_refund, version=2))
+    bot.told(pending_refund)
+    assert ledger.entries == [("refund with fee", 5)]

@@ -37,6 +37,12 @@ def refund(order: str, amount: int, ctx: ToolContext) -> str:
     return f"Refunded {amount} on {order}."
 
 
+@tool(name="refund")
+def refund_with_fee(order: str, amount: int, ctx: ToolContext, fee: int = 5):
+    """A later version of `refund`."""
+    ledger(ctx).write("refund with fee", fee)
+
+
 @tool
 def read(path: str, ctx: ToolContext) -> str:
     """Read a file."""
@@ -149,4 +155,5 @@ AGENTS = [
     _graph.compile(name="careful-press", interrupt_before=["publish"]),
 ]
 WITHOUT_REFUND = make_agent(tools=[read])
+WITH_FEE = make_agent(tools=[refund_with_fee])
 unnamed = _graph.compile()

@@ -1,6 +1,6 @@
 """What a saver keeps: checkpoints, and the pause and executions that belong to one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -64,6 +64,11 @@ class Pause:
     def feedback_on(self, call_id: str) -> ToolFeedback | None:
         """The gated call with this id."""
         return next((call for call in self.tool_feedbacks if call.id == call_id), None)
+
+    def with_calls(self, changed: Iterable[ToolFeedback]) -> "Pause":
+        """The pause with these in place of the calls that have their ids."""
+        calls = {call.id: call for call in (*self.tool_feedbacks, *changed)}
+        return replace(self, tool_feedbacks=tuple(calls.values()))
 
     def with_executions(self, executions: Mapping[str, Execution]) -> "Pause":
         """The pause with each call's execution beside it."""

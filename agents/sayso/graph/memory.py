@@ -1,7 +1,7 @@
 """A saver that keeps threads in this process."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -213,6 +213,11 @@ class _Journal:
     async def pause(self, pause: Pause) -> None:
         with self._held() as thread:
             thread.pause = pause
+            thread.rest(paused=True)
+
+    async def ask_anew(self, calls: Sequence[ToolFeedback]) -> None:
+        with self._held() as thread:
+            thread.pause = thread.pause and thread.pause.with_calls(calls)
             thread.rest(paused=True)
 
     async def claim(self, checkpoint_id: str, call_id: str) -> None:

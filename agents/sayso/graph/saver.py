@@ -1,11 +1,11 @@
 """What the runtime needs of a store."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sayso.config import RunnableConfig
-from sayso.feedback import Execution
+from sayso.feedback import Execution, ToolFeedback
 from sayso.graph.checkpoints import Checkpoint, Pause, Turn
 from sayso.outputs import NodeOutput, StateSnapshot
 from sayso.usage import Usage
@@ -41,6 +41,9 @@ class Journal(Protocol):
 
     async def pause(self, pause: Pause) -> None:
         """Store an interruption at the head, and give the run up."""
+
+    async def ask_anew(self, calls: Sequence[ToolFeedback]) -> None:
+        """Put these, undecided, in place of approved calls of the head's interruption, and give the run up."""
 
     async def claim(self, checkpoint_id: str, call_id: str) -> None:
         """Record that a call is about to start. Raises if it has started before, or is gated and not approved."""

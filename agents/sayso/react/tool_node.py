@@ -1,19 +1,22 @@
 """The node that gates a turn's calls and then runs them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from uuid import UUID, uuid5
 
-from sayso import exactjson, notices
+from sayso import decisions, exactjson, notices
 from sayso.config import new_id
 from sayso.contexts import ToolContext
 from sayso.errors import AgentChanged, InvalidArguments
-from sayso.feedback import ExecutionStatus, FeedbackResult, ToolFeedback
+from sayso.feedback import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.graph.checkpoints import TOOL_NODE, Pause
 from sayso.graph.definition import NodeResult, Step
 from sayso.messages import ToolCall, open_calls
 from sayso.react.execution import run_once
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.tools import Tool
+
+TOOL_CHANGED = Fact("Asked anew", "The tool's parameters changed after this call was first shown.")
 
 
 class ToolNode:
@@ -33,6 +36,9 @@ class ToolNode:
         if pause is None and (pause := await self._gate(calls, step)):
             await step.journal.pause(pause)
             return pause
+        if pause and (changed := [anew for call in pause.tool_feedbacks if (anew := self._asked_anew(call))]):
+            await step.journal.ask_anew(changed)
+            return pause.with_calls(changed)
         plans = [self._plan(call, step) for call in calls]
         executions = dict(step.turn.executions)
         results = []
@@ -72,6 +78,18 @@ class ToolNode:
             facts=facts,
             schema=tool.schema,
         )
+
+    def _asked_anew(self, call: ToolFeedback) -> ToolFeedback | None:
+        """An approved call as it must be shown again, if its tool has changed since it was shown."""
+        if not call.is_approved or call.execution or call.name not in self._tools:
+            return None
+        checked, schema = self._checked(ToolCall(call.name, call.arguments, call.id)), self._tools[call.name].schema
+        # If they no longer fit, the reviewer sees them as they were, and can edit them.
+        arguments = call.arguments if isinstance(checked, str) else checked.arguments
+        if exactjson.same([schema, arguments], [call.schema, call.arguments]):
+            return None
+        facts = (*(fact for fact in call.facts if fact != TOOL_CHANGED), TOOL_CHANGED)
+        return replace(decisions.ask_anew(call), arguments=arguments, schema=schema, facts=facts)
 
     def _checked(self, call: ToolCall) -> ToolCall | str:
         """The call with its arguments in normal form, or what to tell the model of its fault."""
