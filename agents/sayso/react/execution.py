@@ -17,7 +17,11 @@ CUT_OFF = Execution(ExecutionStatus.UNKNOWN, "The process stopped while the tool
 async def run_once(tool: Tool, call: ToolCall, context: ToolContext, step: Step) -> Execution:
     """The call's outcome, which is already recorded."""
     # In a task of its own, so that a cancel cannot come between the claim and the report.
-    return await asyncio.shield(spawn(_claim_run_report(tool, call, context, step), name=TASK_NAME))
+    task = spawn(_claim_run_report(tool, call, context, step), name=TASK_NAME)
+    # After a cancel its claim may be refused with nobody waiting, which asyncio would log as a fault.
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.wait([task])
+    return task.result()
 
 
 async def started_calls() -> None:
