@@ -7,6 +7,10 @@ from sayso.messages import ToolCall, ToolMessage
 CANCELLED = "This call was not run: the run was cancelled first."
 ABANDONED = "This call was not run: its run failed, or was left behind, first."
 PASSED_OVER = "This call was not run: the conversation went on without it."
+TAKEN_BACK = (
+    "This call was not run here: the conversation was taken back to before it. "
+    "It may have run the first time, so check before repeating it."
+)
 SUPPLIED = "This call was not run: it came with the input, as history."
 AGENT_CHANGED = "This call was not run: the agent changed while it waited. Make it again if it is still needed."
 

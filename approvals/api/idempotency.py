@@ -15,7 +15,7 @@ from approvals.api import responses
 from approvals.api.signed import SignedRequest
 from approvals.errors import KeyReused
 from approvals.models import KeptAnswer
-from sayso import exactjson
+from sayso import NotFound, exactjson
 
 KEPT_FOR = timedelta(days=7)
 
@@ -77,7 +77,7 @@ class _Kept:
         if kept := self._rows.first():
             if kept.request_digest != self._request_digest:
                 raise KeyReused("This Idempotency-Key was used with another body. Use a new key for a new request.")
-            return exactjson.loads(kept.body), kept.is_final
+            return _answer(kept), kept.is_final
         body = act()
         KeptAnswer.objects.create(
             account=self._account,
@@ -93,7 +93,13 @@ class _Kept:
         """Of requests that waited side by side, the first to finish gives the answer for all."""
         if self._rows.filter(is_final=False).update(body=exactjson.dumps(body), is_final=True):
             return body
-        return exactjson.loads(self._rows.get().body)
+        return _answer(self._rows.get())
+
+
+def _answer(kept: KeptAnswer) -> Any:
+    if not kept.body:
+        raise NotFound("This request was carried out, and its thread has since been erased.")
+    return exactjson.loads(kept.body)
 
 
 def _meaning(body: bytes) -> str:

@@ -18,6 +18,7 @@ from sayso.decisions import Answer
 from sayso.errors import InvalidRequest, StaleCheckpoint, ThreadBusy, describe
 from sayso.feedback import Settlement
 from sayso.graph import history
+from sayso.graph.checkpoints import CLOSED
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,7 +145,11 @@ def cancel(by: Account, run_id: str) -> None:
 
 def _is_at(run: Run, head: Checkpoint) -> bool:
     """Whether the run could still go on from its thread's head."""
-    return run.status in (*UNFINISHED, RunStatus.FAILED) and head.run_id == run.pk and bool(head.next_node)
+    # An edit can bring the head back to a failed run that was closed, which must stay so.
+    is_open = run.status in UNFINISHED or (
+        run.status == RunStatus.FAILED and not run.checkpoints.filter(node=CLOSED).exists()
+    )
+    return is_open and head.run_id == run.pk and bool(head.next_node)
 
 
 @transaction.atomic

@@ -38,17 +38,20 @@ async def edit(by: Account, thread: Thread, checkpoint_id: str, values: Mapping[
         return checkpoints.head(thread.pk), source, checkpoints.load(source), config
 
     head, source, loaded, config = await database.call(read)
-    edited = await history.edited(registry.for_stored_run(source.agent), loaded, values, config)
+    graph = registry.for_stored_run(source.agent)
+    edited = await history.edited(graph, loaded, values, config)
     try:
         unsaved = checkpoints.Unsaved(edited)
     except InvalidState as error:
         raise InvalidRequest(str(error)) from None
-    return await database.call(_store_edit, by, thread, head, source, unsaved)
+    return await database.call(
+        _store_edit, by, thread, head, source, unsaved, history.new_breakpoint(graph, loaded, edited)
+    )
 
 
 @transaction.atomic
 def _store_edit(
-    by: Account, thread: Thread, seen: Checkpoint, source: Checkpoint, edit: checkpoints.Unsaved
+    by: Account, thread: Thread, seen: Checkpoint, source: Checkpoint, edit: checkpoints.Unsaved, stop_at: str | None
 ) -> Checkpoint:
     head = checkpoints.head(thread.pk)
     if head.run.status in MOVING or (head.run.status in UNFINISHED and source != head):
@@ -69,7 +72,7 @@ def _store_edit(
         if pause.feedbacks.exists():
             interruptions.wake(head.run)  # To ask anew.
         else:
-            interruptions.add(head.run, edit.checkpoint.id, Pause(new_id(), pause.node))
+            interruptions.add(head.run, edit.checkpoint.id, Pause(new_id(), stop_at or pause.node))
             events.append(head.run, [events.interruption(edit.checkpoint.id)])
     return checkpoints.head(thread.pk)
 
@@ -87,7 +90,8 @@ def erase(by: Account, thread: Thread) -> None:
         changes.interruptions.announce(interruption.uid)
     for run in thread.runs.all():
         audit.append(AuditAction.ERASED, run, by)
-        KeptAnswer.objects.filter(body__contains=str(run.uid)).delete()
+        # The key stays, or a retry would start the run again.
+        KeptAnswer.objects.filter(body__contains=str(run.uid)).update(body="", is_final=True)
         changes.events.announce(run.uid)
     checkpoints.forget(thread)
     thread.delete()

@@ -95,14 +95,6 @@ def test_an_edit_of_an_earlier_checkpoint_is_branched_from_with_no_approval(driv
     assert (driver.branch(edit).calls, driver.state()["note"], len(driver.ledger.entries)) == (UNDECIDED, 1, 1)
 
 
-def test_new_input_after_an_edit_leaves_no_call_unanswered(driver):
-    pause = driver.start("puppet", REFUND)
-    driver.approve(pause)
-    driver.edit({"note": 1}, pause.checkpoint)
-    driver.start("puppet", "Hello")
-    assert (driver.state()["messages"][-1], len(driver.ledger.entries)) == ("You said: Hello", 1)
-
-
 ANSWER = {"role": "tool", "toolCallId": "c", "text": "Paid."}
 
 
@@ -137,3 +129,16 @@ def test_an_edit_cannot_make_a_started_call_run_again(driver):
     with refusal("CONFLICT", match="already started"):
         driver.edit({"note": 1})
     assert driver.ledger.entries == [("read", "x"), ("doubt",)]
+
+
+@pytest.mark.parametrize("by", ["branch", "edit"])
+def test_going_back_past_a_call_tells_the_model_that_it_may_have_run(driver, by):
+    pause = driver.start("puppet", REFUND)
+    driver.approve(pause)
+    if by == "branch":
+        driver.branch(pause.checkpoint, "Hello")
+    else:
+        driver.edit({"note": 1}, pause.checkpoint)
+        driver.start("puppet", "Hello")
+    *_, told, _, reply = driver.state()["messages"]
+    assert ("may have run the first time" in told, reply, len(driver.ledger.entries)) == (True, "You said: Hello", 1)

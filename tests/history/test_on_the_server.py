@@ -62,7 +62,29 @@ def test_erasing_leaves_no_payload_and_tells_sockets_and_streams(server, bot, re
         removed = next_frame(socket, lambda frame: frame.get("id") == pause["id"])
         assert (removed, list(stream)) == ({"type": "removed", "id": pause["id"], "revision": 2, "pending": 1}, [])
     assert refused(reviewer.approve(pause))[0] == 404
+    assert refused(bot.post("/runs", body, {"Idempotency-Key": "k"}))[0] == 404
     assert reviewer.again(kept) == kept
     assert ("DECIDED", "first") in server.sql("SELECT action, actor FROM approvals_auditentry")
     server.sql("PRAGMA wal_checkpoint(TRUNCATE)")
     assert not any(b"private-words" in path.read_bytes() for path in (server.folder / "data").iterdir())
+
+
+def test_an_edit_does_not_revive_a_failed_run_that_was_cancelled(bot, admin, thread):
+    failed = bot.start({"fails": True}, thread, agent="press")
+    stopped_at = ok(bot.get(f"/threads/{thread}/state"))["config"]["checkpointId"]
+    bot.post(f"/runs/{failed['id']}/cancel")
+    ok(
+        admin.http.patch(
+            f"/threads/{thread}/state?owner=bot", json={"values": {"fails": False}, "checkpointId": stopped_at}
+        )
+    )
+    assert refused(bot.post(f"/runs/{failed['id']}/retry")) == (409, "STALE_CHECKPOINT")
+
+
+def test_a_reviewer_is_told_that_a_branchs_call_may_have_run(bot, reviewer, pending_refund):
+    reviewer.approve(pending_refund)
+    bot.told(pending_refund)
+    [anew] = ok(bot.post("/runs", {"branchFrom": pending_refund["config"]["checkpointId"]}, wait=30), 201)[
+        "interruptions"
+    ]
+    assert "may already have run" in anew["toolFeedbacks"][0]["facts"][-1]["value"]

@@ -151,3 +151,20 @@ def test_a_cancellation_inside_a_node_is_its_failure_and_frees_the_thread(config
     with pytest.raises(SaysoError, match="cancelled"):
         graph.invoke("fail", config)
     assert graph.invoke("pass", config)["input"] == "pass"
+
+
+def test_an_edit_that_turns_towards_another_breakpoint_stops_there(config):
+    graph = (
+        StateGraph()
+        .add_node("safe", lambda state: None)
+        .add_node("danger", lambda state: None)
+        .add_edge("safe", END)
+        .add_edge("danger", END)
+    )
+    graph = graph.add_node("pick", lambda state: None).add_edge(START, "pick")
+    graph = graph.add_conditional_edges("pick", lambda state: state["input"]).compile(
+        interrupt_before=["safe", "danger"]
+    )
+    graph.invoke("safe", config)
+    assert graph.invoke_and_get_output(None, graph.update_state(config, {"input": "danger"})).tool_feedbacks == []
+    assert graph.get_state(config).interruptions[0].node == "danger"

@@ -10,7 +10,9 @@ from pydantic import BaseModel
 from sayso import (
     InvalidArguments,
     InvalidDefinition,
+    InvalidRequest,
     ItemOutput,
+    ModelError,
     OpenAIChatModel,
     ReactAgent,
     SchemaValidationFailed,
@@ -179,9 +181,7 @@ def test_a_rejected_decision_is_no_result_and_the_model_is_told(provider, decide
 @pytest.mark.parametrize(("verdict", "is_end"), [(False, True), (True, False), (None, False)])
 def test_only_a_plain_no_waives_the_review(verdict, is_end):
     spec = Structured(Risk, review="", review_if=lambda risk: verdict)
-    end = ReactAgent(name="a", model=ScriptedModel([OBJECT]), output_type=spec).invoke_and_get_output(
-        {"input": "Rate", "proposal": {}}
-    )
+    end = ReactAgent(name="a", model=ScriptedModel([OBJECT]), output_type=spec).invoke_and_get_output("Rate")
     assert end.is_end is is_end
 
 
@@ -227,3 +227,24 @@ def test_items_from_a_draft_are_withdrawn(provider, make):
 def test_streamed_text_may_hold_code_and_other_json(provider, make):
     provider.replies = [says(f'Use [5" nails:\n```json\n{OTHER}\n```\nif (x) {{ go() \n```JSON\r\n{OBJECT}\r\n```')]
     assert make(Structured(Risk, stream_text=True)).invoke_and_get_output("Rate").result == RISK
+
+
+def test_no_branch_input_or_edit_gives_a_decision_that_nobody_reviewed(config):
+    agent = ReactAgent(name="a", model=ScriptedModel([OBJECT]), output_type=Structured(Risk, review=""))
+    pause = agent.invoke_and_get_output("Rate", config)
+    resume(agent, pause, pause.tool_feedbacks[0].approve())
+    end, decided, *_ = agent.get_state_history(config)
+    for go_back in (end.config.branch, decided.config.branch, lambda: agent.update_state(decided.config, {"note": 1})):
+        anew = agent.invoke_and_get_output(None, go_back())
+        assert (anew.result, anew.tool_feedbacks[0].arguments) == (None, RISK.model_dump())
+        agent.cancel(config)
+    for key in ("output", "proposal"):
+        with pytest.raises(InvalidRequest, match=key):
+            agent.invoke({"input": "Rate", key: {}}, config)
+        with pytest.raises(InvalidRequest, match=key):
+            agent.update_state(decided.config, {key: {}})
+
+    with pytest.raises(ModelError):
+        agent.invoke("Rate another", end.config.branch())
+    agent.cancel(config)
+    assert agent.invoke_and_get_output(None, agent.get_state(config).config.branch()).result is None

@@ -90,6 +90,7 @@ class Turn:
 
 def closing(head: Checkpoint, turn: Turn, not_run: str) -> Checkpoint:
     """The last checkpoint of a run that was cut short. It answers every open call, so the thread can go on."""
+    not_run = not_run if head.origin is Origin.NODE else notices.TAKEN_BACK
     results = [
         notices.tell(call, notices.cut_short(turn.feedback_on(call.id), turn.executions.get(call.id), not_run))
         for call in (open_calls(head.state["messages"]) if _is_agent_at_work(head) else ())

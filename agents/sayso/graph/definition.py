@@ -59,7 +59,8 @@ Edge = str | Callable[[OverAllState, NodeContext], Awaitable[str]]
 class Graph:
     """Everything that the executor and a store need to know of an agent or a compiled graph.
 
-    `forms` has the arguments of all that a reviewer may be asked about, by name.
+    `forms` has the arguments of all that a reviewer may be asked about, by name. If a state holds what a person
+    has approved, `reopen` gives the update and the node that put it to a person again.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Graph:
     forms: Mapping[str, Form] = field(default_factory=dict)
     read_edit: Callable[[OverAllState, Mapping[str, Any]], Mapping[str, Any]] = lambda state, values: values
     reroutes_edits: bool = True
+    reopen: Callable[[OverAllState], tuple[Mapping[str, Any], str] | None] = lambda state: None
     result_key: str | None = None
     read_result: Callable[[Any], Any] | None = None
     interrupt_before: frozenset[str] = frozenset()

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from sayso import notices
 from sayso.config import RunnableConfig
 from sayso.contexts import NodeContext
 from sayso.errors import Conflict, InvalidRequest, SaysoError, describe
-from sayso.graph.checkpoints import END, Checkpoint, Origin, Turn
+from sayso.graph.checkpoints import END, Checkpoint, Origin, Turn, closing
 from sayso.graph.definition import Graph
 from sayso.graph.state import copied
 
@@ -18,9 +19,11 @@ from sayso.graph.state import copied
 def branched(graph: Graph, source: Checkpoint, update: Mapping[str, Any] | None) -> Checkpoint:
     """The first checkpoint of a run that goes on from `source` or, with an input, starts anew after it."""
     if update is not None:
-        return graph.first_checkpoint(source, update)
+        closed = closing(source, Turn(), notices.TAKEN_BACK)
+        first = graph.first_checkpoint(closed, update)
+        return replace(first, parent_id=source.id, changes=closed.changes + first.changes)
     _check_agent(graph, source)
-    return _child(source, Origin.BRANCH, next=source.next or END, state=source.state)
+    return _reopened(graph, _child(source, Origin.BRANCH, next=source.next or END, state=source.state))
 
 
 async def edited(graph: Graph, source: Checkpoint, values: object, config: RunnableConfig) -> Checkpoint:
@@ -39,7 +42,21 @@ async def edited(graph: Graph, source: Checkpoint, values: object, config: Runna
     except Exception as error:  # Strategies and edges are the user's own functions, and may raise anything.
         cause = None if isinstance(error, SaysoError) else error
         raise InvalidRequest(f"The state cannot be edited so. {describe(error)}") from cause
-    return edit
+    return _reopened(graph, edit) if edit.next else edit
+
+
+def new_breakpoint(graph: Graph, source: Checkpoint, edit: Checkpoint) -> str | None:
+    """The node that an edit has turned the run towards, if that has a breakpoint of its own."""
+    return edit.next if edit.next != source.next and edit.next in graph.interrupt_before else None
+
+
+def _reopened(graph: Graph, checkpoint: Checkpoint) -> Checkpoint:
+    """A reviewed decision lives in the state, where a branch would otherwise inherit it."""
+    if (reopening := graph.reopen(checkpoint.state)) is None:
+        return checkpoint
+    changes = checkpoint.state.changes_for(reopening[0])
+    state = checkpoint.state.after(changes)
+    return replace(checkpoint, state=state, changes=checkpoint.changes + changes, next=reopening[1])
 
 
 def check_editable(turn: Turn) -> None:

@@ -66,7 +66,7 @@ class _Thread:
         runner = self.runner
         if any(execution.status is ExecutionStatus.CLAIMED for execution in self.executions.values()):
             self.cancel_requested = True
-        elif runner or self.is_paused:
+        elif runner or self.head.next:
             self.add(closing(self.head, self.turn, notices.CANCELLED))
             self.rest(paused=False)
             if runner:
@@ -137,7 +137,8 @@ class InMemorySaver:
             thread.add(edit)
             thread.rest(paused=False)
             # Resuming from an edit at a breakpoint is what continues that breakpoint, so it must not stop there again.
-            thread.pause = pause if pause and not pause.tool_feedbacks else None
+            is_continued = pause and not pause.tool_feedbacks and not history.new_breakpoint(graph, source, edit)
+            thread.pause = pause if is_continued else None
             return thread.snapshot(edit).config
 
     async def resume(self, graph: Graph, config: RunnableConfig) -> "_Journal | StateSnapshot":

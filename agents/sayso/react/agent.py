@@ -69,8 +69,8 @@ class ReactAgent(Runnable):
             closing = {EXPLANATION_NODE: ExplanationNode(model, instruction, key, spec.explain), **closing}
         nodes = {**opening, **round_, TOOL_NODE: ToolNode(by_name, _gates(name, self.hooks, by_name)), **closing}
         forms: dict[str, Form] = {each.name: each.signature for each in self.tools}
-        if spec and spec.review is not None:
-            nodes[DECISION_NODE] = decision = DecisionNode(spec, key)
+        if decision := DecisionNode(spec, key) if spec and spec.review is not None else None:
+            nodes[DECISION_NODE] = decision
             if forms.setdefault(decision.name, decision.form) is not decision.form:
                 raise InvalidDefinition(f'Agent "{name}" has a tool with the name of its decision, "{decision.name}".')
         graph = Graph(
@@ -88,7 +88,7 @@ class ReactAgent(Runnable):
             result_key=key if spec else None,
             read_result=spec.shape.validate if spec else None,
         )
-        super().__init__(graph, saver, description)
+        super().__init__(decision.guarding(graph) if decision else graph, saver, description)
 
 
 def _by_name(agent: str, tools: Sequence[Tool]) -> dict[str, Tool]:

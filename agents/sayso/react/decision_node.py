@@ -1,5 +1,7 @@
 """The node at which a structured decision waits for a person, as a gated call does."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -7,10 +9,11 @@ from pydantic import BaseModel
 from sayso import exactjson, notices
 from sayso.config import new_id
 from sayso.contexts import ToolContext
-from sayso.errors import AgentChanged, InvalidDefinition
+from sayso.errors import AgentChanged, InvalidDefinition, InvalidRequest
 from sayso.feedback import Execution, ExecutionStatus, ToolFeedback
 from sayso.graph.checkpoints import DECISION_NODE, Pause
-from sayso.graph.definition import NodeResult, Step
+from sayso.graph.definition import Graph, NodeResult, Step
+from sayso.graph.state import OverAllState
 from sayso.messages import ToolCall, UserMessage
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.react.model_node import PROPOSAL
@@ -35,6 +38,26 @@ class DecisionNode:
         self._gate = HumanInTheLoopHook({self.name: spec.review or ""})
         self._spec = spec
         self._key = key
+
+    def guarding(self, graph: Graph) -> Graph:
+        """The graph with no way to a decision but through this node: not by an input, an edit or a branch."""
+        keys = dict.fromkeys([self._key, PROPOSAL])
+
+        def checked(update: Mapping[str, Any]) -> Mapping[str, Any]:
+            if given := [key for key in keys if key in update]:
+                raise InvalidRequest(f'"{given[0]}" holds a decision, which only the model and its reviewer may set.')
+            return update
+
+        def reopen(state: OverAllState) -> tuple[Mapping[str, Any], str] | None:
+            decision = state.get(self._key)
+            return None if decision is None else ({**keys, PROPOSAL: exactjson.plain(decision)}, DECISION_NODE)
+
+        return replace(
+            graph,
+            read_input=lambda given: {**checked(graph.read_input(given)), **keys},
+            read_edit=lambda state, values: graph.read_edit(state, checked(values)),
+            reopen=reopen,
+        )
 
     async def run(self, step: Step) -> NodeResult | Pause:
         """See `Node`."""

@@ -9,13 +9,14 @@ from sayso.config import new_id
 from sayso.contexts import ToolContext
 from sayso.errors import AgentChanged, InvalidArguments
 from sayso.feedback import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
-from sayso.graph.checkpoints import TOOL_NODE, Pause
+from sayso.graph.checkpoints import TOOL_NODE, Origin, Pause
 from sayso.graph.definition import NodeResult, Step
 from sayso.messages import ToolCall, open_calls
 from sayso.react.execution import run_once
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.tools import Tool
 
+GONE_BACK = Fact("Asked anew", "The thread was branched or edited here, so this call may already have run once.")
 TOOL_CHANGED = Fact("Asked anew", "The tool's parameters changed after this call was first shown.")
 
 
@@ -75,7 +76,7 @@ class ToolNode:
             call.arguments,
             description=description or tool.description,
             interruption_id=pause_id,
-            facts=facts,
+            facts=facts if step.checkpoint.origin is Origin.NODE else (*facts, GONE_BACK),
             schema=tool.schema,
         )
 
