@@ -148,9 +148,9 @@ _router.add_edge(START, "draft").add_edge("publish", END)
 _router.add_conditional_edges("draft", lambda state: {"yes": "publish", "no": END}[state["ready"]])
 
 AGENTS = [
-    _router.compile(name="router", interrupt_after=["draft"]),
-    make_agent(),
+    make_agent(),  # First, so that the chat page opens with it.
     make_agent("second"),
+    _router.compile(name="router", interrupt_after=["draft"]),
     _graph.compile(name="press"),
     _graph.compile(name="careful-press", interrupt_before=["publish"]),
 ]
