@@ -11,8 +11,10 @@ from sayso.errors import (
     InvalidDefinition,
     InvalidRequest,
     InvalidState,
+    MergeConflict,
     ModelError,
     ModelTimeout,
+    NoRoute,
     NotFound,
     OutcomeUnknown,
     OutputTooLarge,
@@ -27,6 +29,10 @@ from sayso.errors import (
     TokenLimit,
 )
 from sayso.feedback import Execution, ExecutionStatus, Fact, FeedbackResult, Review, ToolFeedback
+from sayso.flows.loop import LoopAgent
+from sayso.flows.parallel import ParallelAgent
+from sayso.flows.routing import RoutingAgent
+from sayso.flows.sequential import SequentialAgent
 from sayso.graph.builder import CompiledGraph, StateGraph
 from sayso.graph.checkpoints import END, START, Checkpoint, Origin
 from sayso.graph.memory import InMemorySaver
@@ -78,12 +84,15 @@ __all__ = [
     "ItemOutput",
     "KeyStrategy",
     "Limits",
+    "LoopAgent",
+    "MergeConflict",
     "Message",
     "ModelError",
     "ModelReply",
     "ModelRequest",
     "ModelStream",
     "ModelTimeout",
+    "NoRoute",
     "NodeContext",
     "NodeOutput",
     "NotFound",
@@ -93,13 +102,16 @@ __all__ = [
     "OutputTooLarge",
     "OutputType",
     "OverAllState",
+    "ParallelAgent",
     "Progress",
     "ReactAgent",
     "Review",
+    "RoutingAgent",
     "RunnableConfig",
     "SaysoError",
     "SchemaValidationFailed",
     "ScriptedModel",
+    "SequentialAgent",
     "StaleCheckpoint",
     "StaleVersion",
     "StateGraph",

@@ -130,6 +130,19 @@ class AgentChanged(SaysoError):
     retryable = True
 
 
+class MergeConflict(SaysoError):
+    """Two parallel branches each replaced one key of the state."""
+
+    code = "MERGE_CONFLICT"
+
+
+class NoRoute(SaysoError):
+    """A router's model did not name one of its agents."""
+
+    code = "NO_ROUTE"
+    retryable = True
+
+
 class StepLimit(SaysoError):
     """The run took too many steps without pausing or ending."""
 

@@ -38,12 +38,21 @@ class ExecutionStatus(Choice):
 
 @dataclass(frozen=True, slots=True)
 class Execution:
-    """The claim and outcome of one call. `still_running` marks a tool that is past its timeout."""
+    """The claim and outcome of one call. `still_running` marks a tool that is past its timeout.
+
+    `is_delegated` marks a call to an agent. Its claim may last through pauses, and a crash leaves no doubt about it.
+    """
 
     status: ExecutionStatus
     output: str = ""
     still_running: bool = False
     settled_by: str | None = None
+    is_delegated: bool = False
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether a tool has started, and must be left to report."""
+        return self.status is ExecutionStatus.CLAIMED and not self.is_delegated
 
 
 @dataclass(frozen=True, slots=True)

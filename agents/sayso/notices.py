@@ -12,6 +12,7 @@ TAKEN_BACK = (
     "It may have run the first time, so check before repeating it."
 )
 SUPPLIED = "This call was not run: it came with the input, as history."
+AGENT_STOPPED = "This agent was stopped before it had finished. Its own tools may have had effects by then."
 AGENT_CHANGED = "This call was not run: the agent changed while it waited. Make it again if it is still needed."
 
 
@@ -58,6 +59,8 @@ def _outcome(execution: Execution) -> str:
             if execution.settled_by and not output:
                 return "The call was cut off, but a human reviewer confirmed that it succeeded."
             return output
+        case _ if execution.is_delegated:
+            return AGENT_STOPPED
         case ExecutionStatus.FAILED if execution.settled_by:
             return f"The call was cut off, and a human reviewer found that it failed. {output}".rstrip()
         case ExecutionStatus.FAILED:

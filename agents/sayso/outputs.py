@@ -1,6 +1,6 @@
 """What a run gives out as it goes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -38,6 +38,7 @@ class OutputType(StrEnum):
 class NodeOutput:
     """The state after a node. A model's output has that call's `token_usage`; `__END__` has the run's sum.
 
+    `sub_graph` marks the output of an agent inside the one that was run.
     `__END__` also has the run's `result`: the validated object of an agent with an output type, or else the last
     assistant text. A decision that is yet to be explained is in the `result` of the node that made it final.
     """
@@ -125,7 +126,8 @@ class InterruptionMetadata(NodeOutput):
             id=pause.id,
             node=pause.node,
             agent=checkpoint.agent,
-            path=[checkpoint.agent],
+            path=list(checkpoint.path),
+            sub_graph=len(checkpoint.path) > 1,
             state=checkpoint.state.interrupted(),
             config=_at(config, checkpoint.id),
             metadata=copied(config.metadata),
@@ -136,34 +138,39 @@ class InterruptionMetadata(NodeOutput):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StateSnapshot(NodeOutput):
-    """A checkpoint, read. `next` is `None` once the run has ended, and `config` resumes from here."""
+    """A checkpoint, read. `config` resumes from here, and `interruptions` are the open ones, here or in children."""
 
     config: RunnableConfig
-    next: str | None
+    next_nodes: list[str]
+    path: list[str]
     created_at: datetime
     parent_config: RunnableConfig | None = None
     origin: Origin = Origin.NODE
     interruptions: list[InterruptionMetadata] = field(default_factory=list)
 
     @property
-    def next_nodes(self) -> list[str]:
-        """The nodes that run next."""
-        return [self.next] if self.next else []
+    def next(self) -> str | None:
+        """The node that runs next, or the first of several. `None` once the run has ended."""
+        return self.next_nodes[0] if self.next_nodes else None
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint, config: RunnableConfig, pause: Pause | None = None) -> Self:
+    def of(
+        cls, checkpoint: Checkpoint, config: RunnableConfig, pauses: Sequence[tuple[Pause, Checkpoint]] = ()
+    ) -> Self:
         """The snapshot of a checkpoint in the thread that `config` names."""
         return cls(
             node=checkpoint.node,
             agent=checkpoint.agent,
-            state=checkpoint.state.interrupted() if pause else checkpoint.state,
+            path=list(checkpoint.path),
+            sub_graph=len(checkpoint.path) > 1,
+            state=checkpoint.state.interrupted() if pauses else checkpoint.state,
             token_usage=checkpoint.token_usage,
-            next=checkpoint.next,
+            next_nodes=list(checkpoint.next_nodes),
             origin=checkpoint.origin,
             created_at=checkpoint.created_at,
             config=_at(config, checkpoint.id),
             parent_config=_at(config, checkpoint.parent_id) if checkpoint.parent_id else None,
-            interruptions=[InterruptionMetadata.of(pause, checkpoint, config)] if pause else [],
+            interruptions=[InterruptionMetadata.of(pause, at, config) for pause, at in pauses],
         )
 
 

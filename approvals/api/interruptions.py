@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import Field
@@ -27,7 +27,7 @@ post = partial(router.post, response=answers(shapes.Interruption), openapi_extra
 
 class InterruptionQuery(Paging):
     status: str = Field("", description="One or more, with commas between")
-    agent: str = ""
+    agent: str = Field("", description="The agent that paused, or the hosted one that it is inside")
     tool: str = ""
     thread_id: str = Field("", alias="threadId")
     owner: str = ""
@@ -38,11 +38,12 @@ class InterruptionQuery(Paging):
         if wanted := statuses(self.status, InterruptionStatus):
             rows = rows.filter(status__in=wanted)
         names = {
-            "agent__iexact": self.agent,
             "thread__name": self.thread_id,
             "thread__owner__username__iexact": self.owner,
         }
         rows = rows.filter(**{lookup: name.strip() for lookup, name in names.items() if name})
+        if agent := self.agent.strip():
+            rows = rows.filter(Q(agent__iexact=agent) | Q(run__agent__iexact=agent))
         if self.tool:
             rows = rows.filter(
                 Exists(Feedback.objects.filter(interruption=OuterRef("pk"), name__iexact=self.tool.strip()))

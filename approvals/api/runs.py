@@ -40,7 +40,7 @@ class RunQuery(Paging):
 async def list_agents(request: SignedRequest) -> HttpResponse:
     """The agents that this server hosts."""
     agents: list[shapes.Agent] = [
-        {"name": name, "description": agent.description, "tools": list(agent.graph.forms)}
+        {"name": name, "description": agent.description, "tools": list(dict.fromkeys(agent.graph.form_names()))}
         for name, agent in registry.hosted().items()
     ]
     return responses.json({"items": agents, "nextCursor": None})

@@ -11,7 +11,7 @@ from approvals.api.signed import SignedRequest, answers
 from approvals.presenting import shapes, threads
 from approvals.presenting.requests import StateBody
 from approvals.review import access
-from approvals.runs import checkpoints, history
+from approvals.runs import checkpoints, history, places
 
 router = Router(tags=["Threads"])
 
@@ -56,7 +56,7 @@ async def get_state(request: SignedRequest, thread_id: str, query: Query[StateQu
 
     def read() -> shapes.Snapshot:
         thread = access.thread(request.auth, thread_id, query.owner)
-        row = checkpoints.find(thread, query.checkpoint_id)
+        row = places.find(thread, query.checkpoint_id)
         return threads.snapshot(row, thread, checkpoints.state_at(row))
 
     return responses.json(await database.call(read))

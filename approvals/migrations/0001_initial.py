@@ -243,15 +243,31 @@ class Migration(migrations.Migration):
                 ("sequence", models.PositiveIntegerField()),
                 ("node", models.TextField()),
                 ("agent", models.CharField(max_length=200)),
-                ("next_node", models.TextField(blank=True)),
+                ("next_nodes", approvals.models.fields.ExactJSONField(help_text="Empty once the run has ended")),
+                ("host_id", models.UUIDField(null=True)),
+                (
+                    "lane",
+                    approvals.models.fields.ExactJSONField(
+                        help_text="Its slot, kind and path, and whether it is parallel", null=True
+                    ),
+                ),
                 (
                     "origin",
                     models.CharField(
-                        choices=[("NODE", "NODE"), ("BRANCH", "BRANCH"), ("EDIT", "EDIT")], default="NODE", max_length=8
+                        choices=[
+                            ("NODE", "NODE"),
+                            ("ENTRY", "ENTRY"),
+                            ("BRANCH", "BRANCH"),
+                            ("EDIT", "EDIT"),
+                            ("CARRIED", "CARRIED"),
+                        ],
+                        default="NODE",
+                        max_length=8,
                     ),
                 ),
                 ("changes", models.TextField(help_text="In the format of sayso.graph.codec")),
                 ("token_usage", approvals.models.fields.ExactJSONField(null=True)),
+                ("started_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField()),
                 (
                     "parent",
@@ -336,6 +352,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("output", approvals.models.fields.ExactJSONField(default=str)),
+                (
+                    "is_delegated",
+                    models.BooleanField(
+                        default=False, help_text="A call to an agent, whose claim lasts through pauses"
+                    ),
+                ),
                 ("still_running", models.BooleanField(default=False)),
                 (
                     "late_outcome",
@@ -424,6 +446,16 @@ class Migration(migrations.Migration):
                 ("uid", models.UUIDField(unique=True)),
                 ("node", models.TextField()),
                 ("agent", models.CharField(max_length=200)),
+                (
+                    "path",
+                    approvals.models.fields.ExactJSONField(
+                        help_text="The agents that it is inside, outermost first, and then its own"
+                    ),
+                ),
+                (
+                    "is_parallel",
+                    models.BooleanField(default=False, help_text="Whether other branches may go on while it waits"),
+                ),
                 ("automatically_approved", approvals.models.fields.ExactJSONField(default=list)),
                 (
                     "status",

@@ -29,6 +29,8 @@ class Interruption(models.Model):
     checkpoint = models.OneToOneField(Checkpoint, models.CASCADE, related_name="interruption")
     node = models.TextField()
     agent = models.CharField(max_length=200)
+    path = ExactJSONField(help_text="The agents that it is inside, outermost first, and then its own")
+    is_parallel = models.BooleanField(default=False, help_text="Whether other branches may go on while it waits")
     automatically_approved = ExactJSONField(default=list)
     status = models.CharField(
         max_length=16, choices=InterruptionStatus, default=InterruptionStatus.PENDING, db_index=True
@@ -99,6 +101,7 @@ class Execution(models.Model):
     feedback = models.ForeignKey(Feedback, models.CASCADE, null=True, related_name="executions")
     status = models.CharField(max_length=16, choices=choices(ExecutionStatus), db_index=True)
     output = ExactJSONField(default=str)
+    is_delegated = models.BooleanField(default=False, help_text="A call to an agent, whose claim lasts through pauses")
     still_running = models.BooleanField(default=False)
     late_outcome = ExactJSONField(null=True, help_text="What the tool reported after a person had settled it")
     claimed_at = models.DateTimeField(default=timezone.now)

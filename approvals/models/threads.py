@@ -76,7 +76,10 @@ class Run(models.Model):
 
 
 class Checkpoint(models.Model):
-    """What one node changed. A state is its checkpoint's changes, applied after those of its ancestors."""
+    """What one node changed. A state is its checkpoint's changes, applied after those of its ancestors.
+
+    One that belongs to a child, or to a branch of a fan-out, is in a lane under the checkpoint `host_id`.
+    """
 
     id = models.UUIDField(primary_key=True)
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="checkpoints", db_index=False)
@@ -85,11 +88,22 @@ class Checkpoint(models.Model):
     sequence = models.PositiveIntegerField()
     node = models.TextField()
     agent = models.CharField(max_length=200)
-    next_node = models.TextField(blank=True)
+    next_nodes = ExactJSONField(help_text="Empty once the run has ended")
+    host_id = models.UUIDField(null=True)
+    lane = ExactJSONField(null=True, help_text="Its slot, kind and path, and whether it is parallel")
     origin = models.CharField(max_length=8, choices=choices(Origin), default=Origin.NODE.value)
     changes = models.TextField(help_text="In the format of sayso.graph.codec")
     token_usage = ExactJSONField(null=True)
+    started_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["thread", "sequence"], name="one_checkpoint_per_number")]
+
+    @property
+    def slot(self) -> str:
+        return self.lane["slot"] if self.lane else ""
+
+    @property
+    def path(self) -> list[str]:
+        return self.lane["path"] if self.lane else [self.agent]

@@ -204,7 +204,10 @@ class Checkpoint(TypedDict):
     origin: Origin
     node: str
     next: str | None
+    nextNodes: list[str]
     agent: str
+    path: list[str]
+    subGraph: bool
     tokenUsage: TokenUsage | None
     config: Config
     parentConfig: Config | None

@@ -11,9 +11,9 @@ from sayso import Origin, OverAllState, Usage
 
 def runs(rows: Sequence[Run], viewer: Account) -> list[shapes.Run]:
     """The rows come with their thread."""
-    stopped = [row for row in rows if row.status in (RunStatus.INTERRUPTED, RunStatus.FAILED, RunStatus.CANCELLED)]
-    pauses = Interruption.objects.filter(run__in=stopped, status__in=OPEN).select_related("run", "thread")
-    shown = interruptions.many(list(pauses) if stopped else [], for_reviewer=viewer.can_review)
+    may_wait = [row for row in rows if row.status != RunStatus.COMPLETED]
+    pauses = Interruption.objects.filter(run__in=may_wait, status__in=OPEN).select_related("run", "thread")
+    shown = interruptions.many(list(pauses.order_by("pk")) if may_wait else [], for_reviewer=viewer.can_review)
     return [_run(row, [each for each in shown if each["runId"] == str(row.uid)], viewer) for row in rows]
 
 
@@ -58,8 +58,11 @@ def checkpoint(row: Checkpoint, thread: Thread) -> shapes.Checkpoint:
     return {
         "origin": Origin(row.origin),
         "node": row.node,
-        "next": row.next_node or None,
+        "next": next(iter(row.next_nodes), None),
+        "nextNodes": row.next_nodes,
         "agent": row.agent,
+        "path": row.path,
+        "subGraph": len(row.path) > 1,
         "tokenUsage": values.usage(Usage(*row.token_usage)) if row.token_usage else None,
         "config": {"threadId": thread.name, "checkpointId": str(row.id)},
         "parentConfig": {"threadId": thread.name, "checkpointId": str(row.parent_id)} if row.parent_id else None,

@@ -3,18 +3,19 @@
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 import sayso
 from approvals.models import Account, AuditAction, Execution, Interruption, Run
 from approvals.review import access, audit, interruptions, turns
-from sayso import ExecutionStatus, decisions
+from sayso import ExecutionStatus, decisions, notices
 from sayso.errors import AlreadyClaimed, NotApproved
 from sayso.feedback import Settlement
 from sayso.react.execution import CUT_OFF
 
 
-def claim(run: Run, checkpoint_id: str, call_id: str) -> None:
+def claim(run: Run, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
     """Record that a call is about to start. The table's constraint lets it happen once."""
     interruption = turns.interruption_at(checkpoint_id)
     feedback = interruption.feedbacks.filter(call_id=call_id).first() if interruption else None
@@ -24,7 +25,11 @@ def claim(run: Run, checkpoint_id: str, call_id: str) -> None:
         raise NotApproved(f'Call "{call_id}" is not approved.')
     try:
         Execution.objects.create(
-            checkpoint_id=checkpoint_id, call_id=call_id, feedback=feedback, status=ExecutionStatus.CLAIMED
+            checkpoint_id=checkpoint_id,
+            call_id=call_id,
+            feedback=feedback,
+            status=ExecutionStatus.CLAIMED,
+            is_delegated=is_delegated,
         )
     except IntegrityError:
         raise AlreadyClaimed(f'Call "{call_id}" has already started.') from None
@@ -51,13 +56,23 @@ def report(run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Exe
 
 def is_claimed(run: Run) -> bool:
     """Whether one of the run's tools has started and not yet reported."""
-    return Execution.objects.filter(status=ExecutionStatus.CLAIMED, checkpoint__run=run).exists()
+    return _claims(run, is_delegated=False).exists()
 
 
-def cut_off(run: Run, checkpoint_id: UUID | str) -> None:
+def cut_off(run: Run) -> None:
     """Mark as unknown the claims that no process will report on."""
-    for row in Execution.objects.filter(checkpoint_id=checkpoint_id, status=ExecutionStatus.CLAIMED):
-        report(run, checkpoint_id, row.call_id, CUT_OFF)
+    for row in _claims(run, is_delegated=False):
+        report(run, row.checkpoint_id, row.call_id, CUT_OFF)
+
+
+def stop_delegated(run: Run) -> None:
+    """End the claims of calls to agents that will not go on."""
+    for row in _claims(run, is_delegated=True):
+        report(run, row.checkpoint_id, row.call_id, sayso.Execution(ExecutionStatus.FAILED, notices.AGENT_STOPPED))
+
+
+def _claims(run: Run, *, is_delegated: bool) -> QuerySet[Execution]:
+    return Execution.objects.filter(status=ExecutionStatus.CLAIMED, checkpoint__run=run, is_delegated=is_delegated)
 
 
 @transaction.atomic

@@ -21,21 +21,23 @@ from approvals.models import (
     RunStatus,
 )
 from approvals.review import audit, turns
-from sayso import ToolFeedback
+from sayso import Checkpoint, ToolFeedback
 from sayso.errors import Cancelled, DecisionsPending
 from sayso.graph.checkpoints import Pause
 from sayso.messages import call_to_json
 
 
-def add(run: Run, checkpoint_id: str, pause: Pause) -> None:
-    """Store a pause, and stop its run until a person has dealt with it."""
+def add(run: Run, at: Checkpoint, pause: Pause) -> None:
+    """Store a pause. Unless other branches may be at work, it stops its run until a person has dealt with it."""
     interruption = Interruption.objects.create(
         uid=UUID(pause.id),
         thread_id=run.thread_id,
         run=run,
-        checkpoint_id=checkpoint_id,
+        checkpoint_id=at.id,
         node=pause.node,
-        agent=run.agent,
+        agent=at.agent,
+        path=list(at.path),
+        is_parallel=at.is_parallel,
         automatically_approved=[call_to_json(call) for call in pause.tools_automatically_approved],
     )
     calls = Feedback.objects.bulk_create(
@@ -54,7 +56,8 @@ def add(run: Run, checkpoint_id: str, pause: Pause) -> None:
         RiskNote.objects.bulk_create(RiskNote(feedback=call, model=settings.SAYSO.model or "") for call in calls)
         changes.notes_due.announce(interruption.uid)
     audit.append(AuditAction.PAUSED, interruption, calls={call.id: call.name for call in pause.tool_feedbacks})
-    _hold(run)
+    if not at.is_parallel:
+        _hold(run)
     changes.interruptions.announce(interruption.uid)
 
 
@@ -94,7 +97,10 @@ def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = N
         cancelled_at=interruption.cancelled_at,
     )
     if status != before and interruption.cancelled_at is None:
-        (wake if status == InterruptionStatus.RESUMED else _hold)(interruption.run)
+        if status == InterruptionStatus.RESUMED:
+            wake(interruption.run)
+        elif not interruption.is_parallel:
+            _hold(interruption.run)
     changes.interruptions.announce(interruption.uid)
 
 
@@ -119,6 +125,18 @@ def _status(interruption: Interruption, calls: Sequence[ToolFeedback]) -> Interr
 def _hold(run: Run) -> None:
     if Run.objects.filter(pk=run.pk, status__in=CARRIED).update(status=RunStatus.INTERRUPTED, lease=None, tries=0):
         changes.runs_at_rest.announce(run.uid)
+
+
+def rest(run: Run, uids: Sequence[str]) -> None:
+    """Stop a run whose every branch waits. If one has been resumed in the meantime, the run is due again."""
+    _hold(run)
+    if any_resumed(uids):
+        wake(run)
+
+
+def any_resumed(uids: Sequence[str]) -> bool:
+    """Whether one of these lets its branch go on."""
+    return Interruption.objects.filter(uid__in=uids, status=InterruptionStatus.RESUMED).exists()
 
 
 def wake(run: Run) -> None:

@@ -16,7 +16,7 @@ def matching(rows: QuerySet[Interruption], words: str) -> QuerySet[Interruption]
         as_stored = exactjson.dumps(word)[1:-1]
         in_call = _holds(as_stored, "name", "arguments", "description", "facts")
         calls = Feedback.objects.filter(in_call, interruption=OuterRef("pk"))
-        rows = rows.filter(Exists(calls) | _holds(as_stored, "agent", "thread__owner__username", "thread__name"))
+        rows = rows.filter(Exists(calls) | _holds(as_stored, "path", "thread__owner__username", "thread__name"))
     return rows
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 import sayso
-from approvals.models import Execution, Feedback, Interruption
+from approvals.models import Execution, Feedback, Interruption, InterruptionStatus
 from sayso import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.graph.checkpoints import Pause, Turn
 from sayso.messages import call_from_json
@@ -29,7 +29,8 @@ def at(checkpoint_id: UUID | str) -> Turn:
     if interruption is None:
         return Turn(None, executions)
     ungated = tuple(call_from_json(call) for call in interruption.automatically_approved)
-    return Turn(Pause(str(interruption.uid), interruption.node, _calls(interruption, executions), ungated), executions)
+    calls, is_resumed = _calls(interruption, executions), interruption.status == InterruptionStatus.RESUMED
+    return Turn(Pause(str(interruption.uid), interruption.node, calls, ungated, is_resumed), executions)
 
 
 def calls_of(interruption: Interruption) -> tuple[ToolFeedback, ...]:
@@ -67,4 +68,6 @@ def call(row: Feedback, interruption: Interruption, outcome: sayso.Execution | N
 
 def execution(row: Execution) -> sayso.Execution:
     """One claim and its outcome."""
-    return sayso.Execution(ExecutionStatus(row.status), row.output, row.still_running, row.settled_by_id)
+    return sayso.Execution(
+        ExecutionStatus(row.status), row.output, row.still_running, row.settled_by_id, row.is_delegated
+    )

@@ -10,8 +10,8 @@ import sayso
 from approvals.dispatch import changes
 from approvals.errors import NotFailed
 from approvals.models import MOVING, OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunStatus, Thread
-from approvals.review import access, audit, deciding, executions, interruptions, turns
-from approvals.runs import checkpoints, endings, events, registry
+from approvals.review import access, audit, deciding, executions, interruptions
+from approvals.runs import checkpoints, endings, events, places, registry
 from sayso import START, NodeOutput, RunnableConfig, ToolFeedback, notices
 from sayso.config import new_id
 from sayso.decisions import Answer
@@ -41,14 +41,14 @@ def start(owner: Account, new: NewRun) -> Run:
     thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id or new_id())
     head = None if is_new else _free_head(thread)
     parent = checkpoints.load(head) if head else None
-    return _begin(thread, new, lambda: graph.first_checkpoint(parent, graph.read_input(new.input)), head)
+    return _begin(thread, new, lambda: [graph.first_checkpoint(parent, graph.read_input(new.input))], head)
 
 
 @transaction.atomic
 def branch(by: Account, new: NewRun) -> Run:
     """Start a run at an earlier checkpoint. What was recorded after that stays as it is."""
     source = checkpoints.find_in(access.threads(by), new.branch_from or "", new.thread_id)
-    graph, parent = registry.for_new_run(new.agent or source.agent), checkpoints.load(source)
+    graph, top = registry.for_new_run(new.agent or source.run.agent), places.as_of(source)
     head = checkpoints.head(source.thread_id)
     # Only a failed run has approvals to void. Anything else is left with no checkpoint added to it.
     if head.run.status in (*UNFINISHED, RunStatus.FAILED):
@@ -58,28 +58,31 @@ def branch(by: Account, new: NewRun) -> Run:
         replace(
             new, metadata=new.metadata or source.run.metadata, requested_by=new.requested_by or source.run.requested_by
         ),
-        lambda: history.branched(graph, parent, None if new.input is None else graph.read_input(new.input)),
+        lambda: history.branched(graph, top, None if new.input is None else graph.read_input(new.input)),
         head,
     )
-    audit.append(AuditAction.BRANCHED, run, by, checkpoint=parent.id)
+    audit.append(AuditAction.BRANCHED, run, by, checkpoint=str(source.id))
     return run
 
 
-def _begin(thread: Thread, new: NewRun, make_first: Callable[[], sayso.Checkpoint], head: Checkpoint | None) -> Run:
+def _begin(
+    thread: Thread, new: NewRun, make_first: Callable[[], Sequence[sayso.Checkpoint]], head: Checkpoint | None
+) -> Run:
     try:
-        first = checkpoints.Unsaved(make_first())
+        unsaved = [checkpoints.Unsaved(each) for each in make_first()]
     except Exception as error:  # A key's strategy is the user's own function, and may raise anything.
         raise InvalidRequest(f"{'input' if new.input is not None else 'branchFrom'}: {describe(error)}") from error
+    first = unsaved[0].checkpoint
     run = Run.objects.create(
         thread=thread,
-        agent=first.checkpoint.agent,
+        agent=first.agent,
         metadata=new.metadata,
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
     )
-    checkpoints.append(run, [first], after=head.sequence if head else 0)
-    started = NodeOutput(node=START, agent=run.agent, state=first.checkpoint.state)
-    events.append(run, [events.node(started, first.checkpoint.id)], are_first=True)
+    checkpoints.append(run, unsaved, after=head.sequence if head else 0)
+    started = NodeOutput(node=START, agent=run.agent, state=first.state)
+    events.append(run, [events.node(started, first.id)], are_first=True)
     changes.runs_due.announce(run.uid)
     return run
 
@@ -89,7 +92,7 @@ def _free_head(thread: Thread) -> Checkpoint:
     if thread.runs.filter(status__in=UNFINISHED).exists():
         raise ThreadBusy(thread.name)
     head = checkpoints.head(thread.pk)
-    if not head.next_node:
+    if not head.next_nodes:
         return head
     endings.close(head.run, head, notices.ABANDONED)
     return checkpoints.head(thread.pk)
@@ -101,7 +104,7 @@ def decide(by: Account, interruption_id: str, answers: Sequence[Answer]) -> None
     interruption = access.interruption(by, interruption_id)
 
     def check_edit(call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
-        return registry.for_stored_run(interruption.run.agent).check_edit(call, arguments)
+        return registry.for_stored_run(interruption.run.agent).at(interruption.path).check_edit(call, arguments)
 
     deciding.record(interruption, by, answers, check_edit)
 
@@ -149,7 +152,7 @@ def _is_at(run: Run, head: Checkpoint) -> bool:
     is_open = run.status in UNFINISHED or (
         run.status == RunStatus.FAILED and not run.checkpoints.filter(node=CLOSED).exists()
     )
-    return is_open and head.run_id == run.pk and bool(head.next_node)
+    return is_open and head.run_id == run.pk and bool(head.next_nodes)
 
 
 @transaction.atomic
@@ -175,8 +178,8 @@ def retry(by: Account, run_id: str) -> None:
     head = checkpoints.head(run.thread_id)
     if not _is_at(run, head):
         raise StaleCheckpoint("This run was cancelled, or its thread has gone on without it, so it cannot be retried.")
-    pause = turns.interruption_at(head.id)
-    status = RunStatus.INTERRUPTED if pause and pause.status in OPEN else RunStatus.PENDING
+    pauses = list(run.interruptions.filter(status__in=OPEN, cancelled_at=None))
+    status = RunStatus.PENDING if all(pause.is_parallel for pause in pauses) else RunStatus.INTERRUPTED
     Run.objects.filter(pk=run.pk).update(
         status=status,
         error=None,
@@ -185,8 +188,8 @@ def retry(by: Account, run_id: str) -> None:
         cancel_requested=False,
         retried_after=events.last_number(run),
     )
-    if status == RunStatus.INTERRUPTED:
-        events.append(run, [events.interruption(head.id)])
+    if pauses:
+        events.append(run, [events.interruption(pause.checkpoint_id) for pause in pauses])
     audit.append(AuditAction.RETRIED, run, by)
     interruptions.run_changed(run)
     changes.runs_due.announce(run.uid)

@@ -1,11 +1,9 @@
 """Stores checkpoints as changes, and rebuilds their states."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
-from typing import Any
 from uuid import UUID
 
 from cachetools import LRUCache
@@ -15,11 +13,16 @@ from django.db.models import QuerySet
 
 import sayso
 from approvals.models import Checkpoint, Run, Thread
-from sayso import NotFound, OverAllState, Usage
+from sayso import NotFound, Origin, OverAllState, Usage
 from sayso.graph import codec
+from sayso.graph.checkpoints import Lane, LaneKind, made_after
+from sayso.graph.state import Change
+
+Rebuilt = tuple[OverAllState, tuple[Change, ...]]
+"""A checkpoint's state, and what its lane has made."""
 
 # A checkpoint never changes, so its state can be kept under its id with no fear of going stale.
-_states: LRUCache[UUID, OverAllState] = LRUCache(maxsize=256)
+_states: LRUCache[UUID, Rebuilt] = LRUCache(maxsize=256)
 _states_lock = threading.Lock()
 
 
@@ -31,18 +34,18 @@ class Unsaved:
     changes: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.changes = codec.encode(self.checkpoint.changes)
+        self.changes = codec.encode(self.checkpoint.changes, with_given=self.checkpoint.lane is not None)
 
 
 def append(run: Run, batch: Sequence[Unsaved], *, after: int) -> None:
     """Add checkpoints to the run's thread. A constraint refuses them unless `after` is still the head's number."""
     Checkpoint.objects.bulk_create(_row(run, each, number) for number, each in enumerate(batch, after + 1))
-    newest = batch[-1].checkpoint
-    transaction.on_commit(partial(_remember, UUID(newest.id), newest.state))
+    for last in {(each.checkpoint.host_id, each.checkpoint.slot): each.checkpoint for each in batch}.values():
+        transaction.on_commit(partial(_remember, UUID(last.id), (last.state, last.made)))
 
 
 def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
-    checkpoint, usage = unsaved.checkpoint, unsaved.checkpoint.token_usage
+    checkpoint, usage, lane = unsaved.checkpoint, unsaved.checkpoint.token_usage, unsaved.checkpoint.lane
     return Checkpoint(
         id=checkpoint.id,
         thread_id=run.thread_id,
@@ -51,10 +54,13 @@ def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
         sequence=sequence,
         node=checkpoint.node,
         agent=checkpoint.agent,
-        next_node=checkpoint.next or "",
+        next_nodes=list(checkpoint.next_nodes),
+        host_id=checkpoint.host_id,
+        lane=lane and {"slot": lane.slot, "kind": lane.kind, "path": list(lane.path), "is_parallel": lane.is_parallel},
         origin=checkpoint.origin,
         changes=unsaved.changes,
         token_usage=usage and [usage.prompt_tokens, usage.completion_tokens, usage.total_tokens],
+        started_at=checkpoint.started_at,
         created_at=checkpoint.created_at,
     )
 
@@ -65,9 +71,9 @@ def head(thread_pk: int) -> Checkpoint:
 
 
 def find(thread: Thread, checkpoint_id: str) -> Checkpoint:
-    """A thread's checkpoint with this id or, with none, its head."""
+    """A thread's checkpoint with this id."""
     try:
-        return thread.checkpoints.get(id=checkpoint_id.strip()) if checkpoint_id else head(thread.pk)
+        return thread.checkpoints.get(id=checkpoint_id.strip())
     except (Checkpoint.DoesNotExist, ValidationError):
         raise NotFound(f'Thread "{thread.name}" has no checkpoint "{checkpoint_id}".') from None
 
@@ -84,38 +90,57 @@ def find_in(threads: QuerySet[Thread], checkpoint_id: str, thread_name: str | No
 
 def load(row: Checkpoint) -> sayso.Checkpoint:
     """A row as the library's checkpoint, with its whole state."""
+    state, made = _rebuilt(row)
+    lane = row.lane
     return sayso.Checkpoint(
         id=str(row.id),
         parent_id=str(row.parent_id) if row.parent_id else None,
         node=row.node,
         agent=row.agent,
-        next=row.next_node or None,
-        origin=sayso.Origin(row.origin),
-        state=state_at(row),
+        next_nodes=tuple(row.next_nodes),
+        origin=Origin(row.origin),
+        lane=lane and Lane(str(row.host_id), row.slot, LaneKind(lane["kind"]), tuple(row.path), lane["is_parallel"]),
+        state=state,
+        made=made,
         token_usage=Usage(*row.token_usage) if row.token_usage else None,
+        started_at=row.started_at,
         created_at=row.created_at,
     )
 
 
 def state_at(row: Checkpoint) -> OverAllState:
     """The state after a checkpoint's node."""
+    return _rebuilt(row)[0]
+
+
+def _rebuilt(row: Checkpoint) -> Rebuilt:
     with _states_lock:
-        state = _states.get(row.id)
-    if state is None:
-        state = _replay(row)
-        _remember(row.id, state)
-    return state
+        rebuilt = _states.get(row.id)
+    if rebuilt is None:
+        rebuilt = _replay(row)
+        _remember(row.id, rebuilt)
+    return rebuilt
 
 
-def _replay(row: Checkpoint) -> OverAllState:
+def _replay(row: Checkpoint) -> Rebuilt:
+    changes: list[Change] = []
+    made: tuple[Change, ...] = ()
+    for origin, is_in_lane, stored in reversed(list(_lineage(row))):
+        changes += (own := codec.decode(stored))
+        made = made_after(made, origin, own) if is_in_lane else ()
+    return OverAllState().after(changes), made
+
+
+def _lineage(row: Checkpoint) -> Iterator[tuple[Origin, bool, str]]:
+    """The origin and changes of a checkpoint and each of its ancestors, back to where its state began."""
     earlier = Checkpoint.objects.filter(thread=row.thread_id, sequence__lte=row.sequence).order_by("-sequence")
-    wanted: Any = row.id
-    lineage = []
-    for checkpoint_id, parent_id, changes in earlier.values_list("id", "parent_id", "changes"):
+    wanted: UUID | None = row.id
+    for checkpoint_id, parent_id, origin, lane, changes in earlier.values_list(
+        "id", "parent_id", "origin", "lane", "changes"
+    ):
         if checkpoint_id == wanted:
-            lineage.append(changes)
-            wanted = parent_id
-    return OverAllState().after(chain.from_iterable(map(codec.decode, reversed(lineage))))
+            yield Origin(origin), lane is not None, changes
+            wanted = None if origin == Origin.ENTRY and lane["kind"] == LaneKind.TOOL else parent_id
 
 
 def forget(thread: Thread) -> None:
@@ -126,6 +151,6 @@ def forget(thread: Thread) -> None:
             del _states[checkpoint_id]
 
 
-def _remember(checkpoint_id: UUID, state: OverAllState) -> None:
+def _remember(checkpoint_id: UUID, rebuilt: Rebuilt) -> None:
     with _states_lock:
-        _states[checkpoint_id] = state
+        _states[checkpoint_id] = rebuilt

@@ -5,11 +5,11 @@ from django.utils import timezone
 from approvals.dispatch import changes
 from approvals.models import Checkpoint, EventType, Run, RunStatus
 from approvals.review import executions, interruptions, turns
-from approvals.runs import checkpoints, events
+from approvals.runs import checkpoints, events, places
 from approvals.runs.events import NewEvent
 from sayso import NodeOutput, SaysoError, SchemaValidationFailed, exactjson, notices
 from sayso.errors import describe
-from sayso.graph.checkpoints import closing
+from sayso.graph.places import Place, closing
 
 
 def complete(run: Run, end: NodeOutput, checkpoint_id: str) -> None:
@@ -24,7 +24,7 @@ def fail(run: Run, error: Exception) -> None:
     said = {"code": code, "message": exactjson.storable(describe(error)), "retryable": retryable}
     raw_texts = [*map(exactjson.storable, error.raw_texts)] if isinstance(error, SchemaValidationFailed) else None
     _end(run, RunStatus.FAILED, [NewEvent(EventType.ERROR, said)], error=said, raw_texts=raw_texts)
-    executions.cut_off(run, checkpoints.head(run.thread_id).id)
+    executions.cut_off(run)
 
 
 def cancel(run: Run) -> None:
@@ -36,11 +36,18 @@ def cancel(run: Run) -> None:
 
 def close(run: Run, head: Checkpoint, not_run: str) -> None:
     """Answer the open calls of a run that was cut short and void their approvals, so that the thread can go on."""
-    executions.cut_off(run, head.id)
-    last = closing(checkpoints.load(head), turns.at(head.id), not_run)
-    checkpoints.append(run, [checkpoints.Unsaved(last)], after=head.sequence)
-    if interruption := turns.interruption_at(head.id):
-        interruptions.void(interruption)
+    executions.cut_off(run)
+    top = places.now(head)
+    checkpoints.append(run, [checkpoints.Unsaved(closing(top, not_run))], after=head.sequence)
+    leave(run, top)
+
+
+def leave(run: Run, top: Place) -> None:
+    """Void what waits where the run stands, since nothing will go on from those checkpoints."""
+    executions.stop_delegated(run)
+    for place in top:
+        if place.turn.pause and (interruption := turns.interruption_at(place.checkpoint.id)):
+            interruptions.void(interruption)
 
 
 def _end(run: Run, status: RunStatus, told: list[NewEvent], **fields: object) -> None:

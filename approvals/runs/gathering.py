@@ -13,13 +13,12 @@ MAX_BATCH_EVENTS = 300
 
 
 class Gathering:
-    """Tokens that follow one another are joined. Past a few, progress replaces the one before it."""
+    """An attempt's tokens are joined until another event comes. Past a few, progress replaces the one before it."""
 
     def __init__(self) -> None:
         self._events: list[NewEvent] = []
-        self._text: list[str] = []
+        self._texts: dict[str | None, list[str]] = {}
         self._text_length = 0
-        self._response_id: str | None = None
         self._progress_events = 0
 
     def add(self, output: NodeOutput, checkpoint_id: str) -> None:
@@ -56,16 +55,15 @@ class Gathering:
         self._events.append(event)
 
     def _add_text(self, chunk: str, response_id: str | None) -> None:
-        if response_id != self._response_id or self._text_length >= MAX_TOKEN_CHARACTERS:
+        if self._text_length >= MAX_TOKEN_CHARACTERS:
             self._end_text()
-        self._response_id = response_id
-        self._text.append(chunk)
+        self._texts.setdefault(response_id, []).append(chunk)
         self._text_length += len(chunk)
 
     def _end_text(self) -> None:
-        if self._text:
-            self._events.append(NewEvent(EventType.TOKEN, exactjson.storable("".join(self._text)), self._response_id))
-            self._text, self._text_length = [], 0
+        for response_id, chunks in self._texts.items():
+            self._events.append(NewEvent(EventType.TOKEN, exactjson.storable("".join(chunks)), response_id))
+        self._texts, self._text_length = {}, 0
 
     def _add_progress(self, payload: dict[str, object]) -> None:
         if self._progress_events >= MAX_PROGRESS_EVENTS and self._events[-1].type == EventType.PROGRESS:

@@ -1,11 +1,11 @@
 """What an admin can do to a thread's past: add an edit to it, or erase it whole."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
 
-import sayso
 from approvals import database
 from approvals.dispatch import changes
 from approvals.models import (
@@ -16,65 +16,87 @@ from approvals.models import (
     Checkpoint,
     Execution,
     KeptAnswer,
+    Run,
     RunStatus,
     Thread,
 )
-from approvals.review import access, audit, interruptions, turns
-from approvals.runs import checkpoints, endings, events, registry
-from sayso import RunnableConfig, notices
+from approvals.review import access, audit, interruptions
+from approvals.runs import checkpoints, endings, events, places, registry
+from sayso import Origin, RunnableConfig, notices
 from sayso.config import new_id
 from sayso.errors import InvalidRequest, InvalidState, StaleCheckpoint, StillRunning, ThreadBusy
 from sayso.graph import history
 from sayso.graph.checkpoints import Pause
+from sayso.graph.history import Copy
+from sayso.graph.places import Place
+
+
+@dataclass(frozen=True, slots=True)
+class _Target:
+    """The checkpoint to edit, in the place that it is part of, as seen while the thread had this `head`."""
+
+    head: Checkpoint
+    source: Checkpoint
+    top: Place
+    goes_back: bool
 
 
 async def edit(by: Account, thread: Thread, checkpoint_id: str, values: Mapping[str, Any]) -> Checkpoint:
     """Add a checkpoint with these values. An edge may be slow, so it is asked between two transactions."""
     access.require_admin(by, "edit a thread's state")
+    target, copies = await _prepare(thread, checkpoint_id, values)
+    return await database.call(_store_edit, by, thread, target, copies)
 
-    def read() -> tuple[Checkpoint, Checkpoint, sayso.Checkpoint, RunnableConfig]:
-        source = checkpoints.find(thread, checkpoint_id)
-        config = RunnableConfig(thread.name, metadata=source.run.metadata)
-        return checkpoints.head(thread.pk), source, checkpoints.load(source), config
 
-    head, source, loaded, config = await database.call(read)
-    graph = registry.for_stored_run(source.agent)
-    edited = await history.edited(graph, loaded, values, config)
-    try:
-        unsaved = checkpoints.Unsaved(edited)
-    except InvalidState as error:
-        raise InvalidRequest(str(error)) from None
-    return await database.call(
-        _store_edit, by, thread, head, source, unsaved, history.new_breakpoint(graph, loaded, edited)
-    )
+async def _prepare(thread: Thread, checkpoint_id: str, values: Mapping[str, Any]) -> tuple[_Target, list[Copy]]:
+    target = await database.call(_target, thread, checkpoint_id)
+    run = target.source.run
+    graph, config = registry.for_stored_run(run.agent), RunnableConfig(thread.name, metadata=run.metadata)
+    source_id = str(target.source.id)
+    return target, await history.edited(graph, target.top, source_id, values, config, goes_back=target.goes_back)
+
+
+def _target(thread: Thread, checkpoint_id: str) -> _Target:
+    head, source = checkpoints.head(thread.pk), places.find(thread, checkpoint_id)
+    source.run = Run.objects.get(pk=source.run_id)
+    now = places.now(head)
+    goes_back = now.find(str(source.id)) is None
+    return _Target(head, source, places.as_of(source) if goes_back else now, goes_back)
 
 
 @transaction.atomic
-def _store_edit(
-    by: Account, thread: Thread, seen: Checkpoint, source: Checkpoint, edit: checkpoints.Unsaved, stop_at: str | None
-) -> Checkpoint:
-    head = checkpoints.head(thread.pk)
-    if head.run.status in MOVING or (head.run.status in UNFINISHED and source != head):
+def _store_edit(by: Account, thread: Thread, target: _Target, copies: Sequence[Copy]) -> Checkpoint:
+    try:
+        unsaved = [checkpoints.Unsaved(copy.checkpoint) for copy in copies]
+    except InvalidState as error:
+        raise InvalidRequest(str(error)) from None
+    head, run = checkpoints.head(thread.pk), target.source.run
+    if head.run.status in MOVING or (head.run.status in UNFINISHED and target.goes_back):
         raise ThreadBusy(thread.name)
-    if head != seen:
+    if head != target.head:
         raise StaleCheckpoint(f'Thread "{thread.name}" has just moved on. Look at it again.')
-    pause = turns.interruption_at(head.id)
-    if source == head:
-        history.check_editable(turns.at(head.id))
-        if pause:
-            interruptions.void(pause)
-    elif head.run.status == RunStatus.FAILED and head.next_node:
+    now = places.now(head)
+    if not target.goes_back:
+        history.check_editable(now)
+        endings.leave(run, now)
+    elif head.run.status == RunStatus.FAILED and head.next_nodes:
         endings.close(head.run, head, notices.ABANDONED)
-    checkpoints.append(source.run, [edit], after=checkpoints.head(thread.pk).sequence)
-    keys = [change.key for change in edit.checkpoint.changes]
-    audit.append(AuditAction.EDITED_STATE, source.run, by, checkpoint=edit.checkpoint.id, keys=keys)
-    if pause and head.run.status == RunStatus.INTERRUPTED:
-        if pause.feedbacks.exists():
-            interruptions.wake(head.run)  # To ask anew.
-        else:
-            interruptions.add(head.run, edit.checkpoint.id, Pause(new_id(), stop_at or pause.node))
-            events.append(head.run, [events.interruption(edit.checkpoint.id)])
-    return checkpoints.head(thread.pk)
+    checkpoints.append(run, unsaved, after=checkpoints.head(thread.pk).sequence)
+    edited = next(copy.checkpoint for copy in copies if copy.checkpoint.origin is Origin.EDIT)
+    keys = [change.key for change in edited.changes]
+    audit.append(AuditAction.EDITED_STATE, run, by, checkpoint=edited.id, keys=keys)
+    if head.run.status == RunStatus.INTERRUPTED and _stop_again(run, copies) < len(now.open_pauses):
+        interruptions.wake(run)  # To ask anew.
+    return checkpoints.find(thread, edited.id)
+
+
+def _stop_again(run: Run, copies: Sequence[Copy]) -> int:
+    """A breakpoint still waits for its person after an edit. Gives how many there are."""
+    stops = [(copy, pause) for copy in copies if (pause := copy.open_breakpoint)]
+    for copy, pause in stops:
+        interruptions.add(run, copy.checkpoint, Pause(new_id(), copy.stop_at or pause.node))
+        events.append(run, [events.interruption(copy.checkpoint.id)])
+    return len(stops)
 
 
 @transaction.atomic

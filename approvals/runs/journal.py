@@ -3,11 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
+from uuid import UUID
 
 import tenacity
 
 from approvals import database
+from approvals.dispatch import changes
 from approvals.errors import Unavailable
 from approvals.review import executions, interruptions
 from approvals.runs import endings, events
@@ -28,6 +31,7 @@ from sayso import (
 from sayso.callables import spawn
 from sayso.errors import RunLost
 from sayso.graph.checkpoints import Pause
+from sayso.graph.places import Place
 
 logger = logging.getLogger(__name__)
 
@@ -43,12 +47,12 @@ class DatabaseJournal:
         self.position = lease.position
         self._lease = lease
         self._run = lease.run
-        self._head = self.position.checkpoint
+        self._head = self.position.place.checkpoint
         self._usage = self.position.token_usage
         self._unsaved: list[Unsaved] = []
         self._gathering = Gathering()
-        self._is_validating = False
-        self._response_id: str | None = None
+        self._validating: set[str] = set()
+        self._responses: set[str | None] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._is_flushing = self._has_news = self._is_closed = False
 
@@ -63,9 +67,10 @@ class DatabaseJournal:
             return
         is_first_text = False
         if isinstance(output, ValidationOutput):
-            self._is_validating = output.is_validating
+            (self._validating.add if output.is_validating else self._validating.discard)(output.agent)
         elif isinstance(output, StreamingOutput) and output.chunk is not None:
-            is_first_text, self._response_id = output.response_id != self._response_id, output.response_id
+            is_first_text = output.response_id not in self._responses
+            self._responses.add(output.response_id)
         self._gathering.add(output, self._head.id)
         self._has_news = True
         if is_first_text:
@@ -87,25 +92,26 @@ class DatabaseJournal:
         """See `Journal`."""
         await self._write()
 
-    async def pause(self, pause: Pause) -> None:
+    async def pause(self, at: Checkpoint, pause: Pause) -> None:
         """See `Journal`."""
-        await self._stop_for_a_person(partial(interruptions.add, self._run, self._head.id, pause))
+        await self._stop_for_a_person(at, partial(interruptions.add, self._run, at, pause))
 
-    async def ask_anew(self, calls: Sequence[ToolFeedback]) -> None:
+    async def ask_anew(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> None:
         """See `Journal`."""
-        await self._stop_for_a_person(partial(interruptions.ask_anew, self._head.id, calls))
+        await self._stop_for_a_person(at, partial(interruptions.ask_anew, at.id, calls))
 
-    async def _stop_for_a_person(self, store: Callable[[], None]) -> None:
+    async def _stop_for_a_person(self, at: Checkpoint, store: Callable[[], None]) -> None:
         def act() -> list[NewEvent]:
             store()
-            return [events.interruption(self._head.id)]
+            return [events.interruption(at.id)]
 
-        self.close()
+        if not at.is_parallel:
+            self.close()
         await self._write(act)
 
-    async def claim(self, checkpoint_id: str, call_id: str) -> None:
+    async def claim(self, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
         """See `Journal`."""
-        await self._write(partial(executions.claim, self._run, checkpoint_id, call_id))
+        await self._write(partial(executions.claim, self._run, checkpoint_id, call_id, is_delegated=is_delegated))
 
     # An outcome is known nowhere else. Given up, it would look like a crash, and a person might have it run again.
     @tenacity.retry(
@@ -116,6 +122,27 @@ class DatabaseJournal:
     async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
         """See `Journal`."""
         await database.call(self._lease.report, checkpoint_id, call_id, execution)
+
+    async def until_resumed(self, pause_ids: Sequence[str]) -> None:
+        """See `Journal`."""
+        changed = asyncio.Event()
+        with ExitStack() as stack:
+            for uid in map(UUID, pause_ids):
+                stack.enter_context(changes.interruptions.listening(lambda _: changed.set(), uid))
+            while not await database.call(interruptions.any_resumed, pause_ids):
+                await changed.wait()
+                changed.clear()
+
+    async def reload(self) -> Place:
+        """See `Journal`."""
+        await self._write()
+        return await database.call(self._lease.place)
+
+    async def rest(self, pause_ids: Sequence[str]) -> None:
+        """See `Journal`."""
+        if not self._is_closed:
+            self.close()
+            await self._write(partial(interruptions.rest, self._run, pause_ids))
 
     async def finish(self, end: NodeOutput) -> None:
         """See `Journal`."""
@@ -138,7 +165,7 @@ class DatabaseJournal:
     async def _write_batch(self, act: Act | None = None) -> None:
         # Nothing is awaited between taking a batch and queueing it, so batches commit in the order they were taken.
         self._has_news = self._gathering.is_backed_up
-        batch = Batch(self._usage, self._is_validating, events=self._gathering.take())
+        batch = Batch(self._usage, bool(self._validating), events=self._gathering.take())
         if not self._has_news:
             batch.checkpoints, self._unsaved = self._unsaved, []
         self._stop_timer()

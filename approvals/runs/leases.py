@@ -7,13 +7,14 @@ from uuid import UUID, uuid4
 from django.db import transaction
 
 from approvals.errors import CrashLoop
-from approvals.models import CARRIED, MOVING, Run, RunStatus
+from approvals.models import CARRIED, MOVING, InterruptionStatus, Run, RunStatus
 from approvals.review import executions, turns
-from approvals.runs import checkpoints, endings, events
+from approvals.runs import checkpoints, endings, events, places
 from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
 from sayso import Execution, ExecutionStatus, RunnableConfig, Usage
 from sayso.errors import RunLost
+from sayso.graph.places import Place
 from sayso.graph.saver import Position
 
 MAX_TRIES = 3
@@ -51,7 +52,7 @@ def take(run_uid: UUID) -> "Lease | None":
     head = checkpoints.head(run.thread_id)
     config = RunnableConfig(run.thread.name, str(head.id), run.metadata)
     usage = Usage(run.prompt_tokens, run.completion_tokens, run.total_tokens)
-    return Lease(run, Position(config, checkpoints.load(head), turns.at(head.id), usage), head.sequence)
+    return Lease(run, Position(config, places.now(head), usage), head.sequence)
 
 
 class Lease:
@@ -79,6 +80,10 @@ class Lease:
         self._sequence += len(self._checkpoints)
         self._checkpoints, self._events = [], []
 
+    def place(self) -> Place:
+        """Where the run stands, by what has been committed."""
+        return places.now(checkpoints.head(self.run.thread_id))
+
     def _renew(self, batch: Batch) -> None:
         is_ours = Run.objects.filter(pk=self.run.pk, lease=self.run.lease, cancel_requested=False).update(
             status=RunStatus.VALIDATING if batch.is_validating else RunStatus.RUNNING,
@@ -97,7 +102,12 @@ class Lease:
         run = Run.objects.get(pk=self.run.pk)
         if run.cancel_requested and not run.is_finished and not executions.is_claimed(run):
             endings.cancel(run)
-        elif run.status == RunStatus.INTERRUPTED and execution.status is ExecutionStatus.UNKNOWN:
-            events.append(run, [events.interruption(checkpoints.head(run.thread_id).id)])
+        elif execution.status is ExecutionStatus.UNKNOWN and not run.is_finished and _needs_person(checkpoint_id):
+            events.append(run, [events.interruption(checkpoint_id)])
         elif run.lease == self.run.lease and run.tries > 1:
             Run.objects.filter(pk=run.pk).update(tries=1)
+
+
+def _needs_person(checkpoint_id: str) -> bool:
+    interruption = turns.interruption_at(checkpoint_id)
+    return interruption is not None and interruption.status == InterruptionStatus.PENDING

@@ -11,7 +11,7 @@ from django.conf import settings
 
 from approvals.errors import UnknownAgent
 from sayso.errors import AgentChanged, InvalidDefinition, describe
-from sayso.graph.builder import UNNAMED
+from sayso.graph.children import UNNAMED
 from sayso.graph.definition import Graph
 from sayso.graph.runnable import Runnable
 

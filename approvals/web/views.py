@@ -18,7 +18,7 @@ def inbox(request: HttpRequest, interruption_id: UUID | None = None) -> HttpResp
     if not (isinstance(request.user, Account) and request.user.can_review):
         return redirect("chat")
     agents = registry.hosted()
-    tools = sorted({name for agent in agents.values() for name in agent.graph.forms})
+    tools = sorted({name for agent in agents.values() for name in agent.graph.form_names()})
     return render(request, "approvals/inbox.html", {"agents": sorted(agents), "tools": tools})
 
 

@@ -7,7 +7,8 @@ import { gist, value } from "./values.js";
 
 const SPEAKERS = { system: "System", user: "User", assistant: "Agent", tool: "Tool" };
 
-export function message({ role, text, toolCalls = [], name: tool, supplied, automatic }) {
+/** `agent` names the speaker, where it is one of several. */
+export function message({ role, text, toolCalls = [], name: tool, supplied, automatic, agent }) {
   return h(
     "li",
     { class: `message ${automatic ? "tool" : role}` },
@@ -16,7 +17,7 @@ export function message({ role, text, toolCalls = [], name: tool, supplied, auto
       "div",
       { class: "said" },
       supplied && pill("warn", "Supplied by the owner or an admin"),
-      tool && h("div", { class: "hint" }, name(tool)),
+      (tool ?? agent) && h("div", { class: "hint" }, name(tool ?? agent)),
       text && body(role, text, automatic),
       toolCalls.map(toolCall),
     ),

@@ -19,5 +19,8 @@ export function visible(text) {
 /** A name within a line. It cannot change the direction of the text around it. */
 export const name = (text) => h("bdi", {}, visible(text));
 
+/** The agents that something is inside, outermost first. */
+export const path = (agents) => agents.flatMap((agent, index) => [index > 0 && " › ", name(agent)]);
+
 /** Text of any length, whole and wrapped. */
 export const block = (text, kind = "") => h("div", { class: `text ${kind}` }, visible(text));

@@ -26,7 +26,7 @@ GOOD = '{"agent": "puppet", "input": "Héllo"}'
         (b'{"agent": "puppet", "input": "Hi", "threadId": "a\\u0000"}', 422, "threadId: It must not hold control"),
         (b'{"agent": "puppet", "input": "Hi", "resume": "later"}', 422, "resume"),
         (b'{"agent": "puppet", "input": {"messages": [{"role": "king"}]}}', 422, "role"),
-        (b'{"agent": "nobody", "input": "Hi"}', 404, "Its agents are: router, puppet"),
+        (b'{"agent": "nobody", "input": "Hi"}', 404, "Its agents are: puppet, second"),
         (b" " * (4 * 2**20 + 1), 413, "4 MiB"),
     ],
     ids=lambda value: str(value)[:40],

@@ -1,46 +1,63 @@
 """One way of driving a thread, with an in-memory saver and with a server behind it."""
 
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import pytest
 
 from sayso import InterruptionMetadata, RunnableConfig, SaysoError
-from tests.support import hosted
+from tests.support import hosted, teams
 from tests.support.client import ok
 from tests.support.ledger import Ledger
 
 
 @dataclass
 class Stop:
-    """Where a run has come to rest. `calls` is `None` at its end."""
+    """Where a run has come to rest: at the first of its `waits`, if it has any. `calls` is `None` at its end."""
 
     checkpoint: str
-    calls: list | None
+    calls: list | None = None
     pause: object = None
+    path: list | None = None
+    waits: list = field(default_factory=list)
+    result: object = None
+    tokens: int = 0
+
+    @classmethod
+    def among(cls, waits):
+        return replace(waits[0], waits=sorted(waits, key=lambda each: each.path))
 
 
 class InMemory:
     def __init__(self, thread, folder):
         self.thread, self.ledger, self.agent = thread, Ledger(folder, thread), None
+        self.models = Ledger(folder, f"{thread} models")
 
     def at(self, checkpoint=None):
         return RunnableConfig(self.thread, checkpoint)
 
     def run(self, input, config):
         output = self.agent.invoke_and_get_output(input, config)
-        calls = (
-            [(each.arguments, each.result) for each in output.tool_feedbacks]
-            if isinstance(output, InterruptionMetadata)
-            else None
-        )
-        return Stop(self.history()[0][0], calls, output)
+        if not isinstance(output, InterruptionMetadata):
+            return Stop(self.history()[0][0], result=output.result, tokens=output.token_usage.total_tokens)
+        return Stop.among([*map(self.stop_at, self.agent.get_state(self.at()).interruptions)])
+
+    def stop_at(self, pause):
+        calls = [(each.arguments, each.result) for each in pause.tool_feedbacks]
+        return Stop(pause.config.checkpoint_id, calls, pause, pause.path)
 
     def start(self, agent, input, **metadata):
-        self.agent = next(each for each in hosted.AGENTS if each.name == agent)
+        self.agent = next(each for each in (*hosted.AGENTS, *teams.AGENTS) if each.name == agent)
         return self.run(input, RunnableConfig(self.thread, metadata=metadata))
 
     def approve(self, stop):
         return self.run(None, stop.pause.config.with_feedback([each.approve() for each in stop.pause.tool_feedbacks]))
+
+    def cancel(self):
+        self.agent.cancel(self.at())
+
+    def retry(self):
+        return self.run(None, self.agent.get_state(self.at()).config)
 
     def branch(self, checkpoint, input=None):
         return self.run(input, self.at(checkpoint).branch())
@@ -69,6 +86,7 @@ class InMemory:
 class OnServer:
     def __init__(self, thread, server):
         self.thread, self.ledger = thread, Ledger(server.folder, thread)
+        self.models = Ledger(server.folder, f"{thread} models")
         self.bot, self.admin, self.run_id = server.client("bot"), server.client("boss"), None
 
     def checked(self, response):
@@ -77,9 +95,16 @@ class OnServer:
         return response.json()
 
     def rest(self):
-        [pause] = ok(self.bot.get(f"/runs/{self.run_id}", wait=30))["interruptions"] or [None]
-        calls = pause and [(each["arguments"], each["result"]) for each in pause["toolFeedbacks"]]
-        return Stop(self.history()[0][0], calls, pause)
+        run = ok(self.bot.get(f"/runs/{self.run_id}", wait=30))
+        if run["error"]:
+            raise SaysoError(run["error"]["message"], code=run["error"]["code"])
+        if not run["interruptions"]:
+            return Stop(self.history()[0][0], result=run["result"], tokens=run["tokenUsage"]["totalTokens"])
+        return Stop.among([*map(self.stop_at, run["interruptions"])])
+
+    def stop_at(self, pause):
+        calls = [(each["arguments"], each["result"]) for each in pause["toolFeedbacks"]]
+        return Stop(pause["config"]["checkpointId"], calls, pause, pause["path"])
 
     def run(self, **body):
         self.run_id = self.checked(self.bot.post("/runs", {"threadId": self.thread, **body}))["id"]
@@ -90,6 +115,13 @@ class OnServer:
 
     def approve(self, stop):
         self.checked(self.admin.approve(stop.pause) if stop.calls else self.bot.resume(stop.pause))
+        return self.rest()
+
+    def cancel(self):
+        ok(self.bot.post(f"/runs/{self.run_id}/cancel"))
+
+    def retry(self):
+        ok(self.bot.post(f"/runs/{self.run_id}/retry"))
         return self.rest()
 
     def branch(self, checkpoint, input=None):
@@ -106,7 +138,7 @@ class OnServer:
         return self.approve(stop) if stop.calls == [] else stop
 
     def history(self):
-        items = ok(self.bot.get(f"/threads/{self.thread}/checkpoints"))["items"]
+        items = ok(self.bot.get(f"/threads/{self.thread}/checkpoints", limit=500))["items"]
         return [
             (
                 each["config"]["checkpointId"],
@@ -130,3 +162,14 @@ def driver(request, thread, tmp_path, monkeypatch):
         return OnServer(thread, request.getfixturevalue("shared_server"))
     monkeypatch.setenv("LEDGER_DIR", str(tmp_path))
     return InMemory(thread, tmp_path)
+
+
+@contextmanager
+def refusal(*codes, match=None):
+    with pytest.raises(SaysoError, match=match) as raised:
+        yield
+    assert raised.value.code in codes
+
+
+def everything(driver):
+    return [(entry, driver.state(entry[0])) for entry in driver.history()]

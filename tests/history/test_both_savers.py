@@ -1,24 +1,12 @@
-from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
 
-from sayso import SaysoError
+from tests.history.conftest import everything, refusal
 from tests.support.puppet import call, script
 
 REFUND = script(call("refund", "c", order="A", amount=100))
 UNDECIDED = [({"order": "A", "amount": 100}, None)]
-
-
-@contextmanager
-def refusal(*codes, match=None):
-    with pytest.raises(SaysoError, match=match) as raised:
-        yield
-    assert raised.value.code in codes
-
-
-def everything(driver):
-    return [(entry, driver.state(entry[0])) for entry in driver.history()]
 
 
 def test_a_branch_after_a_spent_approval_asks_anew_and_leaves_the_old_branch_untouched(driver):

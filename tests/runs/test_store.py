@@ -98,7 +98,7 @@ def test_the_head_is_the_last_written_whatever_the_clock_says(boss):
     run = start(boss, "Hello")
     parent, tick = checkpoints.load(checkpoints.head(run.thread_id)), datetime(2020, 1, 1, tzinfo=UTC)
     for after, node in enumerate("zya", 1):
-        child = LibraryCheckpoint(node=node, agent="puppet", next=None, state=parent.state, parent_id=parent.id)
+        child = LibraryCheckpoint(node=node, agent="puppet", next_nodes=(), state=parent.state, parent_id=parent.id)
         checkpoints.append(run, [checkpoints.Unsaved(parent := replace(child, created_at=tick))], after=after)
     assert checkpoints.head(run.thread_id).node == "a"
 

@@ -1,21 +1,21 @@
 """Builds a graph of plain functions."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
-from types import MappingProxyType
 from typing import Any, Self
 
+from sayso import conversation
 from sayso.callables import StateFunction
 from sayso.contexts import NodeContext
 from sayso.errors import InvalidDefinition, InvalidRequest, InvalidState
 from sayso.graph.checkpoints import END, START
-from sayso.graph.definition import Edge, Graph, NodeResult, Step
+from sayso.graph.children import UNNAMED, ChildNode, named, sharing
+from sayso.graph.definition import Edge, Graph, Node, NodeResult, Step
 from sayso.graph.runnable import Runnable
 from sayso.graph.saver import Saver
 from sayso.graph.state import KeyStrategy, OverAllState, Strategies
 from sayso.messages import Message, UserMessage
-
-UNNAMED = "graph"
 
 
 class FunctionNode:
@@ -48,46 +48,62 @@ class StateGraph:
 
     def __init__(self, key_strategies: Strategies | None = None) -> None:
         self._strategies = dict(key_strategies or {})
-        self._nodes: dict[str, FunctionNode] = {}
+        self._nodes: dict[str, Node] = {}
         self._edges: dict[str, Edge] = {}
-        self._targets: list[str] = []
         for key, strategy in self._strategies.items():
             if not isinstance(strategy, KeyStrategy) and not callable(strategy):
                 raise InvalidDefinition(f'The strategy of "{key}" must be a KeyStrategy or an (old, new) function.')
 
-    def add_node(self, name: str, fn: Callable[..., Any]) -> Self:
-        """Add a plain or async function from the state to an update."""
+    def add_node(self, name: str, fn: Callable[..., Any] | Runnable) -> Self:
+        """Add a plain or async function from the state to an update; or an agent or compiled graph, which shares it."""
         if name in self._nodes:
             raise InvalidDefinition(f'The graph already has a node "{name}".')
         if not name or name.startswith(("__", "_AGENT_")):
             raise InvalidDefinition(f'"{name}" cannot name a node. Names that start with __ or _AGENT_ are reserved.')
-        if not callable(fn):
-            raise InvalidDefinition(f'Node "{name}" must be a function, not {type(fn).__name__}.')
-        self._nodes[name] = FunctionNode(name, fn, costly=True)
+        if isinstance(fn, Runnable):
+            self._nodes[name] = ChildNode(named(fn.graph, name))
+        elif callable(fn):
+            self._nodes[name] = FunctionNode(name, fn, costly=True)
+        else:
+            raise InvalidDefinition(
+                f'Node "{name}" must be a function, an agent or a compiled graph, not {type(fn).__name__}.'
+            )
         return self
 
-    def add_edge(self, a: str, b: str) -> Self:
-        """After `a`, run `b`."""
-        return self._connect(a, b, [b])
+    def add_edge(self, a: str | Iterable[str], b: str) -> Self:
+        """After `a`, run `b`. Edges from one node fan out; a node that several branches lead to waits for all."""
+        for source in [a] if isinstance(a, str) else a:
+            earlier = self._edges.get(source, Edge.to())
+            if earlier.choose:
+                raise _two_kinds(source)
+            self._edges[source] = Edge.to(*earlier.targets or (), b)
+        return self
 
-    def add_conditional_edges(self, a: str, fn: Callable[..., Any], paths: Mapping[Any, str] | None = None) -> Self:
-        """After `a`, run the node that `fn(state)` names, or the one that `paths` gives for its answer."""
-        choose = StateFunction(fn)
+    def add_conditional_edges(
+        self, a: str, fn: Callable[..., Any], paths: Mapping[Any, str] | Iterable[str] | None = None
+    ) -> Self:
+        """After `a`, run the node that `fn(state)` names, or each in a list that it gives.
 
-        async def edge(state: OverAllState, context: NodeContext) -> str:
-            answer = await choose(state, context)
-            choices = paths or {name: name for name in (*self._nodes, END)}
-            if not isinstance(answer, Hashable) or answer not in choices:
-                raise InvalidDefinition(f'The edge from "{a}" chose {answer!r}. Its choices are: {_listed(choices)}.')
-            return choices[answer]
+        `paths` lists the nodes that it may name, or maps its answers to nodes.
+        """
+        if a in self._edges:
+            raise _two_kinds(a)
+        ask = StateFunction(fn)
+        known = paths if paths is None or isinstance(paths, Mapping) else {name: name for name in paths}
 
-        return self._connect(a, edge, (paths or {}).values())
+        async def choose(state: OverAllState, context: NodeContext) -> list[str]:
+            given = await ask(state, context)
+            choices = known or {name: name for name in (*self._nodes, END)}
+            is_one = not isinstance(given, list | tuple | set) or (isinstance(given, tuple) and given in list(choices))
+            answers = [given] if is_one else given
+            for answer in answers:
+                if not isinstance(answer, Hashable) or answer not in choices:
+                    raise InvalidDefinition(
+                        f'The edge from "{a}" chose {answer!r}. Its choices are: {_listed(choices)}.'
+                    )
+            return [node for answer, node in choices.items() if answer in answers]
 
-    def _connect(self, source: str, edge: Edge, targets: Iterable[str]) -> Self:
-        if source in self._edges:
-            raise InvalidDefinition(f'"{source}" already has an edge. To choose a path, use add_conditional_edges.')
-        self._edges[source] = edge
-        self._targets += targets
+        self._edges[a] = Edge(tuple(known.values()) if known else None, choose)
         return self
 
     def compile(
@@ -102,24 +118,36 @@ class StateGraph:
     ) -> CompiledGraph:
         """Check the graph and make it runnable. A run fails after `max_steps` nodes without a pause."""
         before, after = _names(interrupt_before), _names(interrupt_after)
-        named = {*self._edges, *self._targets} - {START, END} | before | after
-        if unknown := sorted(named - self._nodes.keys()):
-            raise InvalidDefinition(f'The graph names "{unknown[0]}", but its nodes are: {_listed(self._nodes)}.')
-        if END in self._edges or START in self._targets:
-            raise InvalidDefinition("No edge may leave END or lead to START.")
-        if stranded := [node for node in (START, *self._nodes) if node not in self._edges]:
-            raise InvalidDefinition(f'No edge leaves "{stranded[0]}". Add one, to END if it is the last.')
+        self._check(before | after)
         graph = Graph(
             name=name,
             nodes=dict(self._nodes),
             edges=dict(self._edges),
-            key_strategies=MappingProxyType(self._strategies),
+            key_strategies=self._strategies,
             read_input=partial(_read_input, takes_messages="messages" in self._strategies),
             max_steps=max_steps,
             interrupt_before=before,
             interrupt_after=after,
         )
+        graph = sharing(graph)
+        if any(child.read_edit is conversation.read_edit for child in graph.children.values()):
+            graph = replace(graph, read_input=conversation.read_input, read_edit=conversation.read_edit)
         return CompiledGraph(graph, saver, description)
+
+    def _check(self, breakpoints: frozenset[str]) -> None:
+        targets = {target for edge in self._edges.values() for target in edge.targets or ()}
+        if unknown := sorted(({*self._edges, *targets} - {START, END} | breakpoints) - self._nodes.keys()):
+            raise InvalidDefinition(f'The graph names "{unknown[0]}", but its nodes are: {_listed(self._nodes)}.')
+        if END in self._edges or START in targets:
+            raise InvalidDefinition("No edge may leave END or lead to START.")
+        if stranded := [node for node in (START, *self._nodes) if node not in self._edges]:
+            raise InvalidDefinition(f'No edge leaves "{stranded[0]}". Add one, to END if it is the last.')
+
+
+def _two_kinds(source: str) -> InvalidDefinition:
+    return InvalidDefinition(
+        f'"{source}" can have one conditional edge, or plain ones. To run several nodes, have it return a list.'
+    )
 
 
 def _read_input(given: object, *, takes_messages: bool) -> Mapping[str, Any]:

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Any
 
-from sayso import notices
 from sayso.config import new_id
 from sayso.feedback import Execution, ToolFeedback
-from sayso.graph.state import Change, KeyStrategy, OverAllState
-from sayso.messages import ToolCall, open_calls
+from sayso.graph.state import Change, OverAllState
+from sayso.messages import ToolCall
 from sayso.usage import Usage
 
 START = "__START__"
 END = "__END__"
+JOIN = "__JOIN__"
 CLOSED = "__CLOSED__"
 MODEL_NODE = "_AGENT_MODEL_"
 TOOL_NODE = "_AGENT_TOOL_"
@@ -24,27 +25,109 @@ HOOK_PREFIX = "_AGENT_HOOK_"
 
 
 class Origin(StrEnum):
-    """What made a checkpoint. A branch's or an edit's has the `node` of the one that it follows."""
+    """What made a checkpoint. The last three have the `node` of the one that they follow.
+
+    `ENTRY` begins a lane. `CARRIED` is a copy that an edit makes of each other lane, so that their work is kept.
+    """
 
     NODE = "NODE"
+    ENTRY = "ENTRY"
     BRANCH = "BRANCH"
     EDIT = "EDIT"
+    CARRIED = "CARRIED"
+
+
+REWRITES = frozenset({Origin.BRANCH, Origin.EDIT, Origin.CARRIED})
+
+
+class LaneKind(StrEnum):
+    """An agent or graph that is a node; an agent that is a tool; one of the branches of a fan-out."""
+
+    NODE = "NODE"
+    TOOL = "TOOL"
+    PARALLEL = "PARALLEL"
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    """A line of checkpoints inside the step that follows another checkpoint, its host.
+
+    `slot` tells it from the host's other lanes, and `path` names its agents, outermost first.
+    `is_parallel` holds in every lane under a fan-out, where a pause need not stop the run.
+    """
+
+    host_id: str
+    slot: str
+    kind: LaneKind
+    path: tuple[str, ...]
+    is_parallel: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Checkpoint:
-    """The state after a node. A durable saver stores `changes`, and rebuilds `state` from them."""
+    """The state after a node. A durable saver stores `changes`, and rebuilds `state` and `made` from them.
+
+    `made` is all that its lane has changed so far, which is what the lane will hand back to its host.
+    `started_at` is when its node began: after its own pause, if it had one, but before those of its children.
+    """
 
     node: str
     agent: str
-    next: str | None
+    next_nodes: tuple[str, ...]
     state: OverAllState
     changes: tuple[Change, ...] = ()
     parent_id: str | None = None
     token_usage: Usage | None = None
     origin: Origin = Origin.NODE
+    lane: Lane | None = None
+    made: tuple[Change, ...] = ()
     id: str = field(default_factory=new_id)
+    started_at: datetime | None = None
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def next(self) -> str | None:
+        """The node that runs next, or the first of several. `None` once the run has ended."""
+        return self.next_nodes[0] if self.next_nodes else None
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The agents that it is inside, outermost first, and then its own."""
+        return self.lane.path if self.lane else (self.agent,)
+
+    @property
+    def host_id(self) -> str | None:
+        """The checkpoint that its lane belongs to."""
+        return self.lane.host_id if self.lane else None
+
+    @property
+    def slot(self) -> str:
+        """Its lane's name at that host."""
+        return self.lane.slot if self.lane else ""
+
+    @property
+    def is_parallel(self) -> bool:
+        """Whether other lanes may be at work beside its own."""
+        return bool(self.lane and self.lane.is_parallel)
+
+    def followed_by(self, changes: tuple[Change, ...], origin: Origin = Origin.NODE, **fields: Any) -> "Checkpoint":
+        """The next checkpoint of its lane."""
+        made = made_after(self.made, origin, changes) if self.lane else ()
+        fields = {"node": self.node, "next_nodes": self.next_nodes, "lane": self.lane, **fields}
+        if "state" not in fields:
+            fields["state"] = self.state.after(changes)
+        return Checkpoint(agent=self.agent, parent_id=self.id, changes=changes, origin=origin, made=made, **fields)
+
+
+def made_after(made: tuple[Change, ...], origin: Origin, changes: tuple[Change, ...]) -> tuple[Change, ...]:
+    """What a lane has to hand back after one more checkpoint."""
+    if origin is Origin.ENTRY:
+        return ()
+    if origin is Origin.CARRIED:
+        # The host has these changes itself, and what the lane wrote earlier must not undo them at the join.
+        edited = {change.key for change in changes if change.replaces}
+        return tuple(change for change in made if change.key not in edited)
+    return made + changes
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +138,12 @@ class Pause:
     node: str
     tool_feedbacks: tuple[ToolFeedback, ...] = ()
     tools_automatically_approved: tuple[ToolCall, ...] = ()
+    is_resumed: bool = False
 
     @property
-    def needs_person(self) -> bool:
-        """Whether any call waits for a decision or a settlement."""
-        return any(call.needs_person for call in self.tool_feedbacks)
+    def is_open(self) -> bool:
+        """Whether it still holds its lane back."""
+        return not self.is_resumed or any(call.needs_person for call in self.tool_feedbacks)
 
     def feedback_on(self, call_id: str) -> ToolFeedback | None:
         """The gated call with this id."""
@@ -88,17 +172,13 @@ class Turn:
         return self.pause.feedback_on(call_id) if self.pause else None
 
 
-def closing(head: Checkpoint, turn: Turn, not_run: str) -> Checkpoint:
-    """The last checkpoint of a run that was cut short. It answers every open call, so the thread can go on."""
-    not_run = not_run if head.origin is Origin.NODE else notices.TAKEN_BACK
-    results = [
-        notices.tell(call, notices.cut_short(turn.feedback_on(call.id), turn.executions.get(call.id), not_run))
-        for call in (open_calls(head.state["messages"]) if _is_agent_at_work(head) else ())
-    ]
-    changes = (Change("messages", KeyStrategy.APPEND, results),) if results else ()
-    state = head.state.after(changes)
-    return Checkpoint(node=CLOSED, agent=head.agent, next=None, state=state, changes=changes, parent_id=head.id)
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """The open pauses that hold a lane back, in it or below it, each with its checkpoint."""
 
+    pauses: tuple[tuple[Pause, Checkpoint], ...]
 
-def _is_agent_at_work(head: Checkpoint) -> bool:
-    return head.next is not None and head.next.startswith((TOOL_NODE, HOOK_PREFIX)) and "messages" in head.state
+    @property
+    def ids(self) -> list[str]:
+        """Those of the pauses."""
+        return [pause.id for pause, _ in self.pauses]

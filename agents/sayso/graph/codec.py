@@ -34,16 +34,23 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def encode(changes: Iterable[Change]) -> str:
-    """Raises `InvalidState`, naming the key, for a value that would not come back as it went in."""
-    return f"[{','.join([str(VERSION), *map(_encode_change, changes)])}]"
+def encode(changes: Iterable[Change], *, with_given: bool = False) -> str:
+    """Raises `InvalidState`, naming the key, for a value that would not come back as it went in.
+
+    A change is `[key, strategy, value]`. With `given`, a fourth member lists that, or is empty if it is the value.
+    """
+    return f"[{','.join([str(VERSION), *(_encode_change(change, with_given) for change in changes)])}]"
 
 
-def _encode_change(change: Change) -> str:
+def _encode_change(change: Change, with_given: bool) -> str:
     try:
-        return exactjson.dumps([change.key, change.strategy, _write(change.value)])
+        parts = [exactjson.dumps(part) for part in (change.key, change.strategy, _write(change.value))]
+        if with_given and change.given:
+            given = exactjson.dumps(_write(change.given[0]))
+            parts.append("[]" if given == parts[-1] else f"[{given}]")
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidState(f'State key "{change.key}" cannot be stored: {error}') from None
+    return f"[{','.join(parts)}]"
 
 
 def decode(text: str) -> tuple[Change, ...]:
@@ -51,7 +58,12 @@ def decode(text: str) -> tuple[Change, ...]:
     version, *changes = exactjson.loads(text)
     if version != VERSION:
         raise InvalidState(f"This checkpoint is in format {version}, from a later release of Sayso.")
-    return tuple(Change(key, KeyStrategy(strategy), _read(value)) for key, strategy, value in changes)
+    return tuple(_decode_change(*change) for change in changes)
+
+
+def _decode_change(key: str, strategy: str, stored: Any, given: list[Any] | None = None) -> Change:
+    value = _read(stored)
+    return Change(key, KeyStrategy(strategy), value, () if given is None else tuple(_read(given)) or (value,))
 
 
 def _write(value: Any) -> Any:

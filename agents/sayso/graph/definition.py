@@ -1,19 +1,30 @@
-"""A graph that is ready to run: its nodes, its edges and how it takes input."""
+"""A graph that is ready to run: its nodes, its edges, the graphs inside it, and how it takes input."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 from sayso.contexts import NodeContext
-from sayso.errors import AgentChanged
+from sayso.errors import AgentChanged, InvalidRequest
 from sayso.feedback import ToolFeedback
-from sayso.graph.checkpoints import START, Checkpoint, Pause, Turn
+from sayso.graph.checkpoints import END, START, Checkpoint, LaneKind, Pause, Turn, Waiting
+from sayso.graph.routes import Routes
 from sayso.graph.saver import Journal
-from sayso.graph.state import OverAllState, Strategies
-from sayso.messages import AssistantMessage, Message
+from sayso.graph.state import Change, OverAllState, Strategies
+from sayso.messages import AssistantMessage, Message, UserMessage
 from sayso.signatures import Form
 from sayso.usage import Usage
+
+Update = Mapping[str, Any]
+
+
+class RunChild(Protocol):
+    """Runs one of the graph's `children` in a lane, or takes that lane up where it stands."""
+
+    async def __call__(self, name: str, kind: LaneKind, slot: str, input: object = None) -> Checkpoint | Waiting:
+        """The lane's last checkpoint, once it has ended. Only a tool has an `input`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +35,7 @@ class Step:
     turn: Turn
     journal: Journal
     context: NodeContext
+    run_child: RunChild
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +44,17 @@ class NodeResult:
 
     `typed` has objects that stand in the state for plain values of `update`, which are what is stored.
     `decision` is the run's result, where that is final before the run ends.
+    `changes` come before `update`, and are what a child has handed back.
     """
 
-    update: Mapping[str, Any]
+    update: Update
     messages: tuple[Message, ...] = ()
     token_usage: Usage | None = None
     origin_data: Any = None
     response_id: str | None = None
     typed: Mapping[str, Any] = field(default_factory=dict)
     decision: Any = None
+    changes: tuple[Change, ...] = ()
 
 
 class Node(Protocol):
@@ -48,55 +62,138 @@ class Node(Protocol):
 
     costly: bool
 
-    async def run(self, step: Step) -> NodeResult | Pause:
-        """Do the work, or record a pause in the journal and return it."""
+    async def run(self, step: Step) -> NodeResult | Pause | Waiting:
+        """Do the work; or record a pause in the journal and return it; or return what a child waits for."""
 
 
-Edge = str | Callable[[OverAllState, NodeContext], Awaitable[str]]
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """Leads to all of `targets`, or to those that `choose` names. Those may be unknown until then."""
+
+    targets: tuple[str, ...] | None
+    choose: Callable[[OverAllState, NodeContext], Awaitable[Sequence[str]]] | None = None
+
+    @classmethod
+    def to(cls, *targets: str) -> "Edge":
+        """An edge with no condition."""
+        return cls(targets)
+
+    @property
+    def at_start(self) -> tuple[str, ...]:
+        """What a first checkpoint has next. Behind a condition that is `START`, until the executor has asked."""
+        return (START,) if self.choose else heading(self.targets or ())
+
+    async def follow(self, state: OverAllState, context: NodeContext) -> tuple[str, ...]:
+        """The nodes that run next."""
+        return heading(await self.choose(state, context) if self.choose else self.targets or ())
+
+
+def heading(nodes: Sequence[str]) -> tuple[str, ...]:
+    """Each node once. `END` comes only when nothing else is left."""
+    return tuple(node for node in dict.fromkeys(nodes) if node != END) or (END,)
+
+
+def last_text(state: OverAllState) -> str | None:
+    """What the model said last, unless that was a decision which a reviewer then rejected or changed."""
+    messages = state.get("messages")
+    for each in reversed(messages) if isinstance(messages, list) else ():
+        if isinstance(each, AssistantMessage):
+            return each.text
+        if isinstance(each, UserMessage) and each.automatic:
+            break
+    return None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Graph:
-    """Everything that the executor and a store need to know of an agent or a compiled graph.
-
-    `forms` has the arguments of all that a reviewer may be asked about, by name. If a state holds what a person
-    has approved, `reopen` gives the update and the node that put it to a person again.
-    """
+    """Everything that the executor and a store need to know of an agent or a compiled graph."""
 
     name: str
     nodes: Mapping[str, Node]
     edges: Mapping[str, Edge]
     key_strategies: Strategies
-    read_input: Callable[[object], Mapping[str, Any]]
+    read_input: Callable[[object], Update]
     max_steps: int
-    forms: Mapping[str, Form] = field(default_factory=dict)
-    read_edit: Callable[[OverAllState, Mapping[str, Any]], Mapping[str, Any]] = lambda state, values: values
-    reroutes_edits: bool = True
-    reopen: Callable[[OverAllState], tuple[Mapping[str, Any], str] | None] = lambda state: None
-    result_key: str | None = None
-    read_result: Callable[[Any], Any] | None = None
     interrupt_before: frozenset[str] = frozenset()
     interrupt_after: frozenset[str] = frozenset()
+    read_edit: Callable[[OverAllState, Update], Update] = lambda state, values: values
+    reroutes_edits: bool = True
 
-    def first_checkpoint(self, head: Checkpoint | None, update: Mapping[str, Any]) -> Checkpoint:
-        """Where a new run starts. Behind a conditional edge, `next` is `START` until the executor has asked it."""
+    result: Callable[[OverAllState], Any] = last_text
+    """What a run that ends in a state has come to."""
+    typed_keys: Sequence[tuple[str, Callable[[Any], Any]]] = ()
+    """Keys that are stored as plain data, each with a function that gives its object back."""
+
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    """The arguments of all that a reviewer may be asked about, by name."""
+    gated: frozenset[str] = frozenset()
+    """Those of `forms` that the graph itself always puts to a reviewer."""
+    decision_keys: frozenset[str] = frozenset()
+    """Keys that hold what a person must approve, here or in a child, and that no input or edit may set."""
+    reopen: Callable[[OverAllState], tuple[Update, str] | None] = lambda state: None
+    """If a state holds this graph's own approved decision: the update and the node that ask for it again."""
+
+    children: Mapping[str, "Graph"] = field(default_factory=dict)
+    """The graphs that its nodes and tools run, by name."""
+    enter: Callable[[OverAllState], Update] = lambda state: {}
+    """What it adds to a state that it is given as a node."""
+    private_keys: frozenset[str] = frozenset()
+    """Its own bookkeeping, which it does not hand back."""
+
+    @cached_property
+    def routes(self) -> Routes:
+        """For its fan-outs."""
+        return Routes({node: edge.targets for node, edge in self.edges.items()})
+
+    def first_checkpoint(self, head: Checkpoint | None, update: Update) -> Checkpoint:
+        """Where a new run starts. It has no decision but its own."""
+        self.check_unreviewed(update)
         before = (head.state if head else OverAllState()).under(self.key_strategies)
-        changes = before.changes_for(update)
-        edge = self.edges[START]
+        changes = before.changes_for({**update, **dict.fromkeys(sorted(self.decision_keys))})
         return Checkpoint(
             node=START,
             agent=self.name,
-            next=edge if isinstance(edge, str) else START,
+            next_nodes=self.edges[START].at_start,
             state=before.after(changes),
             changes=changes,
             parent_id=head.id if head else None,
         )
+
+    def check_unreviewed(self, update: Update) -> None:
+        """Raises if an input or an edit would set a decision."""
+        if given := sorted(self.decision_keys & update.keys()):
+            raise InvalidRequest(f'"{given[0]}" holds a decision, which only the model and its reviewer may set.')
 
     def node(self, name: str) -> Node:
         """The node that a stored checkpoint names."""
         if name not in self.nodes:
             raise AgentChanged(f'This run waits at node "{name}", which "{self.name}" no longer has.')
         return self.nodes[name]
+
+    def child(self, name: str) -> "Graph":
+        """The child that a stored checkpoint names."""
+        if name not in self.children:
+            raise AgentChanged(f'This run waits inside "{name}", which "{self.name}" no longer has.')
+        return self.children[name]
+
+    def at(self, path: Sequence[str]) -> "Graph":
+        """The graph at the end of a path that starts with this one."""
+        return self.child(path[1]).at(path[1:]) if len(path) > 1 else self
+
+    def inside(self, kind: LaneKind, name: str) -> "Graph":
+        """The graph that a lane runs. One that shares this one's state takes the strategies that it lacks."""
+        if kind is LaneKind.PARALLEL:
+            return self
+        child = self.child(name)
+        if kind is LaneKind.TOOL or self.key_strategies.keys() <= child.key_strategies.keys():
+            return child
+        return replace(child, key_strategies={**self.key_strategies, **child.key_strategies})
+
+    def form_names(self) -> Iterator[str]:
+        """All that a reviewer may be asked about, at any depth."""
+        yield from self.forms
+        for child in self.children.values():
+            yield from child.form_names()
 
     def check_edit(self, call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
         """The normal form of a reviewer's arguments for a call."""
@@ -105,23 +202,10 @@ class Graph:
         return self.forms[call.name].normalise_edit(arguments)
 
     def revived(self, stored: OverAllState) -> OverAllState:
-        """A state as this graph's code expects it: under its strategies, with a structured result as its object."""
-        state = stored.under(self.key_strategies)
-        if self.result_key and self.read_result and (value := state.get(self.result_key)) is not None:
-            with suppress(ValueError):  # It is from before the type changed, and stays plain.
-                return state.holding({self.result_key: self.read_result(value)})
-        return state
-
-    def result(self, state: OverAllState) -> Any:
-        """What a run that ends in this state has come to."""
-        if self.result_key:
-            return state.get(self.result_key)
-        messages = state.get("messages")
-        newest_first = reversed(messages) if isinstance(messages, list) else ()
-        return next((each.text for each in newest_first if isinstance(each, AssistantMessage)), None)
-
-    def breakpoint_at(self, checkpoint: Checkpoint) -> str | None:
-        """The node that asks for a pause at this checkpoint."""
-        if checkpoint.node in self.interrupt_after:
-            return checkpoint.node
-        return checkpoint.next if checkpoint.next in self.interrupt_before else None
+        """A state as this graph's code expects it: under its strategies, with structured results as their objects."""
+        typed = {}
+        for key, read in self.typed_keys:
+            if (value := stored.get(key)) is not None:
+                with suppress(ValueError):  # It is another agent's, or from before the type changed, and stays plain.
+                    typed[key] = read(value)
+        return stored.under(self.key_strategies).holding(typed)

@@ -1,20 +1,29 @@
-"""The one run loop. It carries a run from a checkpoint to its next pause or its end."""
+"""The one run loop. It carries a run from where it stands to its next pause or its end.
+
+A child, and each branch of a fan-out, is the same loop on a lane of its own. Nothing but checkpoints says how far
+a lane has got, so a run that is taken up again walks down into its lanes and goes on there.
+"""
 
 import asyncio
 import itertools
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from sayso.config import new_id
+from sayso.config import RunnableConfig, new_id
 from sayso.contexts import NodeContext
 from sayso.errors import RunLost, SaysoError, StepLimit
-from sayso.graph.checkpoints import END, START, TOOL_NODE, Checkpoint, Origin, Pause, Turn
-from sayso.graph.definition import Graph, NodeResult, Step
+from sayso.graph.checkpoints import END, JOIN, START, TOOL_NODE, Checkpoint, Lane, LaneKind, Origin, Pause, Waiting
+from sayso.graph.definition import Graph, NodeResult, Step, Update, heading
+from sayso.graph.joining import joined
 from sayso.graph.narration import Narrator
+from sayso.graph.parallel import Stop, side_by_side
+from sayso.graph.places import Place
 from sayso.graph.saver import Journal
-from sayso.graph.state import copied
+from sayso.graph.state import Change, OverAllState, copied
 from sayso.outputs import InterruptionMetadata, NodeOutput
 from sayso.reporting import Reporter
+from sayso.usage import Usage
 
 
 class Listener(Protocol):
@@ -27,105 +36,192 @@ class Listener(Protocol):
         """Return when the run may start its next node."""
 
 
+@dataclass(slots=True)
+class _Run:
+    """What all the lanes of a run share."""
+
+    journal: Journal
+    listener: Listener | None
+    config: RunnableConfig
+    usage: Usage
+    holds_costly_work: bool = False
+
+
 class Executor:
     """Runs a graph against a journal."""
 
     def __init__(self, graph: Graph, journal: Journal, listener: Listener | None = None) -> None:
         self._graph = graph
-        self._journal = journal
-        self._listener = listener
-        position = journal.position
-        self._config = position.config
-        self._head = replace(position.checkpoint, state=graph.revived(position.checkpoint.state))
-        self._turn = position.turn
-        self._usage = position.token_usage
-        self._holds_costly_work = False
+        self._run = _Run(journal, listener, journal.position.config, journal.position.token_usage)
 
     async def run(self) -> NodeOutput:
-        """The pause or the end. Any error is recorded as the run's failure, and raised."""
+        """A pause or the end. Any error is recorded as the run's failure, and raised."""
+        journal = self._run.journal
         try:
-            last = await self._run_nodes()
+            outputs = await self._to_rest(journal.position.place)
         except RunLost:
             raise
+        except Exception as error:
+            await journal.fail(error)
+            raise
+        for output in outputs:
+            self._emit(output)
+        return next((each for each in outputs if getattr(each, "config", None) == self._run.config), outputs[0])
+
+    async def _to_rest(self, top: Place) -> list[NodeOutput]:
+        first = top.checkpoint
+        for place in top:
+            self._graph.at(place.checkpoint.path)  # A child that is gone would leave its calls unanswered.
+        is_new = first.node == START and not top.lanes
+        if (is_new or all(place.checkpoint.origin is Origin.BRANCH for place in top)) and not any(
+            place.turn.pause for place in top
+        ):
+            self._emit(NodeOutput(node=START, agent=first.agent, state=self._graph.revived(first.state)))
+        stop = await _LaneRunner(self._run, self._graph, top).run()
+        if isinstance(stop, Waiting):
+            await self._run.journal.rest(stop.ids)
+            return [InterruptionMetadata.of(pause, at, self._run.config) for pause, at in stop.pauses]
+        usage, state = self._run.usage, stop.state
+        self._run.journal.add(stop.followed_by((), node=END, next_nodes=(), state=state, token_usage=usage))
+        end = NodeOutput(node=END, agent=stop.agent, state=state, token_usage=usage, result=self._graph.result(state))
+        await self._run.journal.finish(end)
+        return [end]
+
+    def _emit(self, output: NodeOutput) -> None:
+        if self._run.listener:
+            self._run.listener.hear(output)
+
+
+class _LaneRunner:
+    """Runs one lane. A branch of a fan-out ends where it would leave its `region`."""
+
+    def __init__(self, run: _Run, graph: Graph, place: Place, region: frozenset[str] | None = None) -> None:
+        self._run = run
+        self._graph = graph
+        self._place = replace(place, checkpoint=replace(place.checkpoint, state=graph.revived(place.checkpoint.state)))
+        self._region = region
+        self._started_at: datetime | None = None
+
+    @property
+    def _head(self) -> Checkpoint:
+        return self._place.checkpoint
+
+    async def run(self) -> Stop:
+        for steps in itertools.count():
+            # Nodes that never wait would otherwise keep the loop from other runs, and from a cancel.
+            await (self._run.listener.catch_up() if self._run.listener else asyncio.sleep(0))
+            nodes = self._head.next_nodes
+            is_over = self._head.next in (END, None) or not (self._region is None or self._region.issuperset(nodes))
+            if pause := await self._breakpoint(None if is_over or len(nodes) > 1 else nodes[0]):
+                return Waiting(((pause, self._head),))
+            if is_over:
+                return self._head
+            if steps == self._graph.max_steps:
+                break
+            if waiting := await self._step(nodes):
+                return waiting
+        raise StepLimit(f'"{self._graph.name}" took {self._graph.max_steps} steps without pausing or ending.')
+
+    async def _breakpoint(self, coming: str | None) -> Pause | None:
+        if pause := self._place.turn.pause:
+            return pause if pause.is_open else None
+        after = self._head.node in self._graph.interrupt_after
+        if self._place.lanes or not (after or coming in self._graph.interrupt_before):
+            return None
+        pause = Pause(new_id(), self._head.node if after else coming or "")
+        await self._run.journal.pause(self._head, pause)
+        return pause
+
+    async def _step(self, nodes: tuple[str, ...]) -> Waiting | None:
+        self._started_at = self._head.created_at if self._place.lanes else datetime.now(UTC)
+        try:
+            return await (self._fan_out(nodes) if len(nodes) > 1 else self._run_node(nodes[0]))
         except asyncio.CancelledError as cancelled:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            failure = SaysoError(f'"{self._head.next}" awaited something that was cancelled.', code="NODE_FAILED")
-            await self._journal.fail(failure)
-            raise failure from cancelled
-        except Exception as error:
-            await self._journal.fail(error)
-            raise
-        self._emit(last)
-        return last
+            raise SaysoError(f'"{nodes[0]}" awaited something that was cancelled.', code="NODE_FAILED") from cancelled
 
-    async def _run_nodes(self) -> NodeOutput:
-        if (self._head.node == START or self._head.origin is Origin.BRANCH) and self._turn.pause is None:
-            self._emit(NodeOutput(node=START, agent=self._graph.name, state=self._head.state))
-        for steps in itertools.count():
-            # Nodes that never wait would otherwise keep the loop from other runs, and from a cancel.
-            await (self._listener.catch_up() if self._listener else asyncio.sleep(0))
-            if pause := await self._breakpoint():
-                return InterruptionMetadata.of(pause, self._head, self._config)
-            if self._head.next in (END, None):
-                return await self._finish()
-            if steps == self._graph.max_steps:
-                break
-            if pause := await self._run_node(self._head.next):
-                return InterruptionMetadata.of(pause, self._head, self._config)
-        raise StepLimit(f'"{self._graph.name}" took {self._graph.max_steps} steps without pausing or ending.')
-
-    async def _breakpoint(self) -> Pause | None:
-        node = self._graph.breakpoint_at(self._head)
-        if node is None or self._turn.pause is not None:
-            return None
-        pause = Pause(new_id(), node)
-        await self._journal.pause(pause)
-        return pause
-
-    async def _run_node(self, name: str) -> Pause | None:
-        narrator = Narrator(name, self._head, self._graph.name, self._listener.hear) if self._listener else None
-        metadata, reporter = copied(self._config.metadata), narrator or Reporter()
-        context = NodeContext(thread_id=self._config.thread_id, metadata=metadata, step=name, reporter=reporter)
+    async def _run_node(self, name: str) -> Waiting | None:
+        run = self._run
+        narrator = Narrator(name, self._head, run.listener.hear) if run.listener else None
+        metadata, reporter = copied(run.config.metadata), narrator or Reporter()
+        context = NodeContext(thread_id=run.config.thread_id, metadata=metadata, step=name, reporter=reporter)
         if name == START:
             await self._advance(name, NodeResult({}), context)
             return None
         node = self._graph.node(name)
-        if node.costly and self._holds_costly_work:
-            await self._journal.commit()
-        result = await node.run(Step(self._head, self._turn, self._journal, context))
-        if isinstance(result, Pause):
-            return result
+        if node.costly and run.holds_costly_work:
+            await run.journal.commit()
+        result = await node.run(Step(self._head, self._place.turn, run.journal, context, self._run_child))
+        if not isinstance(result, NodeResult):
+            return Waiting(((result, self._head),)) if isinstance(result, Pause) else result
         await self._advance(name, result, context)
         # The tool node's first claim has committed all before it. Without a claim, the next commit is soon enough.
-        self._holds_costly_work = node.costly or (self._holds_costly_work and name != TOOL_NODE)
+        run.holds_costly_work = node.costly or (run.holds_costly_work and (name != TOOL_NODE or self._head.is_parallel))
         if narrator:
             narrator.finished(result, self._head)
         return None
 
     async def _advance(self, name: str, result: NodeResult, context: NodeContext) -> None:
-        changes = self._head.state.changes_for(result.update)
-        state = self._head.state.after(changes).holding(result.typed)
-        edge = self._graph.edges[name]
-        following = edge if isinstance(edge, str) else await edge(state, context)
-        self._add(node=name, next=following, state=state, changes=changes, token_usage=result.token_usage)
-        if result.token_usage:
-            self._usage += result.token_usage
-
-    async def _finish(self) -> NodeOutput:
-        self._add(node=END, next=None, state=self._head.state, token_usage=self._usage)
-        state = self._head.state
-        end = NodeOutput(
-            node=END, agent=self._graph.name, state=state, token_usage=self._usage, result=self._graph.result(state)
+        state = self._graph.revived(self._head.state.after(result.changes)) if result.changes else self._head.state
+        changes = state.changes_for(result.update)
+        state = state.after(changes).holding(result.typed)
+        following = await self._graph.edges[name].follow(state, context)
+        self._add(
+            result.changes + changes, node=name, next_nodes=following, state=state, token_usage=result.token_usage
         )
-        await self._journal.finish(end)
-        return end
+        if result.token_usage:
+            self._run.usage += result.token_usage
 
-    def _add(self, **fields: Any) -> None:
-        checkpoint = Checkpoint(agent=self._graph.name, parent_id=self._head.id, **fields)
-        self._journal.add(checkpoint)
-        self._head, self._turn = checkpoint, Turn()
+    def _add(self, changes: tuple[Change, ...], **fields: Any) -> None:
+        self._place = Place(self._head.followed_by(changes, started_at=self._started_at, **fields))
+        self._run.journal.add(self._head)
 
-    def _emit(self, output: NodeOutput) -> None:
-        if self._listener:
-            self._listener.hear(output)
+    async def _run_child(self, name: str, kind: LaneKind, slot: str, input: object = None) -> Stop:
+        child, place = self._graph.inside(kind, name), self._place.lanes.get(slot)
+        if place is None:
+            state = (OverAllState() if kind is LaneKind.TOOL else self._head.state).under(child.key_strategies)
+            update = child.read_input(input) if kind is LaneKind.TOOL else child.enter(state)
+            place = self._open(kind, slot, (*self._head.path, name), child.edges[START].at_start, state, update)
+        return await _LaneRunner(self._run, child, place).run()
+
+    async def _fan_out(self, nodes: tuple[str, ...]) -> Waiting | None:
+        head, graph = self._head, self._graph
+        for name in nodes:
+            graph.node(name)
+        regions = graph.routes.branches(nodes, after_join=head.node == JOIN)
+
+        async def run_branch(name: str, place: Place | None) -> Stop:
+            place = place or self._open(LaneKind.PARALLEL, name, head.path, (name,), head.state, {})
+            return await _LaneRunner(self._run, graph, place, regions[name] & (self._region or regions[name])).run()
+
+        ends = await side_by_side(list(regions), self._place, run_branch, self._run.journal)
+        if isinstance(ends, Waiting):
+            return ends
+        changes = joined(head.state, {name: end.made for name, end in ends.items()})
+        following = heading([node for name in nodes for node in (ends[name].next_nodes if name in ends else [name])])
+        self._add(changes, node=JOIN, next_nodes=following, state=graph.revived(head.state.after(changes)))
+        return None
+
+    def _open(
+        self,
+        kind: LaneKind,
+        slot: str,
+        path: tuple[str, ...],
+        first: tuple[str, ...],
+        state: OverAllState,
+        update: Update,
+    ) -> Place:
+        changes = state.changes_for(update)
+        entry = Checkpoint(
+            node=START,
+            agent=path[-1],
+            next_nodes=first,
+            state=state.after(changes),
+            changes=changes,
+            parent_id=self._head.id,
+            origin=Origin.ENTRY,
+            lane=Lane(self._head.id, slot, kind, path, self._head.is_parallel or kind is LaneKind.PARALLEL),
+        )
+        self._run.journal.add(entry)
+        return Place(entry)

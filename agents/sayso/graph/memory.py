@@ -1,114 +1,40 @@
 """A saver that keeps threads in this process."""
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from sayso import decisions, notices
 from sayso.config import RunnableConfig
 from sayso.errors import AlreadyClaimed, NotApproved, NotFound, RunLost, StaleCheckpoint, ThreadBusy
-from sayso.feedback import Execution, ExecutionStatus, Settlement, ToolFeedback
+from sayso.feedback import Execution, ExecutionStatus, ToolFeedback
 from sayso.graph import history
-from sayso.graph.checkpoints import END, Checkpoint, Pause, Turn, closing
+from sayso.graph.checkpoints import Checkpoint, Origin, Pause
 from sayso.graph.definition import Graph
+from sayso.graph.memory_thread import MemoryThread, Runner
+from sayso.graph.places import Place, closing
 from sayso.graph.saver import Position
-from sayso.graph.state import copied
 from sayso.outputs import StateSnapshot
-from sayso.usage import Usage
-
-
-@dataclass
-class _Thread:
-    """A thread. `config` and `usage` are of its latest run; `pause` and `executions` belong to the head."""
-
-    config: RunnableConfig
-    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
-    configs: dict[str, RunnableConfig] = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
-    pause: Pause | None = None
-    executions: dict[str, Execution] = field(default_factory=dict)
-    runner: "_Journal | None" = None
-    is_paused: bool = False
-    cancel_requested: bool = False
-
-    @property
-    def head(self) -> Checkpoint:
-        return next(reversed(self.checkpoints.values()))
-
-    @property
-    def turn(self) -> Turn:
-        return Turn(self.pause and self.pause.with_executions(self.executions), dict(self.executions))
-
-    def add(self, checkpoint: Checkpoint) -> None:
-        self.checkpoints[checkpoint.id], self.configs[checkpoint.id] = checkpoint, self.config
-        self.pause, self.executions = None, {}
-        if checkpoint.token_usage and checkpoint.node != END:
-            self.usage += checkpoint.token_usage
-
-    def snapshot(self, checkpoint: Checkpoint) -> StateSnapshot:
-        pause = self.turn.pause if self.is_paused and checkpoint is self.head else None
-        return StateSnapshot.of(checkpoint, self.configs[checkpoint.id], pause)
-
-    def check_free(self) -> None:
-        if self.runner or self.is_paused:
-            raise ThreadBusy(self.config.thread_id)
-
-    def begin(self, first: Checkpoint, metadata: Mapping[str, Any]) -> None:
-        self.config, self.usage = RunnableConfig(self.config.thread_id, metadata=copied(dict(metadata))), Usage()
-        self.add(first)
-
-    def rest(self, *, paused: bool) -> None:
-        self.runner, self.is_paused, self.cancel_requested = None, paused, False
-
-    def cancel(self) -> None:
-        runner = self.runner
-        if any(execution.status is ExecutionStatus.CLAIMED for execution in self.executions.values()):
-            self.cancel_requested = True
-        elif runner or self.head.next:
-            self.add(closing(self.head, self.turn, notices.CANCELLED))
-            self.rest(paused=False)
-            if runner:
-                runner.stop()
-
-    def take_feedback(self, graph: Graph, feedback: tuple[ToolFeedback | Settlement, ...]) -> None:
-        """Record all of the answers, or none."""
-        pause = self.turn.pause
-        if pause is None or any(each.interruption_id != pause.id for each in feedback):
-            raise StaleCheckpoint("This feedback is for an interruption that is not open on this thread.")
-        answers = [
-            decisions.Answer(each.id, each.result, each.arguments, each.reason, each.version)
-            for each in feedback
-            if isinstance(each, ToolFeedback)
-        ]
-        calls = {call.id: call for call in pause.tool_feedbacks}
-        calls |= {call.id: call for call in decisions.decide(pause.tool_feedbacks, answers, graph.check_edit)}
-        for settlement in (each for each in feedback if isinstance(each, Settlement)):
-            call = decisions.find(list(calls.values()), settlement.id)
-            execution = decisions.settle(call, settlement)
-            voided = execution.status is ExecutionStatus.NOT_RUN
-            calls[call.id] = decisions.ask_anew(call) if voided else replace(call, execution=execution)
-        self.pause = replace(pause, tool_feedbacks=tuple(calls.values()))
-        ungated = {call_id: each for call_id, each in self.executions.items() if call_id not in calls}
-        self.executions = ungated | {call.id: call.execution for call in calls.values() if call.execution}
 
 
 class InMemorySaver:
     """Keeps threads until the process ends. Any number of threads and event loops may share one."""
 
     def __init__(self) -> None:
-        self._threads: dict[str, _Thread] = {}
+        self._threads: dict[str, MemoryThread] = {}
         self._lock = threading.Lock()
 
     async def start(self, graph: Graph, update: Mapping[str, Any], config: RunnableConfig) -> "_Journal":
         """See `Saver`."""
         with self._lock:
-            thread = self._threads.get(config.thread_id) or _Thread(config)
+            thread = self._threads.get(config.thread_id) or MemoryThread(config)
             thread.check_free()
-            if thread.checkpoints and thread.head.next:
-                thread.add(closing(thread.head, thread.turn, notices.ABANDONED))
-            thread.begin(graph.first_checkpoint(thread.head if thread.checkpoints else None, update), config.metadata)
+            if thread.recent and thread.recent[0].next:
+                thread.add(closing(thread.place, notices.ABANDONED))
+            thread.begin([graph.first_checkpoint(thread.recent[0] if thread.recent else None, update)], config.metadata)
             self._threads[config.thread_id] = thread
             return _Journal(thread, self._lock)
 
@@ -117,58 +43,63 @@ class InMemorySaver:
         with self._lock:
             thread, source = self._find(config)
             thread.check_free()
-            thread.begin(history.branched(graph, source, update), config.metadata or thread.configs[source.id].metadata)
+            first = history.branched(graph, thread.place_at(source), update)
+            thread.begin(first, config.metadata or thread.configs[source.id].metadata)
             return _Journal(thread, self._lock)
 
     async def update(self, graph: Graph, values: Mapping[str, Any], config: RunnableConfig) -> RunnableConfig:
         """See `Saver`."""
         with self._lock:
             thread, source = self._find(config)
-            head = thread.head
-        edit = await history.edited(graph, source, values, thread.configs[source.id])
+            seen = thread.place
+            goes_back = seen.find(source.id) is None
+            top = thread.place_at(source) if goes_back else seen
+        copies = await history.edited(graph, top, source.id, values, thread.configs[source.id], goes_back=goes_back)
         with self._lock:
-            if thread.runner or (thread.is_paused and source is not thread.head):
+            if thread.runner or (thread.is_paused and goes_back):
                 raise ThreadBusy(config.thread_id)
-            if thread.head is not head:
+            if [each.checkpoint.id for each in thread.place] != [each.checkpoint.id for each in seen]:
                 raise StaleCheckpoint(f'Thread "{config.thread_id}" has just moved on. Look at it again.')
-            if source is head:
-                history.check_editable(thread.turn)
-            pause, thread.config = thread.pause if source is head else None, thread.configs[source.id]
-            thread.add(edit)
+            if not goes_back:
+                history.check_editable(thread.place)
+            thread.config = thread.configs[source.id]
+            for copy in copies:
+                thread.add(copy.checkpoint)
+                # Resuming from an edit at a breakpoint is what continues it, so the run must not stop there again.
+                if (pause := copy.source.turn.pause) and not pause.tool_feedbacks and not copy.stop_at:
+                    is_edited = copy.checkpoint.origin is Origin.EDIT
+                    thread.pauses[copy.checkpoint.id] = replace(pause, is_resumed=pause.is_resumed or is_edited)
             thread.rest(paused=False)
-            # Resuming from an edit at a breakpoint is what continues that breakpoint, so it must not stop there again.
-            is_continued = pause and not pause.tool_feedbacks and not history.new_breakpoint(graph, source, edit)
-            thread.pause = pause if is_continued else None
-            return thread.snapshot(edit).config
+            edit = next(copy.checkpoint for copy in copies if copy.source.checkpoint.id == source.id)
+            return thread.snapshot(edit, thread.place).config
 
     async def resume(self, graph: Graph, config: RunnableConfig) -> "_Journal | StateSnapshot":
         """See `Saver`."""
         with self._lock:
             thread, checkpoint = self._find(config)
-            if checkpoint is not thread.head:
+            now = thread.place
+            if (place := now.find(checkpoint.id)) is None:
                 raise StaleCheckpoint(
                     f'Thread "{config.thread_id}" has moved past this checkpoint. To go back, use config.branch().'
                 )
             if thread.runner:
                 raise ThreadBusy(config.thread_id)
-            if config.feedback:
-                thread.take_feedback(graph, config.feedback)
-            pause = thread.turn.pause
-            if checkpoint.next is None or (pause and pause.needs_person):
-                return thread.snapshot(checkpoint)
-            return _Journal(thread, self._lock)
+            thread.resume(graph, config, place)
+            return _Journal(thread, self._lock, checkpoint.id) if checkpoint.next else thread.snapshot(checkpoint, now)
 
     async def snapshot(self, config: RunnableConfig) -> StateSnapshot:
         """See `Saver`."""
         with self._lock:
             thread, checkpoint = self._find(config)
-            return thread.snapshot(checkpoint)
+            return thread.snapshot(checkpoint, thread.place)
 
     async def history(self, config: RunnableConfig) -> list[StateSnapshot]:
         """See `Saver`."""
         with self._lock:
-            thread = self._threads.get(config.thread_id)
-            return [thread.snapshot(each) for each in reversed(thread.checkpoints.values())] if thread else []
+            if (thread := self._threads.get(config.thread_id)) is None:
+                return []
+            now = thread.place
+            return [thread.snapshot(each, now) for each in reversed(thread.checkpoints.values())]
 
     async def cancel(self, config: RunnableConfig) -> None:
         """See `Saver`."""
@@ -176,31 +107,31 @@ class InMemorySaver:
             if thread := self._threads.get(config.thread_id):
                 thread.cancel()
 
-    def _find(self, config: RunnableConfig) -> tuple[_Thread, Checkpoint]:
+    def _find(self, config: RunnableConfig) -> tuple[MemoryThread, Checkpoint]:
         thread = self._threads.get(config.thread_id)
         if thread is None:
             raise NotFound(f'There is no thread "{config.thread_id}".')
         if config.checkpoint_id is None:
-            return thread, thread.head
+            return thread, thread.place.head.checkpoint
         if config.checkpoint_id not in thread.checkpoints:
             raise NotFound(f'Thread "{config.thread_id}" has no checkpoint "{config.checkpoint_id}".')
         return thread, thread.checkpoints[config.checkpoint_id]
 
 
 class _Journal:
-    """A `LocalJournal` on a `_Thread`. Making one takes the run."""
+    """A `LocalJournal` on a `MemoryThread`. Making one takes the run."""
 
-    def __init__(self, thread: _Thread, lock: threading.Lock) -> None:
+    def __init__(self, thread: MemoryThread, lock: threading.Lock, resumed_at: str | None = None) -> None:
         self._thread = thread
         self._lock = lock
-        self.position = Position(thread.config, thread.head, thread.turn, thread.usage)
-        self.stop: Callable[[], object] = lambda: None
-        thread.runner, thread.is_paused = self, False
+        self._runner = Runner()
+        self.position = Position(replace(thread.config, checkpoint_id=resumed_at), thread.place, thread.usage)
+        thread.runner, thread.is_paused = self._runner, False
 
     @contextmanager
-    def _held(self) -> Iterator[_Thread]:
+    def _held(self) -> Iterator[MemoryThread]:
         with self._lock:
-            if self._thread.runner is not self:
+            if self._thread.runner is not self._runner or self._thread.cancel_requested:
                 raise RunLost
             yield self._thread
 
@@ -211,36 +142,48 @@ class _Journal:
     async def commit(self) -> None:
         """`add` has stored everything."""
 
-    async def pause(self, pause: Pause) -> None:
+    async def pause(self, at: Checkpoint, pause: Pause) -> None:
         with self._held() as thread:
-            thread.pause = pause
-            thread.rest(paused=True)
+            thread.pauses[at.id] = pause
 
-    async def ask_anew(self, calls: Sequence[ToolFeedback]) -> None:
+    async def ask_anew(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> None:
         with self._held() as thread:
-            thread.pause = thread.pause and thread.pause.with_calls(calls)
-            thread.rest(paused=True)
+            thread.pauses[at.id] = thread.pauses[at.id].with_calls(calls)
 
-    async def claim(self, checkpoint_id: str, call_id: str) -> None:
+    async def claim(self, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
         with self._held() as thread:
-            feedback = thread.pause.feedback_on(call_id) if thread.pause else None
+            pause = thread.pauses.get(checkpoint_id)
+            feedback = pause.feedback_on(call_id) if pause else None
             if feedback and not feedback.is_approved:
                 raise NotApproved(f'Call "{call_id}" is not approved.')
-            if call_id in thread.executions:
+            if call_id in thread.executions[checkpoint_id]:
                 raise AlreadyClaimed(f'Call "{call_id}" has already started.')
-            thread.executions[call_id] = Execution(ExecutionStatus.CLAIMED)
+            thread.executions[checkpoint_id][call_id] = Execution(ExecutionStatus.CLAIMED, is_delegated=is_delegated)
 
     async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
         with self._lock:
             thread = self._thread
-            recorded = thread.executions.get(call_id)
-            if thread.head.id != checkpoint_id or recorded is None or not decisions.takes_report(recorded):
+            recorded = thread.executions.get(checkpoint_id, {}).get(call_id)
+            if recorded is None or not decisions.takes_report(recorded):
                 return
-            thread.executions[call_id] = execution
+            thread.executions[checkpoint_id][call_id] = execution
+            pause = thread.pauses.get(checkpoint_id)
             if thread.cancel_requested:
                 thread.cancel()
-            elif execution.status is ExecutionStatus.UNKNOWN and thread.pause and thread.pause.feedback_on(call_id):
-                thread.rest(paused=True)
+            elif execution.status is ExecutionStatus.UNKNOWN and pause and pause.feedback_on(call_id):
+                thread.pauses[checkpoint_id] = replace(pause, is_resumed=False)
+
+    async def until_resumed(self, pause_ids: Sequence[str]) -> None:
+        """Never: a thread that is at work takes no feedback."""
+        await asyncio.Event().wait()
+
+    async def reload(self) -> Place:
+        with self._held() as thread:
+            return thread.place
+
+    async def rest(self, pause_ids: Sequence[str]) -> None:
+        with self._held() as thread:
+            thread.rest(paused=True)
 
     async def finish(self, end: object) -> None:
         with self._held() as thread:
@@ -250,10 +193,10 @@ class _Journal:
         await self.finish(error)
 
     def when_cancelled(self, stop: Callable[[], object]) -> None:
-        self.stop = stop
+        self._runner.stop = stop
 
     async def cancel(self) -> None:
         with self._lock:
-            self.stop = lambda: None
-            if self._thread.runner is self:
+            self._runner.stop = lambda: None
+            if self._thread.runner is self._runner:
                 self._thread.cancel()

@@ -16,8 +16,13 @@ from sayso.reporting import Progress, Reporter
 class Narrator(Reporter):
     """The `Reporter` of one node's one run."""
 
-    def __init__(self, node: str, before: Checkpoint, agent: str, hear: Callable[[NodeOutput], None]) -> None:
-        self._about: dict[str, Any] = {"node": node, "agent": agent, "state": before.state}
+    def __init__(self, node: str, before: Checkpoint, hear: Callable[[NodeOutput], None]) -> None:
+        self._about: dict[str, Any] = {
+            "node": node,
+            "agent": before.agent,
+            "state": before.state,
+            "sub_graph": len(before.path) > 1,
+        }
         self._hear = hear
         self._loop = asyncio.get_running_loop()
 

@@ -7,7 +7,9 @@ from typing import Any
 from sayso import blocking
 from sayso.config import RunnableConfig
 from sayso.errors import Cancelled, InvalidRequest, ThreadBusy
+from sayso.graph.children import AgentTool
 from sayso.graph.definition import Graph
+from sayso.graph.diagram import Diagram
 from sayso.graph.executor import Executor, Listener
 from sayso.graph.memory import InMemorySaver
 from sayso.graph.saver import LocalJournal, Saver
@@ -26,6 +28,14 @@ class Runnable:
         self.name = graph.name
         self.description = description
         self.saver: Saver = InMemorySaver() if saver is None else saver
+
+    def as_tool(self, *, name: str | None = None, description: str | None = None) -> AgentTool:
+        """A tool for another agent. It starts from its one argument, `input`, and its last text is the result."""
+        return AgentTool(self.graph, name or self.name, description or self.description)
+
+    def to_mermaid(self) -> str:
+        """Its graph, and those inside it, as a Mermaid flowchart."""
+        return Diagram.of(self.graph).mermaid()
 
     def invoke(self, input: object = None, config: RunnableConfig | None = None) -> OverAllState:
         """Run until a pause or the end, and return the state."""
@@ -98,10 +108,9 @@ class Runnable:
     async def _run(self, input: object, config: RunnableConfig | None, listener: Listener | None = None) -> NodeOutput:
         opened = await self._open(input, RunnableConfig() if config is None else _checked(config))
         if isinstance(opened, StateSnapshot):
-            output = opened.interruptions[0] if opened.interruptions else opened
             if listener:
-                listener.hear(output)
-            return output
+                listener.hear(opened)
+            return opened
         loop = asyncio.get_running_loop()
         work = asyncio.create_task(Executor(self.graph, opened, listener).run())
         opened.when_cancelled(lambda: loop.call_soon_threadsafe(work.cancel))
@@ -123,13 +132,18 @@ class Runnable:
             return await self.saver.branch(self.graph, None if is_same else self.graph.read_input(input), config)
         if config.checkpoint_id is None and not config.feedback:
             return await self.saver.start(self.graph, self.graph.read_input(input), config)
-        if input is not None and (snapshot := await self.saver.snapshot(config)).state != input:
-            if snapshot.interruptions:
+        if input is not None:
+            await self._check_is_own_state(input, config)
+        return await self.saver.resume(self.graph, config)
+
+    async def _check_is_own_state(self, input: object, config: RunnableConfig) -> None:
+        snapshots = [await self.saver.snapshot(each) for each in (config, RunnableConfig(config.thread_id))]
+        if not any(each.state == input for snapshot in snapshots for each in (snapshot, *snapshot.interruptions)):
+            if snapshots[0].interruptions:
                 raise ThreadBusy(config.thread_id)
             raise InvalidRequest(
                 "This config resumes a run, so it takes no input. For a new run, give only a thread_id."
             )
-        return await self.saver.resume(self.graph, config)
 
 
 def _checked(config: object) -> RunnableConfig:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from sayso.config import RunnableConfig
 from sayso.feedback import Execution, ToolFeedback
-from sayso.graph.checkpoints import Checkpoint, Pause, Turn
+from sayso.graph.checkpoints import Checkpoint, Pause
+from sayso.graph.places import Place
 from sayso.outputs import NodeOutput, StateSnapshot
 from sayso.usage import Usage
 
@@ -19,43 +20,52 @@ class Position:
     """Where a run stands. `config` has its thread and metadata, and `token_usage` its sum so far."""
 
     config: RunnableConfig
-    checkpoint: Checkpoint
-    turn: Turn = field(default_factory=Turn)
+    place: Place
     token_usage: Usage = field(default_factory=Usage)
 
 
 class Journal(Protocol):
-    """One runner's right to carry a run until it pauses or ends.
+    """One runner's right to carry a run until it pauses or ends. Parallel lanes share it.
 
     Once the run is cancelled or taken over, every write but `report` raises `RunLost`.
     Every async write also commits the checkpoints added before it.
+    A write that leaves a call to a person also gives the run up, unless its checkpoint is parallel.
     """
 
     position: Position
 
     def add(self, checkpoint: Checkpoint) -> None:
-        """Make this the thread's head, at the latest with the next commit."""
+        """Make this the last of its lane, at the latest with the next commit."""
 
     async def commit(self) -> None:
         """Store the checkpoints added so far."""
 
-    async def pause(self, pause: Pause) -> None:
-        """Store an interruption at the head, and give the run up."""
+    async def pause(self, at: Checkpoint, pause: Pause) -> None:
+        """Store an interruption."""
 
-    async def ask_anew(self, calls: Sequence[ToolFeedback]) -> None:
-        """Put these, undecided, in place of approved calls of the head's interruption, and give the run up."""
+    async def ask_anew(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> None:
+        """Put these, undecided, in place of approved calls of an interruption."""
 
-    async def claim(self, checkpoint_id: str, call_id: str) -> None:
+    async def claim(self, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
         """Record that a call is about to start. Raises if it has started before, or is gated and not approved."""
 
     async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
-        """Record an outcome, however late. An `UNKNOWN` one of a gated call gives the run up to a person."""
+        """Record an outcome, however late. An `UNKNOWN` one of a gated call goes to a person."""
+
+    async def until_resumed(self, pause_ids: Sequence[str]) -> None:
+        """Return once any of these pauses lets its lane go on. It writes nothing, so it may be cancelled."""
+
+    async def reload(self) -> Place:
+        """Where the run stands now, with what has been decided since it was taken up."""
+
+    async def rest(self, pause_ids: Sequence[str]) -> None:
+        """Give the run up, if that is not yet done, until one of these pauses is resumed."""
 
     async def finish(self, end: NodeOutput) -> None:
         """End the run at the head, with its last output."""
 
     async def fail(self, error: Exception) -> None:
-        """End the run so that it can be retried from the head."""
+        """End the run so that it can be retried from where it stands."""
 
 
 class LocalJournal(Journal, Protocol):
@@ -81,7 +91,7 @@ class Saver(Protocol):
         """Add an edit of the config's checkpoint as the head, cancelling a pause there, and give its config."""
 
     async def resume(self, graph: "Graph", config: RunnableConfig) -> LocalJournal | StateSnapshot:
-        """Record the config's feedback and take up the run. One that cannot go on gives its snapshot."""
+        """Record the config's feedback and take up the run. One that has ended gives its snapshot."""
 
     async def snapshot(self, config: RunnableConfig) -> StateSnapshot:
         """The config's checkpoint, or the thread's head. Raises `NotFound`."""

@@ -24,11 +24,20 @@ Strategies = Mapping[str, KeyStrategy | Callable[[Any, Any], Any]]
 
 
 class Change(NamedTuple):
-    """What an update did to one key. It replays without the graph's code, so a thread outlives its agent."""
+    """What an update did to one key. It replays without the graph's code, so a thread outlives its agent.
+
+    If the key's strategy is a function, `given` holds the one value that it was offered, for a join to offer again.
+    """
 
     key: str
     strategy: KeyStrategy
     value: Any
+    given: tuple[Any, ...] = ()
+
+    @property
+    def replaces(self) -> bool:
+        """Whether it takes no account of the old value."""
+        return self.strategy is KeyStrategy.REPLACE and not self.given
 
 
 def copied(value: T) -> T:
@@ -124,20 +133,21 @@ class OverAllState(Mapping[str, Any]):
                 return self._reduced(key, value, strategy)
 
     def _reduced(self, key: str, value: Any, reduce: Callable[[Any, Any], Any]) -> Change:
+        given = (copied(value),)
         if key not in self._data:
-            return Change(key, KeyStrategy.REPLACE, _first_value(reduce, value))
+            return Change(key, KeyStrategy.REPLACE, _first_value(reduce, value), given)
         old, new = self._data[key], reduce(self[key], value)
         # Storing only the tail keeps a growing list's history linear in size.
         if type(old) is list and type(new) is list and new[: len(old)] == old:
-            return Change(key, KeyStrategy.APPEND, new[len(old) :])
-        return Change(key, KeyStrategy.REPLACE, new)
+            return Change(key, KeyStrategy.APPEND, new[len(old) :], given)
+        return Change(key, KeyStrategy.REPLACE, new, given)
 
     def after(self, changes: Iterable[Change]) -> "OverAllState":
         """The state that these changes lead to."""
         data = dict(self._data)
         # Each key is copied once however many changes it takes, so replaying a long thread is linear.
         owned: set[str] = set()
-        for key, strategy, value in changes:
+        for key, strategy, value, _ in changes:
             if strategy is KeyStrategy.REPLACE:
                 data[key] = value
                 owned.discard(key)

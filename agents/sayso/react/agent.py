@@ -5,17 +5,18 @@ from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
 
+from sayso import conversation
 from sayso.contexts import NodeContext
 from sayso.errors import InvalidDefinition
+from sayso.graph import children
 from sayso.graph.builder import FunctionNode
 from sayso.graph.checkpoints import DECISION_NODE, END, EXPLANATION_NODE, HOOK_PREFIX, MODEL_NODE, START, TOOL_NODE
-from sayso.graph.definition import Edge, Graph, Node
+from sayso.graph.definition import Edge, Graph, Node, last_text
 from sayso.graph.runnable import Runnable
 from sayso.graph.saver import Saver
-from sayso.graph.state import KeyStrategy, OverAllState, Strategies
+from sayso.graph.state import OverAllState, Strategies
 from sayso.messages import open_calls
 from sayso.models.protocol import ChatModel
-from sayso.react.conversation import add_messages, read_edit, read_input
 from sayso.react.decision_node import DecisionNode
 from sayso.react.hooks import Hook, HumanInTheLoopHook
 from sayso.react.model_node import PROPOSAL, ExplanationNode, ModelNode, StructuredNode
@@ -39,7 +40,7 @@ class ReactAgent(Runnable):
         *,
         name: str,
         model: ChatModel,
-        tools: Iterable[Tool | Callable[..., Any]] = (),
+        tools: Iterable[Tool | Runnable | Callable[..., Any]] = (),
         hooks: Iterable[Hook] = (),
         saver: Saver | None = None,
         instruction: str = "",
@@ -52,7 +53,7 @@ class ReactAgent(Runnable):
         if output_key in ("messages", "input", PROPOSAL):
             raise InvalidDefinition(f'Agent "{name}" keeps its own "{output_key}". Choose another output_key.')
         self.model = model
-        self.tools = [each if isinstance(each, Tool) else Tool(each) for each in tools]
+        self.tools = [_as_tool(each) for each in tools]
         self.hooks = list(hooks)
         by_name = _by_name(name, self.tools)
         spec = output_type if output_type is None or isinstance(output_type, Structured) else Structured(output_type)
@@ -67,7 +68,8 @@ class ReactAgent(Runnable):
         closing = _hook_nodes(self.hooks, "after_agent")
         if spec and spec.explain:
             closing = {EXPLANATION_NODE: ExplanationNode(model, instruction, key, spec.explain), **closing}
-        nodes = {**opening, **round_, TOOL_NODE: ToolNode(by_name, _gates(name, self.hooks, by_name)), **closing}
+        gates = _gates(name, self.hooks, by_name)
+        nodes = {**opening, **round_, TOOL_NODE: ToolNode(by_name, gates), **closing}
         forms: dict[str, Form] = {each.name: each.signature for each in self.tools}
         if decision := DecisionNode(spec, key) if spec and spec.review is not None else None:
             nodes[DECISION_NODE] = decision
@@ -77,18 +79,27 @@ class ReactAgent(Runnable):
             name=name,
             nodes=nodes,
             edges=_edges(list(opening), list(round_), list(closing), is_reviewed=DECISION_NODE in nodes),
-            key_strategies=MappingProxyType(
-                {**(key_strategies or {}), "messages": add_messages, "input": KeyStrategy.REPLACE}
-            ),
-            read_input=read_input,
+            key_strategies=MappingProxyType({**(key_strategies or {}), **conversation.STRATEGIES}),
+            read_input=conversation.read_input,
             max_steps=len(opening) + max_rounds * (len(round_) + 1) + len(closing),
             forms=forms,
-            read_edit=read_edit,
+            gated=frozenset(gates),
+            read_edit=conversation.read_edit,
             reroutes_edits=False,
-            result_key=key if spec else None,
-            read_result=spec.shape.validate if spec else None,
+            result=(lambda state: state.get(key)) if spec else last_text,
+            typed_keys=[(key, spec.shape.validate)] if spec else (),
+            children=children.by_name(
+                name, (each.graph for each in self.tools if isinstance(each, children.AgentTool))
+            ),
+            enter=conversation.enter,
         )
         super().__init__(decision.guarding(graph) if decision else graph, saver, description)
+
+
+def _as_tool(given: Tool | Runnable | Callable[..., Any]) -> Tool:
+    if isinstance(given, Runnable):
+        return given.as_tool()
+    return given if isinstance(given, Tool) else Tool(given)
 
 
 def _by_name(agent: str, tools: Sequence[Tool]) -> dict[str, Tool]:
@@ -123,10 +134,13 @@ def _hook_nodes(hooks: Sequence[Hook], position: str) -> dict[str, Node]:
 def _edges(opening: list[str], round_: list[str], closing: list[str], *, is_reviewed: bool) -> dict[str, Edge]:
     ending = [*closing, END]
 
-    async def after_round(state: OverAllState, context: NodeContext) -> str:
-        if open_calls(state["messages"]):
-            return TOOL_NODE
-        return DECISION_NODE if is_reviewed and state.get(PROPOSAL) is not None else ending[0]
+    reviews = [DECISION_NODE] if is_reviewed else []
 
-    edges: dict[str, Edge] = dict([*pairwise([START, *opening, *round_]), *pairwise(ending)])
-    return edges | {round_[-1]: after_round, TOOL_NODE: round_[0], DECISION_NODE: ending[0]}
+    async def after_round(state: OverAllState, context: NodeContext) -> list[str]:
+        if open_calls(state["messages"]):
+            return [TOOL_NODE]
+        return reviews if reviews and state.get(PROPOSAL) is not None else ending[:1]
+
+    pairs = [*pairwise([START, *opening, *round_]), *pairwise(ending), (TOOL_NODE, round_[0])]
+    edges = {source: Edge.to(target) for source, target in (*pairs, *((each, ending[0]) for each in reviews))}
+    return edges | {round_[-1]: Edge((TOOL_NODE, *reviews, ending[0]), after_round)}

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sayso import exactjson, notices
 from sayso.config import new_id
 from sayso.contexts import ToolContext
-from sayso.errors import AgentChanged, InvalidDefinition, InvalidRequest
+from sayso.errors import AgentChanged, InvalidDefinition
 from sayso.feedback import Execution, ExecutionStatus, ToolFeedback
 from sayso.graph.checkpoints import DECISION_NODE, Pause
 from sayso.graph.definition import Graph, NodeResult, Step
@@ -43,19 +43,15 @@ class DecisionNode:
         """The graph with no way to a decision but through this node: not by an input, an edit or a branch."""
         keys = dict.fromkeys([self._key, PROPOSAL])
 
-        def checked(update: Mapping[str, Any]) -> Mapping[str, Any]:
-            if given := [key for key in keys if key in update]:
-                raise InvalidRequest(f'"{given[0]}" holds a decision, which only the model and its reviewer may set.')
-            return update
-
         def reopen(state: OverAllState) -> tuple[Mapping[str, Any], str] | None:
             decision = state.get(self._key)
             return None if decision is None else ({**keys, PROPOSAL: exactjson.plain(decision)}, DECISION_NODE)
 
         return replace(
             graph,
-            read_input=lambda given: {**checked(graph.read_input(given)), **keys},
-            read_edit=lambda state, values: graph.read_edit(state, checked(values)),
+            decision_keys=frozenset(keys),
+            private_keys=frozenset([PROPOSAL]),
+            enter=lambda state: {**graph.enter(state), **keys},
             reopen=reopen,
         )
 
@@ -85,7 +81,7 @@ class DecisionNode:
             schema=schema,
         )
         pause = Pause(pause_id, DECISION_NODE, (feedback,))
-        await step.journal.pause(pause)
+        await step.journal.pause(step.checkpoint, pause)
         return pause
 
     async def _take(self, feedback: ToolFeedback, step: Step) -> Any:

@@ -1,11 +1,15 @@
 """Runs one call at most once: a committed claim, the tool, then its outcome."""
 
 import asyncio
+import hashlib
 from functools import partial
 
+from sayso import exactjson
 from sayso.callables import spawn
 from sayso.contexts import ToolContext
 from sayso.feedback import Execution, ExecutionStatus
+from sayso.graph.checkpoints import LaneKind, Waiting
+from sayso.graph.children import AgentTool
 from sayso.graph.definition import Step
 from sayso.messages import ToolCall
 from sayso.tools import Tool
@@ -22,6 +26,22 @@ async def run_once(tool: Tool, call: ToolCall, context: ToolContext, step: Step)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     await asyncio.wait([task])
     return task.result()
+
+
+async def delegate(tool: AgentTool, call: ToolCall, step: Step) -> Execution | Waiting:
+    """Run an agent as a tool. Its lane says how far it has got, so after a pause or a crash it simply goes on."""
+    if call.id not in step.turn.executions:
+        await step.journal.claim(step.checkpoint.id, call.id, is_delegated=True)
+    text = call.arguments["input"]
+    # A branch carries the lane over and asks about the call anew. If it is then edited, the agent must start afresh.
+    slot = f"{call.id}:{hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}"
+    end = await step.run_child(tool.graph.name, LaneKind.TOOL, slot, text)
+    if isinstance(end, Waiting):
+        return end
+    await step.journal.commit()
+    outcome = Execution(ExecutionStatus.SUCCEEDED, exactjson.storable(tool.answer(end.state)))
+    await step.journal.report(step.checkpoint.id, call.id, outcome)
+    return outcome
 
 
 async def started_calls() -> None:

@@ -9,10 +9,11 @@ from sayso.config import new_id
 from sayso.contexts import ToolContext
 from sayso.errors import AgentChanged, InvalidArguments
 from sayso.feedback import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
-from sayso.graph.checkpoints import TOOL_NODE, Origin, Pause
+from sayso.graph.checkpoints import REWRITES, TOOL_NODE, Pause, Waiting
+from sayso.graph.children import AgentTool
 from sayso.graph.definition import NodeResult, Step
 from sayso.messages import ToolCall, open_calls
-from sayso.react.execution import run_once
+from sayso.react.execution import delegate, run_once
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.tools import Tool
 
@@ -30,15 +31,15 @@ class ToolNode:
         self._tools = tools
         self._gates = gates
 
-    async def run(self, step: Step) -> NodeResult | Pause:
+    async def run(self, step: Step) -> NodeResult | Pause | Waiting:
         """See `Node`."""
         calls = open_calls(step.checkpoint.state["messages"])
         pause = step.turn.pause
         if pause is None and (pause := await self._gate(calls, step)):
-            await step.journal.pause(pause)
+            await step.journal.pause(step.checkpoint, pause)
             return pause
         if pause and (changed := [anew for call in pause.tool_feedbacks if (anew := self._asked_anew(call))]):
-            await step.journal.ask_anew(changed)
+            await step.journal.ask_anew(step.checkpoint, changed)
             return pause.with_calls(changed)
         plans = [self._plan(call, step) for call in calls]
         executions = dict(step.turn.executions)
@@ -47,8 +48,14 @@ class ToolNode:
             if isinstance(plan, str):
                 results.append(notices.tell(call, plan))
                 continue
-            feedback = step.turn.feedback_on(call.id)
-            execution = await run_once(self._tools[call.name], plan, _context(step, call, feedback), step)
+            tool, feedback = self._tools[call.name], step.turn.feedback_on(call.id)
+            execution = await (
+                delegate(tool, plan, step)
+                if isinstance(tool, AgentTool)
+                else run_once(tool, plan, _context(step, call, feedback), step)
+            )
+            if isinstance(execution, Waiting):
+                return execution
             executions[call.id] = execution
             if pause and feedback and execution.status is ExecutionStatus.UNKNOWN:
                 # Later calls may depend on this one, so they wait for the person too.
@@ -76,7 +83,7 @@ class ToolNode:
             call.arguments,
             description=description or tool.description,
             interruption_id=pause_id,
-            facts=facts if step.checkpoint.origin is Origin.NODE else (*facts, GONE_BACK),
+            facts=(*facts, GONE_BACK) if step.checkpoint.origin in REWRITES else facts,
             schema=tool.schema,
         )
 

@@ -1,7 +1,7 @@
 // Draws the list. Rows are kept and updated in place, so focus and scrolling stay where they are.
 
 import { byId, h, refill } from "../dom.js";
-import { name } from "../text.js";
+import { name, path } from "../text.js";
 import { age } from "../time.js";
 import { gist } from "../values.js";
 import { pills, title } from "./status.js";
@@ -55,7 +55,7 @@ function summary(interruption) {
     h(
       "span",
       { class: "line" },
-      h("span", { class: "clip muted" }, name(interruption.agent), " for ", name(interruption.owner)),
+      h("span", { class: "clip muted" }, path(interruption.path), " for ", name(interruption.owner)),
       pills(interruption),
     ),
   ];

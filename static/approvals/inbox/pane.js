@@ -3,7 +3,7 @@
 import { account, post } from "../api.js";
 import { toolCall } from "../conversation.js";
 import { h, refill, toast } from "../dom.js";
-import { block, name } from "../text.js";
+import { block, name, path } from "../text.js";
 import { age } from "../time.js";
 import { result } from "../values.js";
 import { Card } from "./card.js";
@@ -54,7 +54,7 @@ export class Pane {
   }
 
   #header(interruption, onBack, onNext) {
-    const { agent, owner, requestedBy, threadId, createdAt } = interruption;
+    const { owner, requestedBy, threadId, createdAt } = interruption;
     const detail = (label, value) => h("span", {}, h("span", { class: "muted" }, `${label} `), value);
     return h(
       "header",
@@ -70,7 +70,7 @@ export class Pane {
       h(
         "p",
         { class: "meta" },
-        detail("Agent", name(agent)),
+        detail("Agent", path(interruption.path)),
         detail("Owner", name(owner)),
         requestedBy && detail("Requested by", name(requestedBy)),
         detail("Asked", age(createdAt)),

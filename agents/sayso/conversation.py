@@ -6,6 +6,7 @@ from typing import Any
 
 from sayso import notices
 from sayso.errors import InvalidRequest
+from sayso.graph.state import KeyStrategy, Strategies
 from sayso.messages import (
     AssistantMessage,
     Message,
@@ -20,6 +21,9 @@ from sayso.messages import (
 def add_messages(old: list[Message] | None, new: object) -> list[Message]:
     """The strategy of an agent's `messages`. A call that a new message passes over is answered as not run."""
     return _appended(old or [], _read(new), notices.PASSED_OVER)
+
+
+STRATEGIES: Strategies = {"messages": add_messages, "input": KeyStrategy.REPLACE}
 
 
 def _appended(conversation: list[Message], new: Sequence[Message], not_run: str) -> list[Message]:
@@ -72,3 +76,12 @@ def read_edit(state: Mapping[str, Any], values: Mapping[str, Any]) -> Mapping[st
             raise InvalidRequest(f'It leaves call "{waiting[0]}" without its result, which must come next.')
         waiting = [call.id for call in message.tool_calls] if isinstance(message, AssistantMessage) else waiting[1:]
     return {**values, "messages": added}
+
+
+def enter(state: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What an agent needs added to a state that it shares: a conversation, with no call left open in it."""
+    if messages := state.get("messages"):
+        left_open = open_calls(messages)
+        return {"messages": [notices.tell(call, notices.PASSED_OVER) for call in left_open]} if left_open else {}
+    text = state.get("input")
+    return {"messages": [UserMessage(text)] if isinstance(text, str) else []}
