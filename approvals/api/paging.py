@@ -1,11 +1,13 @@
 """Lists, a page at a time. A cursor is the last row's number, so rows that arrive meanwhile shift nothing."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from enum import Enum
 from typing import Annotated, Literal, TypeVar
 
 from django.db.models import Model, QuerySet
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
 from approvals.presenting import shapes
 from approvals.presenting.requests import InLowerCase
@@ -17,6 +19,15 @@ Row = TypeVar("Row", bound=Model)
 Item = TypeVar("Item")
 Shown = TypeVar("Shown")
 Order = Annotated[Literal["newest", "oldest"], InLowerCase]
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9999:
+        raise PydanticCustomError("moment", "It must be in the years from 1970 to 9998")
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[Annotated[datetime, AfterValidator(_in_utc)] | None, BeforeValidator(lambda given: given or None)]
 
 
 class Paging(BaseModel):

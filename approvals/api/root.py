@@ -11,7 +11,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
-from approvals.api import interruptions, responses, runs, threads
+from approvals.api import inspector, interruptions, responses, runs, threads
 from approvals.api.signed import ApiKey
 from approvals.presenting.requests import refusal
 from sayso import exactjson
@@ -63,6 +63,7 @@ api = NinjaAPI(
 )
 for module in (runs, interruptions, threads):
     api.add_router("", module.router)
+api.add_router("/inspector", inspector.router)
 
 
 @api.exception_handler(SaysoError)

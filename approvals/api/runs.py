@@ -5,13 +5,14 @@ from functools import partial
 from typing import Annotated
 from weakref import WeakValueDictionary
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from ninja import Query, Router
 from pydantic import Field
 
 from approvals import database
 from approvals.api import idempotency, responses, streams, waiting
-from approvals.api.paging import Paging, statuses
+from approvals.api.paging import Moment, Paging, statuses
 from approvals.api.reader import Reader
 from approvals.api.signed import SignedRequest, answers
 from approvals.api.waiting import Wait
@@ -19,7 +20,7 @@ from approvals.dispatch import changes
 from approvals.models import MOVING, Account, Run, RunStatus
 from approvals.presenting import shapes, threads
 from approvals.presenting.requests import RunBody
-from approvals.review import access
+from approvals.review import access, search
 from approvals.runs import actions, events, registry
 from sayso.errors import InvalidRequest
 
@@ -34,6 +35,24 @@ class RunQuery(Paging):
     status: str = Field("", description="One or more, with commas between")
     agent: str = ""
     owner: str = Field("", description="For admins. With `threadId` it defaults to the admin's own account")
+    q: str = Field("", max_length=500, description="Words to look for in names, titles, results, errors and calls")
+    since: Moment = Field(None, description="Only those started at or after this time; UTC, unless it says otherwise")
+    until: Moment = Field(None, description="Only those started before this time")
+    latest: bool = Field(False, description="Only the latest run of each thread. `q` then looks in all of its runs")
+
+    def narrow(self, rows: QuerySet[Run]) -> QuerySet[Run]:
+        found = search.matching_runs(rows, self.q)
+        if self.latest:
+            later = Run.objects.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"))
+            found = (rows.filter(thread__in=found.values("thread")) if self.q.strip() else rows).exclude(Exists(later))
+        filters = {
+            "thread__name": self.thread_id.strip(),
+            "agent__iexact": self.agent.strip(),
+            "status__in": statuses(self.status, RunStatus),
+            "created_at__gte": self.since,
+            "created_at__lt": self.until,
+        }
+        return found.filter(**{lookup: value for lookup, value in filters.items() if value})
 
 
 @router.get("/agents", response=answers(shapes.Page[shapes.Agent]))
@@ -127,13 +146,7 @@ async def list_runs(request: SignedRequest, query: Query[RunQuery]) -> HttpRespo
         rows = access.runs(account)
         if query.owner or query.thread_id or not account.is_admin:
             rows = rows.filter(thread__owner=access.owner(account, query.owner))
-        if query.thread_id:
-            rows = rows.filter(thread__name=query.thread_id.strip())
-        if query.agent:
-            rows = rows.filter(agent__iexact=query.agent.strip())
-        if wanted := statuses(query.status, RunStatus):
-            rows = rows.filter(status__in=wanted)
-        return query.of_rows(rows, partial(threads.runs, viewer=account))
+        return query.of_rows(query.narrow(rows), partial(threads.runs, viewer=account))
 
     return responses.json(await database.call(read))
 

@@ -1,6 +1,9 @@
 """Routes for threads and their checkpoints."""
 
+from typing import Any
+
 from django.http import HttpResponse
+from django.utils.text import slugify
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -8,6 +11,7 @@ from approvals import database
 from approvals.api import responses
 from approvals.api.paging import Paging
 from approvals.api.signed import SignedRequest, answers
+from approvals.inspecting import records
 from approvals.presenting import shapes, threads
 from approvals.presenting.requests import StateBody
 from approvals.review import access
@@ -66,8 +70,17 @@ async def get_state(request: SignedRequest, thread_id: str, query: Query[StateQu
 async def edit_state(request: SignedRequest, thread_id: str, body: StateBody, owner: str = "") -> HttpResponse:
     """Add a checkpoint with an update; admins only. A pause is cancelled, and its calls are asked anew."""
     thread = await database.call(access.thread, request.auth, thread_id, owner)
-    row = await history.edit(request.auth, thread, body.checkpoint_id or "", body.values)
-    return responses.json(threads.snapshot(row, thread, await database.call(checkpoints.state_at, row)))
+    row, state = await history.edit(request.auth, thread, body.checkpoint_id or "", body.values, is_trial=body.dry_run)
+    return responses.json(threads.snapshot(row, thread, state))
+
+
+@router.get("/threads/{path:thread_id}/export", response=answers(dict[str, Any]))
+async def export_thread(request: SignedRequest, thread_id: str, owner: str = "") -> HttpResponse:
+    """A thread's runs, checkpoints, interruptions and executions, as one file; admins only. It is audited."""
+    whole = await database.call(lambda: records.export(request.auth, access.thread(request.auth, thread_id, owner)))
+    response = responses.json(whole)
+    response["Content-Disposition"] = f'attachment; filename="{slugify(thread_id)[:80] or "thread"}.json"'
+    return response
 
 
 @router.delete("/threads/{path:thread_id}", response=answers(None, 204))

@@ -18,9 +18,12 @@ class AuditAction(models.TextChoices):
     RETRIED = "RETRIED"
     BRANCHED = "BRANCHED"
     EDITED_STATE = "EDITED_STATE"
+    EXPORTED = "EXPORTED"
     ERASED = "ERASED"
     ACCOUNT_ADDED = "ACCOUNT_ADDED"
     ACCOUNT_CHANGED = "ACCOUNT_CHANGED"
+    GROUP_ADDED = "GROUP_ADDED"
+    GROUP_REMOVED = "GROUP_REMOVED"
     KEY_ADDED = "KEY_ADDED"
     KEYS_REVOKED = "KEYS_REVOKED"
 
@@ -31,6 +34,6 @@ class AuditEntry(models.Model):
     at = models.DateTimeField(default=timezone.now)
     action = models.CharField(max_length=32, choices=AuditAction)
     actor = models.CharField(max_length=150, blank=True, help_text="An account's name; empty for the server itself")
-    run_uid = models.UUIDField(null=True)
+    run_uid = models.UUIDField(null=True, db_index=True)
     interruption_uid = models.UUIDField(null=True)
     details = ExactJSONField(default=dict)

@@ -45,6 +45,7 @@ class Run(models.Model):
     agent = models.CharField(max_length=200)
     status = models.CharField(max_length=16, choices=RunStatus, default=RunStatus.PENDING, db_index=True)
     resumes_itself = models.BooleanField(default=True)
+    title = models.TextField(blank=True, help_text="The start of its input, to know it by in a list")
     metadata = ExactJSONField(default=dict)
     requested_by = models.CharField(max_length=200, blank=True)
     result = ExactJSONField(null=True)
@@ -57,7 +58,7 @@ class Run(models.Model):
     lease = models.UUIDField(null=True, help_text="Only the runner that holds this may write")
     tries = models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress")
     cancel_requested = models.BooleanField(default=False)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -107,3 +108,7 @@ class Checkpoint(models.Model):
     @property
     def path(self) -> list[str]:
         return self.lane["path"] if self.lane else [self.agent]
+
+    @property
+    def next(self) -> str | None:
+        return self.next_nodes[0] if self.next_nodes else None

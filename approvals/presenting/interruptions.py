@@ -89,7 +89,7 @@ def _call(
 ) -> shapes.ToolFeedback:
     call = turns.call(row, interruption)
     original = call.arguments if call.original_arguments is None else call.original_arguments
-    claims = [_execution(each) for each in executions]
+    claims = [execution(each) for each in executions]
     return {
         "id": call.id,
         "name": call.name,
@@ -127,7 +127,8 @@ def _decision(row: Decision, with_note: bool) -> shapes.Decision:
     return shown
 
 
-def _execution(row: Execution) -> shapes.Execution:
+def execution(row: Execution) -> shapes.Execution:
+    """One claim and its outcome."""
     return {
         "status": ExecutionStatus(row.status),
         "output": row.output if row.finished_at else None,

@@ -78,6 +78,7 @@ class StateBody(Body):
 
     values: dict[str, Any] = Field(description="An update, which each key takes by its strategy")
     checkpoint_id: Name | None = Field(None, description="The thread's head, if left out")
+    dry_run: bool = Field(False, description="Answer as the edit would, and store nothing")
 
 
 class AnswerBody(Body):

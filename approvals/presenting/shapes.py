@@ -170,6 +170,7 @@ class Run(TypedDict):
     """`interruptions` are the open ones. `cancelRequested` means that a cancel waits for a started tool.
 
     Only admins get `rawTexts`, the answers of a run that failed with `SCHEMA_VALIDATION_FAILED`.
+    They and the owner get `title`, the start of its input.
     """
 
     id: str
@@ -185,7 +186,9 @@ class Run(TypedDict):
     rawTexts: NotRequired[list[str]]
     tokenUsage: TokenUsage
     metadata: dict[str, Any]
+    title: NotRequired[str]
     createdAt: datetime
+    finishedAt: datetime | None
 
 
 class Thread(TypedDict):
@@ -199,7 +202,7 @@ class Thread(TypedDict):
 
 
 class Checkpoint(TypedDict):
-    """A branch's or an edit's has the `node` of the one that it follows."""
+    """A branch's or an edit's has the `node` of the one that it follows. `next` is the first of `nextNodes`."""
 
     origin: Origin
     node: str

@@ -32,7 +32,10 @@ def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes
         "tokenUsage": values.usage(Usage(row.prompt_tokens, row.completion_tokens, row.total_tokens)),
         "metadata": row.metadata,
         "createdAt": row.created_at,
+        "finishedAt": row.finished_at,
     }
+    if viewer.is_admin or row.thread.owner_id == viewer.username:
+        shown["title"] = row.title
     if row.raw_texts and viewer.is_admin:
         shown["rawTexts"] = row.raw_texts
     return shown
@@ -58,7 +61,7 @@ def checkpoint(row: Checkpoint, thread: Thread) -> shapes.Checkpoint:
     return {
         "origin": Origin(row.origin),
         "node": row.node,
-        "next": next(iter(row.next_nodes), None),
+        "next": row.next,
         "nextNodes": row.next_nodes,
         "agent": row.agent,
         "path": row.path,

@@ -4,13 +4,14 @@ import hashlib
 import secrets
 from collections.abc import Iterable
 
-from django.contrib.auth.models import Group
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from approvals.models import Account, ApiKey, AuditAction, Role
 from approvals.review import audit
+from approvals.review.groups import add as add_group
+from approvals.review.groups import find as find_group
 from sayso.errors import Conflict, InvalidRequest, NotFound
 
 PREFIX_LENGTH = 12
@@ -24,7 +25,9 @@ def named(name: str) -> Account:
     return account
 
 
-def add(name: str, role: Role, *, password: str | None = None, groups: Iterable[str] = ()) -> Account:
+def add(
+    name: str, role: Role, *, password: str | None = None, groups: Iterable[str] = (), by: Account | None = None
+) -> Account:
     """Make an account. Without a password it can only use keys."""
     account = Account(username=Account.normalize_username(name.strip()), role=role)
     account.set_password(password)
@@ -34,17 +37,32 @@ def add(name: str, role: Role, *, password: str | None = None, groups: Iterable[
             validate_password(password, account)
     except ValidationError as error:
         raise InvalidRequest(" ".join(error.messages)) from None
-    names = sorted({group.strip() for group in groups} - {""})
     with transaction.atomic():
         if Account.objects.filter(username__iexact=account.username).exists():
             raise Conflict(f'There is already an account "{account.username}".')
         account.save()
-        account.groups.set(Group.objects.get_or_create(name=group)[0] for group in names)
-        audit.append(AuditAction.ACCOUNT_ADDED, None, account=account.username, role=role, groups=names)
+        names = _set_groups(account, groups, by)
+        audit.append(AuditAction.ACCOUNT_ADDED, None, by, account=account.username, role=role, groups=names)
     return account
 
 
-def set_password(account: Account, password: str) -> None:
+@transaction.atomic
+def set_access(account: Account, role: Role, groups: Iterable[str], *, by: Account) -> None:
+    """Give an account this role and these groups. No admin can lock themselves out, so one always remains."""
+    if account == by and role != Role.ADMIN:
+        raise InvalidRequest("You cannot take away your own admin role. Ask another admin.")
+    Account.objects.filter(pk=account.pk).update(role=role)
+    names = _set_groups(account, groups, by)
+    audit.append(AuditAction.ACCOUNT_CHANGED, None, by, account=account.username, role=role, groups=names)
+
+
+def _set_groups(account: Account, names: Iterable[str], by: Account | None) -> list[str]:
+    found = {find_group(name) or add_group(name, by=by) for name in names if name.strip()}
+    account.groups.set(found)
+    return sorted(group.name for group in found)
+
+
+def set_password(account: Account, password: str, *, by: Account | None = None) -> None:
     """Its sessions end, since each is tied to the password that opened it."""
     try:
         validate_password(password, account)
@@ -53,18 +71,20 @@ def set_password(account: Account, password: str) -> None:
     account.set_password(password)
     with transaction.atomic():
         account.save(update_fields=["password"])
-        audit.append(AuditAction.ACCOUNT_CHANGED, None, account=account.username, changed="password")
+        audit.append(AuditAction.ACCOUNT_CHANGED, None, by, account=account.username, changed="password")
 
 
 @transaction.atomic
-def set_active(account: Account, *, is_active: bool) -> None:
+def set_active(account: Account, *, is_active: bool, by: Account | None = None) -> None:
     """Every request and every push checks this, so it holds at once."""
+    if account == by and not is_active:
+        raise InvalidRequest("You cannot deactivate your own account. Ask another admin.")
     Account.objects.filter(pk=account.pk).update(is_active=is_active)
-    audit.append(AuditAction.ACCOUNT_CHANGED, None, account=account.username, active=is_active)
+    audit.append(AuditAction.ACCOUNT_CHANGED, None, by, account=account.username, active=is_active)
 
 
 @transaction.atomic
-def revoke_keys(account: Account, starting: str = "") -> int:
+def revoke_keys(account: Account, starting: str = "", *, by: Account | None = None) -> int:
     """Gives how many were deleted. Raises `NotFound` for none, so that a typo cannot pass for a revocation."""
     keys = account.keys.filter(prefix__startswith=starting.strip()[:PREFIX_LENGTH])
     prefixes = list(keys.values_list("prefix", flat=True))
@@ -72,16 +92,16 @@ def revoke_keys(account: Account, starting: str = "") -> int:
         held = ", ".join(account.keys.values_list("prefix", flat=True))
         raise NotFound(f'"{account.username}" has no such key. {f"Its keys start: {held}" if held else "It has none"}.')
     keys.delete()
-    audit.append(AuditAction.KEYS_REVOKED, None, account=account.username, prefixes=prefixes)
+    audit.append(AuditAction.KEYS_REVOKED, None, by, account=account.username, prefixes=prefixes)
     return len(prefixes)
 
 
 @transaction.atomic
-def add_key(account: Account) -> str:
+def add_key(account: Account, *, by: Account | None = None) -> str:
     """A new API key. Only its digest is stored, so it cannot be shown again."""
     key = f"sayso_{secrets.token_hex(24)}"
     row = ApiKey.objects.create(account=account, digest=key_digest(key), prefix=key[:PREFIX_LENGTH])
-    audit.append(AuditAction.KEY_ADDED, None, account=account.username, prefix=row.prefix)
+    audit.append(AuditAction.KEY_ADDED, None, by, account=account.username, prefix=row.prefix)
     return key
 
 

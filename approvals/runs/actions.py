@@ -20,6 +20,8 @@ from sayso.feedback import Settlement
 from sayso.graph import history
 from sayso.graph.checkpoints import CLOSED
 
+TITLE_CHARACTERS = 120
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NewRun:
@@ -76,6 +78,7 @@ def _begin(
     run = Run.objects.create(
         thread=thread,
         agent=first.agent,
+        title=_title(first),
         metadata=new.metadata,
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
@@ -85,6 +88,13 @@ def _begin(
     events.append(run, [events.node(started, first.id)], are_first=True)
     changes.runs_due.announce(run.uid)
     return run
+
+
+def _title(first: sayso.Checkpoint) -> str:
+    """A branch has its source's input, and a run that was given no text has none."""
+    is_own = first.origin is not sayso.Origin.NODE or any(change.key == "input" for change in first.changes)
+    text = first.state.get("input") if is_own else None
+    return " ".join(text[:TITLE_CHARACTERS].replace("\0", " ").split()) if isinstance(text, str) else ""
 
 
 def _free_head(thread: Thread) -> Checkpoint:
@@ -135,7 +145,7 @@ def cancel(by: Account, run_id: str) -> None:
     run = access.run(by, run_id)
     access.require_owner(by, run.thread, "cancel")
     head = checkpoints.head(run.thread_id)
-    if run.cancel_requested or not _is_at(run, head):
+    if run.cancel_requested or not can_go_on(run, head):
         return
     audit.append(AuditAction.CANCELLED, run, by)
     if run.status == RunStatus.FAILED:
@@ -146,7 +156,7 @@ def cancel(by: Account, run_id: str) -> None:
         endings.cancel(run)
 
 
-def _is_at(run: Run, head: Checkpoint) -> bool:
+def can_go_on(run: Run, head: Checkpoint) -> bool:
     """Whether the run could still go on from its thread's head."""
     # An edit can bring the head back to a failed run that was closed, which must stay so.
     is_open = run.status in UNFINISHED or (
@@ -176,7 +186,7 @@ def retry(by: Account, run_id: str) -> None:
     if run.status != RunStatus.FAILED:
         raise NotFailed(f"Only a failed run can be retried, and this one is {run.status}.")
     head = checkpoints.head(run.thread_id)
-    if not _is_at(run, head):
+    if not can_go_on(run, head):
         raise StaleCheckpoint("This run was cancelled, or its thread has gone on without it, so it cannot be retried.")
     pauses = list(run.interruptions.filter(status__in=OPEN, cancelled_at=None))
     status = RunStatus.PENDING if all(pause.is_parallel for pause in pauses) else RunStatus.INTERRUPTED

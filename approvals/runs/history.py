@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
+import sayso
 from approvals import database
 from approvals.dispatch import changes
 from approvals.models import (
@@ -22,7 +23,7 @@ from approvals.models import (
 )
 from approvals.review import access, audit, interruptions
 from approvals.runs import checkpoints, endings, events, places, registry
-from sayso import Origin, RunnableConfig, notices
+from sayso import Origin, OverAllState, RunnableConfig, notices
 from sayso.config import new_id
 from sayso.errors import InvalidRequest, InvalidState, StaleCheckpoint, StillRunning, ThreadBusy
 from sayso.graph import history
@@ -41,19 +42,24 @@ class _Target:
     goes_back: bool
 
 
-async def edit(by: Account, thread: Thread, checkpoint_id: str, values: Mapping[str, Any]) -> Checkpoint:
-    """Add a checkpoint with these values. An edge may be slow, so it is asked between two transactions."""
+async def edit(
+    by: Account, thread: Thread, checkpoint_id: str, values: Mapping[str, Any], *, is_trial: bool = False
+) -> tuple[Checkpoint, OverAllState]:
+    """Add a checkpoint with these values, or only try to. An edge may be slow, so it is asked between transactions."""
     access.require_admin(by, "edit a thread's state")
-    target, copies = await _prepare(thread, checkpoint_id, values)
-    return await database.call(_store_edit, by, thread, target, copies)
-
-
-async def _prepare(thread: Thread, checkpoint_id: str, values: Mapping[str, Any]) -> tuple[_Target, list[Copy]]:
     target = await database.call(_target, thread, checkpoint_id)
-    run = target.source.run
+    run, source_id = target.source.run, str(target.source.id)
     graph, config = registry.for_stored_run(run.agent), RunnableConfig(thread.name, metadata=run.metadata)
-    source_id = str(target.source.id)
-    return target, await history.edited(graph, target.top, source_id, values, config, goes_back=target.goes_back)
+    copies = await history.edited(graph, target.top, source_id, values, config, goes_back=target.goes_back)
+
+    @transaction.atomic
+    def store() -> tuple[Checkpoint, OverAllState]:
+        edited = _store_edit(by, thread, target, copies)
+        row = checkpoints.find(thread, edited.id)
+        transaction.set_rollback(is_trial)
+        return row, edited.state
+
+    return await database.call(store)
 
 
 def _target(thread: Thread, checkpoint_id: str) -> _Target:
@@ -64,8 +70,7 @@ def _target(thread: Thread, checkpoint_id: str) -> _Target:
     return _Target(head, source, places.as_of(source) if goes_back else now, goes_back)
 
 
-@transaction.atomic
-def _store_edit(by: Account, thread: Thread, target: _Target, copies: Sequence[Copy]) -> Checkpoint:
+def _store_edit(by: Account, thread: Thread, target: _Target, copies: Sequence[Copy]) -> sayso.Checkpoint:
     try:
         unsaved = [checkpoints.Unsaved(copy.checkpoint) for copy in copies]
     except InvalidState as error:
@@ -87,7 +92,8 @@ def _store_edit(by: Account, thread: Thread, target: _Target, copies: Sequence[C
     audit.append(AuditAction.EDITED_STATE, run, by, checkpoint=edited.id, keys=keys)
     if head.run.status == RunStatus.INTERRUPTED and _stop_again(run, copies) < len(now.open_pauses):
         interruptions.wake(run)  # To ask anew.
-    return checkpoints.find(thread, edited.id)
+    changes.events.announce(run.uid)
+    return edited
 
 
 def _stop_again(run: Run, copies: Sequence[Copy]) -> int:

@@ -1,6 +1,7 @@
 """Reads where a run stands, or once stood, with the lanes of its children."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -13,24 +14,30 @@ from sayso.graph.places import Place, gather
 
 def now(head: Checkpoint) -> Place:
     """Where the thread with this head stands, with all that is recorded there."""
-    return _gathered(head, lambda row: turns.at(row.id))
+    top, *lanes = last_rows(head)
+    return gather(top, lanes, lambda row: (checkpoints.load(row), turns.at(row.id)))
 
 
 def as_of(row: Checkpoint) -> Place:
     """Where the run stood once this checkpoint was written, with nothing recorded there."""
-    return _gathered(row, lambda row: Turn())
+    top, *lanes = last_rows(row)
+    return gather(top, lanes, lambda each: (checkpoints.load(each), Turn()))
 
 
-def _gathered(row: Checkpoint, turn_at: Callable[[Checkpoint], Turn]) -> Place:
-    top, later = row, []
+def last_rows(row: Checkpoint) -> list[Checkpoint]:
+    """The last checkpoint of each lane that was under way once this one was written, hosts first."""
+    if row.host_id is None and row.origin not in REWRITES:
+        return [row]
     rows = Checkpoint.objects.filter(thread=row.thread_id).defer("changes")
-    if row.host_id:
-        top = rows.filter(host_id=None, sequence__lt=row.sequence).latest("sequence")
-    if row.host_id or row.origin in REWRITES:
-        # The copies that a branch or an edit makes are written together, so those after this one count too.
-        then = Q(sequence__lte=row.sequence) | Q(origin__in=REWRITES)
-        later = list(rows.filter(then, sequence__gt=top.sequence, host_id__isnull=False).order_by("sequence"))
-    return gather(top, later, lambda each: (checkpoints.load(each), turn_at(each)))
+    found = [rows.filter(host_id=None, sequence__lte=row.sequence).latest("sequence")]
+    # The copies that a branch or an edit makes are written together, so those after this one count too.
+    then = Q(sequence__lte=row.sequence) | Q(origin__in=REWRITES)
+    last: defaultdict[UUID | None, dict[str, Checkpoint]] = defaultdict(dict)
+    for each in rows.filter(then, sequence__gt=found[0].sequence, host_id__isnull=False).order_by("sequence"):
+        last[each.host_id][each.slot] = each
+    for host in found:
+        found += last[host.id].values()
+    return found
 
 
 def find(thread: Thread, checkpoint_id: str) -> Checkpoint:

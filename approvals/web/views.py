@@ -1,5 +1,8 @@
 """Pages. Each is a frame that its script fills, from the API and the socket."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
@@ -7,8 +10,27 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from approvals.models import Account
+from approvals.models import Account, RunStatus
 from approvals.runs import registry
+
+
+class AdminRequest(HttpRequest):
+    """A request that has passed `for_admins`."""
+
+    user: Account
+
+
+def for_admins(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Anyone else who is signed in is told so."""
+
+    @login_required
+    @wraps(view)
+    def guarded(request: HttpRequest, **parameters: Any) -> HttpResponse:
+        if isinstance(request.user, Account) and request.user.is_admin:
+            return view(request, **parameters)
+        return render(request, "403.html", status=403)
+
+    return guarded
 
 
 @require_safe
@@ -27,3 +49,26 @@ def inbox(request: HttpRequest, interruption_id: UUID | None = None) -> HttpResp
 def chat(request: HttpRequest) -> HttpResponse:
     """A conversation with a hosted agent."""
     return render(request, "approvals/chat.html", {"agents": registry.hosted().values()})
+
+
+@require_safe
+@for_admins
+def inspector(request: AdminRequest) -> HttpResponse:
+    """The list of threads and runs."""
+    owners = Account.objects.order_by("username").values_list("username", flat=True)
+    context = {"agents": sorted(registry.hosted()), "owners": owners, "statuses": RunStatus.choices}
+    return render(request, "approvals/inspector.html", context)
+
+
+@require_safe
+@for_admins
+def thread(request: AdminRequest) -> HttpResponse:
+    """The thread that the address names, in the inspector."""
+    return render(request, "approvals/thread.html")
+
+
+@require_safe
+@for_admins
+def overview(request: AdminRequest) -> HttpResponse:
+    """Plots of what waits, and of what was decided and spent."""
+    return render(request, "approvals/overview.html")

@@ -16,7 +16,7 @@ async function request(path, options) {
   let response, body;
   try {
     response = await fetch(`/api/v1${path}`, options);
-    body = parseMessage(await response.text());
+    body = response.status === 204 ? {} : parseMessage(await response.text());
   } catch {
     throw new Refusal({ code: "OFFLINE", detail: "The server cannot be reached." });
   }
@@ -24,13 +24,21 @@ async function request(path, options) {
   return body;
 }
 
+const JSON_BODY = { "Content-Type": "application/json" };
+
 /** Parameters that are empty are left out. */
+const withQuery = (path, parameters) =>
+  `${path}?${new URLSearchParams(Object.entries(parameters).filter(([, value]) => value))}`;
+
 export function get(path, parameters = {}, signal) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
-  return request(`${path}?${query}`, { signal });
+  return request(withQuery(path, parameters), { signal });
 }
 
 export function post(path, body = {}, headers = {}) {
-  const json = { "Content-Type": "application/json" };
-  return request(path, { method: "POST", headers: { ...json, ...headers }, body: JSON.stringify(body) });
+  return request(path, { method: "POST", headers: { ...JSON_BODY, ...headers }, body: JSON.stringify(body) });
+}
+
+/** `body` is JSON text. */
+export function send(method, path, parameters, body) {
+  return request(withQuery(path, parameters), { method, headers: JSON_BODY, body });
 }

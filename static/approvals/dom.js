@@ -1,8 +1,13 @@
 // Builds elements. A string always becomes a text node, so nothing from an agent is ever read as markup.
 
 /** `h("a", {href, onclick}, "text", child)`. Attributes and children that are false or null are left out. */
-export function h(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
+export const h = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
+
+/** The same, for a drawing. */
+export const svg = (tag, attributes, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function build(element, attributes = {}, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);

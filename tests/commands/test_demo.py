@@ -41,6 +41,7 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     assert sorted(each["toolFeedbacks"][0]["name"] for each in waiting) == [
         "delete_files",
         "issue_refund",
+        "issue_refund",
         "run_sql",
         "send_email",
     ]
@@ -49,7 +50,9 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     for pause in waiting:
         ok(admin.approve(pause))
         assert admin.run_of(pause)["status"] == "COMPLETED"
-    assert (sandbox / "refunds.txt").read_text() == "Refunded $40.00 on order A-1001.\n"
+    assert re.findall(r"A-\d+", "".join(sorted((sandbox / "refunds.txt").read_text().splitlines()))) in (
+        ["A-1001", "A-1003"],
+    )
     assert [path.name for path in sandbox.glob("files/*/*")] == ["current-quarter.csv"]
     assert "To: office@example.org" in next(sandbox.glob("outbox/*.eml")).read_text()
     with closing(sqlite3.connect(sandbox / "shop.sqlite3")) as shop:
@@ -114,4 +117,4 @@ def test_an_install_outside_the_checkout_runs_the_demo_with_styles(demo, tmp_pat
     assets = re.findall(r'"(/static/[^"]+)"', http.get("/").text)
     assert "/static/approvals/sayso.css" in assets
     assert {http.get(path).status_code for path in assets} == {200}
-    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 4
+    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 5

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sayso.graph.checkpoints import (
+    CLOSED,
     DECISION_NODE,
     END,
     EXPLANATION_NODE,
     HOOK_PREFIX,
+    JOIN,
     MODEL_NODE,
     START,
     TOOL_NODE,
@@ -19,6 +21,8 @@ from sayso.graph.definition import Graph
 
 _LABELS = {
     START: "start",
+    JOIN: "join",
+    CLOSED: "closed",
     END: "end",
     MODEL_NODE: "model",
     TOOL_NODE: "tools",
@@ -46,11 +50,12 @@ class Box:
 
 @dataclass(frozen=True, slots=True)
 class Arrow:
-    """Joins two boxes that are not groups."""
+    """Joins two boxes that are not groups. `step` is the trail of the node that it leaves, and then its target."""
 
     source: str
     target: str
     kind: ArrowKind
+    step: tuple[str, ...]
 
 
 @dataclass
@@ -73,9 +78,12 @@ class Diagram:
         for name, edge in graph.edges.items():
             targets = edge.targets or [each for each in (*graph.nodes, END) if each != name]
             kind: ArrowKind = "conditional" if edge.choose else "always"
-            self.arrows += [Arrow(ends[name][1], ends[target][0], kind) for target in dict.fromkeys(targets)]
+            self.arrows += [
+                Arrow(ends[name][1], ends[to][0], kind, (*trail, name, to)) for to in dict.fromkeys(targets)
+            ]
         for child in graph.children.values() if TOOL_NODE in ends else ():
-            self.arrows.append(Arrow(ends[TOOL_NODE][0], self._group(child, (*trail, child.name), parent)[0], "call"))
+            entry, _ = self._group(child, (*trail, child.name), parent)
+            self.arrows.append(Arrow(ends[TOOL_NODE][0], entry, "call", (*trail, TOOL_NODE, child.name)))
         return ends[START][0], ends[END][0]
 
     def _node(self, graph: Graph, name: str, trail: tuple[str, ...], parent: str | None) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import { get, post } from "../api.js";
 import { message } from "../conversation.js";
 import { byId, fill, h, toast } from "../dom.js";
 import { parseMessage } from "../exactjson.js";
+import { threadRoute } from "../links.js";
 import { RunView } from "./run.js";
 
 const EVENTS = ["progress", "token", "node", "interruption", "warning", "item", "result", "error", "complete"];
@@ -94,7 +95,7 @@ export class ThreadView {
   async #drawStart(checkpointId) {
     const { signal } = this.#following;
     try {
-      const { state } = await get(`/threads/${encodeURIComponent(this.threadId)}/state`, { checkpointId }, signal);
+      const { state } = await get(`${threadRoute(this.threadId)}/state`, { checkpointId }, signal);
       const messages = Array.isArray(state.messages)
         ? state.messages.filter((each) => each?.role && !each.automatic)
         : [];

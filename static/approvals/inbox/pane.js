@@ -3,6 +3,7 @@
 import { account, post } from "../api.js";
 import { toolCall } from "../conversation.js";
 import { h, refill, toast } from "../dom.js";
+import { threadAddress } from "../links.js";
 import { block, name, path } from "../text.js";
 import { age } from "../time.js";
 import { result } from "../values.js";
@@ -55,6 +56,7 @@ export class Pane {
 
   #header(interruption, onBack, onNext) {
     const { owner, requestedBy, threadId, createdAt } = interruption;
+    const inspect = threadAddress(owner, threadId, { checkpoint: interruption.config.checkpointId });
     const detail = (label, value) => h("span", {}, h("span", { class: "muted" }, `${label} `), value);
     return h(
       "header",
@@ -74,7 +76,7 @@ export class Pane {
         detail("Owner", name(owner)),
         requestedBy && detail("Requested by", name(requestedBy)),
         detail("Asked", age(createdAt)),
-        detail("Thread", name(threadId)),
+        detail("Thread", account.role === "admin" ? h("a", { href: inspect }, name(threadId)) : name(threadId)),
       ),
     );
   }

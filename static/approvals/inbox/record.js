@@ -57,7 +57,9 @@ function decision({ by, result, reason, note, at }) {
   return entry(tone, at, [who(by), verb], quoted("Reason, for the model", reason), quoted("Note", note));
 }
 
-function execution({ status, output, stillRunning, settledBy, claimedAt, finishedAt, lateOutcome }) {
+/** Only a gated call's unknown outcome goes to a person. */
+export function execution(outcome, { isGated }) {
+  const { status, output, stillRunning, settledBy, claimedAt, finishedAt, lateOutcome } = outcome;
   const [tone, reported, found] = OUTCOMES[status];
   const advice = stillRunning
     ? "It is still running. If it finishes, its outcome settles this."
@@ -68,7 +70,7 @@ function execution({ status, output, stillRunning, settledBy, claimedAt, finishe
     finishedAt ?? claimedAt,
     heading,
     output && block(output, "code output"),
-    status === "UNKNOWN" && h("p", {}, advice),
+    isGated && status === "UNKNOWN" && h("p", {}, advice),
     lateOutcome && late(lateOutcome, status),
   );
 }
@@ -80,7 +82,7 @@ function late({ status, output }, settled) {
 
 export function timeline(call, interruption) {
   const executions = [...call.voidedExecutions, call.execution].filter(Boolean);
-  const entries = [...call.decisions.map(decision), ...executions.map(execution)];
+  const entries = [...call.decisions.map(decision), ...executions.map((each) => execution(each, { isGated: true }))];
   entries.sort((a, b) => new Date(a.at) - new Date(b.at));
   if (call.result && call.result !== "REJECTED" && !call.execution)
     entries.push(entry("", null, whyNotRun(interruption)));

@@ -3,6 +3,7 @@
 import { get } from "../api.js";
 import { message } from "../conversation.js";
 import { fill, h } from "../dom.js";
+import { threadRoute } from "../links.js";
 import { result } from "../values.js";
 
 /** The conversation: its end first, and earlier messages on request. */
@@ -30,7 +31,7 @@ export function transcript(interruptionId) {
 /** The state at a breakpoint, which has no call to show. Only the thread's owner and admins may read it. */
 export function state({ owner, config: { threadId, checkpointId } }) {
   const values = h("div", {}, h("p", { class: "hint" }, "Loading…"));
-  get(`/threads/${encodeURIComponent(threadId)}/state`, { owner, checkpointId }).then(
+  get(`${threadRoute(threadId)}/state`, { owner, checkpointId }).then(
     ({ state }) => fill(values, result(state)),
     (error) => fill(values, h("p", { class: "hint" }, error.message)),
   );

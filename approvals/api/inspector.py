@@ -1,0 +1,108 @@
+"""Routes that the inspector's pages read. They change with those pages, so they are no part of the public API."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from approvals import database
+from approvals.api import responses
+from approvals.api.paging import Paging
+from approvals.api.signed import SignedRequest
+from approvals.dispatch import changes
+from approvals.inspecting import overview, picture, records, tree
+from approvals.models import Thread
+from approvals.review import access
+from approvals.runs import places
+from sayso import NotFound
+
+WATCH_SECONDS = 25
+GLANCE_SECONDS = 0.2
+ACT = "use the inspector"
+
+router = Router()
+get = partial(router.get, include_in_schema=False)
+
+
+class Where(BaseModel):
+    owner: str = ""
+    thread_id: str = Field(alias="threadId")
+    checkpoint_id: str = Field("", alias="checkpointId")
+
+
+class CheckpointQuery(Where):
+    run_id: UUID | None = Field(None, alias="runId")
+
+
+class TreeQuery(Where, Paging):
+    pass
+
+
+async def _of_thread(request: SignedRequest, where: Where, read: Callable[[Thread], Any]) -> Any:
+    access.require_admin(request.auth, ACT)
+    return await database.call(lambda: read(access.thread(request.auth, where.thread_id, where.owner)))
+
+
+@get("/tree")
+async def get_tree(request: SignedRequest, query: Query[TreeQuery]) -> HttpResponse:
+    """Where a thread stands, and a page of its checkpoints."""
+
+    def read(thread: Thread) -> dict[str, Any]:
+        page = query.of_rows(thread.checkpoints.all(), partial(tree.entries, thread=thread), by="sequence")
+        return {**tree.standing(thread, request.auth), **page}
+
+    return responses.json(await _of_thread(request, query, read))
+
+
+@get("/change")
+async def await_change(request: SignedRequest, query: Query[Where], stamp: str = "") -> HttpResponse:
+    """Held until the thread's stamp differs from this one, or for a while."""
+    heard = asyncio.Event()
+
+    def hear(uid: object) -> None:
+        heard.set()
+
+    with changes.events.listening(hear), changes.interruptions.listening(hear), suppress(TimeoutError):
+        async with asyncio.timeout(WATCH_SECONDS):
+            while await _of_thread(request, query, tree.stamp) == stamp:
+                await heard.wait()
+                # Hints name runs and pauses, so every thread's are heard. This keeps a busy server's from adding up.
+                await asyncio.sleep(GLANCE_SECONDS)
+                heard.clear()
+    return responses.json({})
+
+
+@get("/checkpoint")
+async def get_checkpoint(request: SignedRequest, query: Query[CheckpointQuery]) -> HttpResponse:
+    """All that is recorded at a checkpoint, or at a run's last."""
+
+    def read(thread: Thread) -> dict[str, Any]:
+        if query.run_id and not query.checkpoint_id:
+            row = thread.checkpoints.filter(run__uid=query.run_id).order_by("sequence").last()
+            if row is None:
+                raise NotFound(f'Thread "{thread.name}" has no run "{query.run_id}".')
+        else:
+            row = places.find(thread, query.checkpoint_id)
+        return records.at(row, thread, request.auth)
+
+    return responses.json(await _of_thread(request, query, read))
+
+
+@get("/picture")
+async def get_picture(request: SignedRequest, query: Query[Where]) -> HttpResponse:
+    """The agent's graph, as the run stood at a checkpoint."""
+    found = await _of_thread(request, query, lambda thread: picture.at(places.find(thread, query.checkpoint_id)))
+    return responses.json(found)
+
+
+@get("/overview")
+async def get_overview(request: SignedRequest, days: Annotated[int, Field(ge=1, le=3660)] = 7) -> HttpResponse:
+    """Figures for the plots."""
+    access.require_admin(request.auth, ACT)
+    return responses.json(await database.call(overview.figures, days))

@@ -1,0 +1,1 @@
+"""What the inspector shows to admins. Nothing here changes a thread."""

@@ -1,0 +1,95 @@
+// The list of threads and runs. The address holds the filters, so that a search can be shared and gone back to.
+
+import { get } from "../api.js";
+import { byId, h, refill } from "../dom.js";
+import { threadAddress } from "../links.js";
+import { name } from "../text.js";
+import { age } from "../time.js";
+import { runPill } from "./labels.js";
+import { poll } from "./polling.js";
+
+const PAGE = 50;
+const REFRESH_MS = 2000;
+const TYPING_MS = 200;
+
+const form = byId("filters");
+const rows = new Map();
+let wanted = PAGE;
+
+/** Midnight where the admin is, on that day or some days after. */
+function midnight(day, daysLater = 0) {
+  if (!day) return "";
+  const moment = new Date(`${day}T00:00`);
+  moment.setDate(moment.getDate() + daysLater);
+  return moment.toJSON();
+}
+
+async function load(signal) {
+  const { view, from, to, ...filters } = Object.fromEntries(new FormData(form));
+  const query = { ...filters, latest: view !== "runs", since: midnight(from), until: midnight(to, 1), limit: PAGE };
+  const runs = [];
+  let cursor = null;
+  try {
+    do {
+      const page = await get("/runs", { ...query, cursor }, signal);
+      runs.push(...page.items);
+      cursor = page.nextCursor;
+    } while (cursor && runs.length < wanted);
+  } catch (error) {
+    if (!signal.aborted) byId("note").textContent = error.message;
+    return;
+  }
+  draw(runs, view === "runs");
+  const isFiltered = from || to || Object.values(filters).some(Boolean);
+  byId("note").textContent = runs.length ? "" : isFiltered ? "Nothing matches." : "No agent has run yet.";
+  byId("more").hidden = !cursor;
+}
+
+/** Rows stay in place where they can, so that focus does. */
+function draw(runs, opensRun) {
+  const shown = new Set(runs.map((run) => run.id));
+  for (const [id, row] of rows) if (!shown.has(id) && rows.delete(id)) row.remove();
+  let following = byId("rows").firstElementChild;
+  for (const run of runs) {
+    const row = rows.get(run.id) ?? rows.set(run.id, h("tr")).get(run.id);
+    if (row === following) following = row.nextElementSibling;
+    else byId("rows").insertBefore(row, following);
+    refill(row, [run.status, run.tokenUsage, opensRun], () => cells(run, opensRun));
+  }
+}
+
+function cells(run, opensRun) {
+  const href = threadAddress(run.owner, run.threadId, opensRun ? { run: run.id } : {});
+  return [
+    h(
+      "td",
+      {},
+      h(
+        "a",
+        { href },
+        h("strong", { class: "clip" }, name(run.title || run.threadId)),
+        h("span", { class: "clip hint" }, name(run.error?.message ?? run.threadId)),
+      ),
+    ),
+    h("td", {}, name(run.agent)),
+    h("td", { class: "wide-only" }, name(run.owner)),
+    h("td", {}, runPill(run.status)),
+    h("td", { class: "wide-only number" }, run.tokenUsage.totalTokens.toLocaleString()),
+    h("td", { class: "wide-only" }, age(run.createdAt)),
+  ];
+}
+
+for (const [field, value] of new URLSearchParams(location.search)) {
+  if (form.elements.namedItem(field)) form.elements.namedItem(field).value = value;
+}
+const reload = poll(load, REFRESH_MS);
+
+let typing;
+form.addEventListener("submit", (event) => event.preventDefault());
+form.addEventListener("input", () => {
+  wanted = PAGE;
+  history.replaceState(null, "", `?${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`);
+  clearTimeout(typing);
+  typing = setTimeout(reload, TYPING_MS);
+});
+byId("more").addEventListener("click", () => ((wanted += PAGE), reload()));
