@@ -22,6 +22,8 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks.cycle
 	@$(BIN)/python -m tests.benchmarks.streaming
+	@.ci/install-chromium
+	@$(BIN)/python -m tests.benchmarks.inspector
 
 pins: .venv/installed-dev
 	$(COMPILE) pyproject.toml --group build --output-file requirements.txt

@@ -37,6 +37,17 @@ def own_server(new_server, tmp_path):
 
 
 @pytest.fixture
+def demo(tmp_path):
+    """A folder with nothing set up, for `demo.start("demo")`."""
+    (tmp_path / "demo").mkdir()
+    demo = Server(tmp_path / "demo")
+    for name in ("SAYSO_DATA_DIR", "SAYSO_AGENTS", "PYTHONPATH"):
+        del demo.environment[name]
+    yield demo
+    demo.kill()
+
+
+@pytest.fixture
 def server(request):
     return request.getfixturevalue("own_server" if "own_server" in request.fixturenames else "shared_server")
 

@@ -39,7 +39,7 @@ def at(row: Checkpoint) -> dict[str, Any]:
                 "isGroup": box.is_group,
                 "isEnd": box.trail[-1] in (START, END),
                 "gated": box.gated,
-                "visits": way.visits[box.trail],
+                "visits": way.visits[(*box.trail, START) if box.is_group else box.trail],
                 "mark": marks.get(box.trail),
             }
             for box in diagram.boxes

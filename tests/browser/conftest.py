@@ -18,13 +18,15 @@ SYSTEM_BROWSERS = [
 ]
 
 
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, SYSTEM_BROWSERS)), None))
+
+
 # Not for the whole session: while Playwright is open its event loop counts as running, which async tests refuse.
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=next(filter(None, map(shutil.which, SYSTEM_BROWSERS)), None)
-        )
+        browser = launch(playwright)
         yield browser
         browser.close()
 
@@ -39,10 +41,14 @@ def page(browser, request):
     context.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
     page = context.new_page()
     yield page
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=Path(folder) / f"{request.node.name}.png")
+    keep_screenshot(page, request.node.name)
     context.close()
     assert faults == []
+
+
+def keep_screenshot(page, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"{name}.png")
 
 
 def sign_in(page, url, name="first", password=PASSWORD):

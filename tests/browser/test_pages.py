@@ -1,18 +1,29 @@
+from itertools import count
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import accessibility_faults, button, rows, select, sign_in
+from tests.browser.conftest import accessibility_faults, button, keep_screenshot, rows, select, sign_in
 from tests.support.puppet import call, script
+from tests.support.teams import plan, refund
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 1280), ("light", 375)])
-def test_every_page_passes_axe_and_fits_its_screen(page, own_server, bot, reviewer, scheme, width):
+@pytest.fixture(params=[("light", 1280), ("dark", 1280), ("light", 375)], ids=["light", "dark", "phone"])
+def check(page, request):
+    scheme, width = request.param
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    numbers = count(1)
+
     def check():
+        keep_screenshot(page, f"{request.node.name}-{next(numbers)}")
         assert accessibility_faults(page) == []
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 800})
+    return check
+
+
+def test_every_page_passes_axe_and_fits_its_screen(page, own_server, bot, reviewer, check):
     calls = [
         call("ship", to={"street": "Main", "zip": 1}, items=["a"]),
         call("refund", order="A", amount=1),
@@ -60,3 +71,24 @@ def test_signing_out_ends_the_session(page, server):
     button(page, "Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert page.request.get(f"{server.url}/api/v1/runs").status == 401
+
+
+def test_every_admin_page_passes_axe_and_fits_its_screen(page, server, bot, reviewer, thread, check):
+    reviewer.approve(bot.pause(plan(thread, a=[refund("A")], b=[refund("B")]), thread, agent="parallel"))
+    sign_in(page, f"{server.url}/inspector", "boss")
+    expect(page.locator("#rows tr").first).to_be_visible()
+    check()
+    for path, drawn in [
+        ("overview", "#plots > *"),
+        ("settings/accounts", "table"),
+        ("settings/accounts/1", "form.box"),
+        ("settings/groups", "form.box"),
+        (f"inspector/thread?owner=bot&id={thread}&tab=graph", ".picture"),
+        (f"inspector/thread?owner=bot&id={thread}&tab=compare", "#tab form"),
+        (f"inspector/thread?owner=bot&id={thread}", "#tab > *"),
+    ]:
+        page.goto(f"{server.url}/{path}")
+        expect(page.locator(drawn).first).to_be_visible()
+        check()
+    button(page, "Erase").click()
+    check()

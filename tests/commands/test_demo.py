@@ -8,23 +8,13 @@ from contextlib import closing
 import pytest
 
 from tests.support.client import Client, ok, payloads
-from tests.support.server import ROOT, Server
+from tests.support.server import ROOT
 from tests.web.test_signin import submit, visitor
-
-
-@pytest.fixture
-def demo(tmp_path):
-    (tmp_path / "demo").mkdir()
-    demo = Server(tmp_path / "demo")
-    for name in ("SAYSO_DATA_DIR", "SAYSO_AGENTS", "PYTHONPATH"):
-        del demo.environment[name]
-    yield demo
-    demo.kill()
 
 
 def sign_in(demo):
     http = visitor(demo)
-    name, password = re.search(r"Username +(\S+)\n +Password +(\S+)", demo.log).groups()
+    name, password = demo.printed_sign_in
     assert submit(http, "/accounts/login/", login=name, password=password).status_code == 302
     return http
 
@@ -50,9 +40,10 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     for pause in waiting:
         ok(admin.approve(pause))
         assert admin.run_of(pause)["status"] == "COMPLETED"
-    assert re.findall(r"A-\d+", "".join(sorted((sandbox / "refunds.txt").read_text().splitlines()))) in (
-        ["A-1001", "A-1003"],
-    )
+    assert sorted((sandbox / "refunds.txt").read_text().splitlines()) == [
+        "Refunded $24.50 on order A-1003.",
+        "Refunded $40.00 on order A-1001.",
+    ]
     assert [path.name for path in sandbox.glob("files/*/*")] == ["current-quarter.csv"]
     assert "To: office@example.org" in next(sandbox.glob("outbox/*.eml")).read_text()
     with closing(sqlite3.connect(sandbox / "shop.sqlite3")) as shop:

@@ -88,3 +88,16 @@ def test_a_reviewer_is_told_that_a_branchs_call_may_have_run(bot, reviewer, pend
         "interruptions"
     ]
     assert "may already have run" in anew["toolFeedbacks"][0]["facts"][-1]["value"]
+
+
+def test_a_graph_that_never_ends_fails_with_its_step_limit(bot):
+    run = bot.start({"n": 0, "to": -1}, agent="short-counter")
+    assert (run["status"], run["error"]["code"]) == ("FAILED", "STEP_LIMIT")
+
+
+def test_a_dry_run_shows_an_edit_and_stores_nothing(bot, admin, thread, pending_refund):
+    before = ok(bot.get(f"/threads/{thread}/checkpoints"))
+    tried = admin.http.patch(f"/threads/{thread}/state?owner=bot", json={"values": {"tier": "gold"}, "dryRun": True})
+    assert ok(tried)["state"]["tier"] == "gold"
+    assert ok(bot.get(f"/threads/{thread}/checkpoints")) == before
+    assert bot.again(pending_refund)["status"] == "PENDING"

@@ -10,7 +10,9 @@ from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 from django.db.models import Sum
 from django.db.models.functions import Length
+from django.test.utils import CaptureQueriesContext
 
+from approvals.inspecting import records, tree
 from approvals.models import Checkpoint, Decision, Execution, Interruption, Role, Run
 from approvals.review import accounts, executions
 from approvals.runs import actions, checkpoints, leases, registry
@@ -124,3 +126,17 @@ def test_constraints_hold_even_against_code_that_forgets_them(pause):
 
 def test_the_migrations_match_the_models():
     call_command("makemigrations", check=True, dry_run=True)
+
+
+def test_the_inspectors_first_screen_takes_the_same_queries_however_long_the_thread(boss):
+    def queries(size):
+        run = actions.start(boss, actions.NewRun(agent="counter", input={"n": 2, "to": size}, thread_id=str(size)))
+        asyncio.run(Executor(registry.for_stored_run("counter"), DatabaseJournal(leases.take(run.uid))).run())
+        checkpoints.forget(run.thread)
+        with CaptureQueriesContext(connection) as made:
+            assert tree.standing(run.thread, boss)["size"] == size
+            tree.entries(list(run.thread.checkpoints.order_by("-sequence")[:100]), run.thread)
+            assert records.at(checkpoints.head(run.thread_id), run.thread, boss)["state"]["n"] == size
+        return len(made)
+
+    assert queries(2000) == queries(20)

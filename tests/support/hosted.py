@@ -147,11 +147,16 @@ _router = StateGraph({"steps": KeyStrategy.APPEND}).add_node("draft", draft).add
 _router.add_edge(START, "draft").add_edge("publish", END)
 _router.add_conditional_edges("draft", lambda state: {"yes": "publish", "no": END}[state["ready"]])
 
+_counter = StateGraph().add_node("count", lambda state: {"n": state["n"] + 1}).add_edge(START, "count")
+_counter.add_conditional_edges("count", lambda state: END if state["n"] == state["to"] else "count")
+
 AGENTS = [
     make_agent(),  # First, so that the chat page opens with it.
     make_agent("second"),
     _router.compile(name="router", interrupt_after=["draft"]),
     _graph.compile(name="press"),
+    _counter.compile(name="counter", max_steps=2000),
+    _counter.compile(name="short-counter", max_steps=20),
     _graph.compile(name="careful-press", interrupt_before=["publish"]),
 ]
 WITHOUT_REFUND = make_agent(tools=[read])

@@ -52,6 +52,16 @@ class Server:
     def log(self):
         return (self.folder / "log").read_text()
 
+    @property
+    def printed_sign_in(self):
+        return re.search(r"Username +(\S+)\n +Password +(\S+)", self.log).groups()
+
+    def audited(self, action):
+        """The actor of each entry of this kind, oldest first."""
+        return [
+            actor for [actor] in self.sql("SELECT actor FROM approvals_auditentry WHERE action = ? ORDER BY id", action)
+        ]
+
     def command(self, *arguments, stdin=b"", **settings):
         done = subprocess.run(
             [*self.program, *arguments],

@@ -201,6 +201,13 @@ class Graph:
             raise AgentChanged(f'This run calls the tool "{call.name}", which "{self.name}" no longer has.')
         return self.forms[call.name].normalise_edit(arguments)
 
+    def check_types(self, update: Update) -> None:
+        """Refuse a value that is not what the agents who write its key would have put there."""
+        for key, value in update.items():
+            faults = [_fault(read, value) for name, read in self.typed_keys if name == key and value is not None]
+            if faults and all(faults):
+                raise InvalidRequest(f'"{key}" does not fit its type: {faults[0]}')
+
     def revived(self, stored: OverAllState) -> OverAllState:
         """A state as this graph's code expects it: under its strategies, with structured results as their objects."""
         typed = {}
@@ -209,3 +216,11 @@ class Graph:
                 with suppress(ValueError):  # It is another agent's, or from before the type changed, and stays plain.
                     typed[key] = read(value)
         return stored.under(self.key_strategies).holding(typed)
+
+
+def _fault(read: Callable[[Any], Any], value: object) -> ValueError | None:
+    try:
+        read(value)
+    except ValueError as error:
+        return error
+    return None

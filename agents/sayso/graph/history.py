@@ -85,6 +85,7 @@ class _Edit:
         if place.find(self._target_id):
             graph.check_unreviewed(self._values)
         if source.id == self._target_id:
+            graph.check_types(self._values)
             copy = _copy(place, host, Origin.EDIT, before.changes_for(graph.read_edit(before, self._values)))
             copy = replace(copy, next_nodes=await self._heading(graph, copy))
             # A child's conversation may end in an open call, so the messages wait for it in the host.

@@ -9,7 +9,8 @@ import { h, newId } from "../dom.js";
 export function ask({ title, effects, body, verb, tone = "primary", isWide, act }) {
   const id = newId();
   const fault = h("p", { class: "banner bad text", role: "alert" });
-  const confirm = h("button", { class: tone }, verb);
+  // The second half of a double click must not confirm what the first half has only just shown.
+  const confirm = h("button", { class: tone, onclick: (event) => event.detail > 1 && event.preventDefault() }, verb);
   const back = h("button", { type: "button", autofocus: true, onclick: () => dialog.close() }, "Go back");
   let outcome;
 

@@ -39,7 +39,7 @@ function drawBox(box, { x, y, width, height }) {
     { class: `${box.isGroup ? "group" : "node"} ${look}`, "data-mark": box.mark },
     svg("title", {}, [box.label, box.gated.length && `gates ${box.gated.join(", ")}`].filter(Boolean).join(": ")),
     svg("rect", { x: left, y: top, width, height, rx: box.isEnd ? 11 : 6 }),
-    box.isGroup ? svg("text", { x: left + 8, y: top + 11 }, text.join(": ")) : text.map(line),
+    box.isGroup ? svg("text", { x: left + 8, y: top }, text.join(": ")) : text.map(line),
   );
 }
 
