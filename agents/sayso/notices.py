@@ -13,6 +13,7 @@ TAKEN_BACK = (
 )
 SUPPLIED = "This call was not run: it came with the input, as history."
 AGENT_STOPPED = "This agent was stopped before it had finished. Its own tools may have had effects by then."
+BEGUN_BEFORE = "\n\nThis agent may have begun before the thread was branched or edited, and had effects by then."
 AGENT_CHANGED = "This call was not run: the agent changed while it waited. Make it again if it is still needed."
 
 

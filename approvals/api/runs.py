@@ -76,6 +76,7 @@ async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner
         input=body.input,
         thread_id=body.thread_id,
         branch_from=body.branch_from,
+        cancel_run=body.cancel_run,
         metadata=body.metadata or {},
         requested_by=body.requested_by or "",
         resumes_itself=body.resume == "auto",

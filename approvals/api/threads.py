@@ -70,7 +70,7 @@ async def get_state(request: SignedRequest, thread_id: str, query: Query[StateQu
 async def edit_state(request: SignedRequest, thread_id: str, body: StateBody, owner: str = "") -> HttpResponse:
     """Add a checkpoint with an update; admins only. A pause is cancelled, and its calls are asked anew."""
     thread = await database.call(access.thread, request.auth, thread_id, owner)
-    row, state = await history.edit(request.auth, thread, body.checkpoint_id or "", body.values, is_trial=body.dry_run)
+    row, state = await history.edit(request.auth, thread, history.Edit(**dict(body)))
     return responses.json(threads.snapshot(row, thread, state))
 
 

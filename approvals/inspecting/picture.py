@@ -20,6 +20,7 @@ class _Way:
 
     visits: Counter[Trail] = field(default_factory=Counter)
     steps: set[Trail] = field(default_factory=set)
+    entered: set[Trail] = field(default_factory=set)
     trails: dict[UUID, Trail] = field(default_factory=dict)
 
 
@@ -39,7 +40,8 @@ def at(row: Checkpoint) -> dict[str, Any]:
                 "isGroup": box.is_group,
                 "isEnd": box.trail[-1] in (START, END),
                 "gated": box.gated,
-                "visits": way.visits[(*box.trail, START) if box.is_group else box.trail],
+                "visits": way.visits[(*box.trail, START) if box.is_group else box.trail]
+                or int(box.trail in way.entered),
                 "mark": marks.get(box.trail),
             }
             for box in diagram.boxes
@@ -80,6 +82,7 @@ def _way(rows: Sequence[Checkpoint]) -> _Way:
             continue
         if row.origin == Origin.ENTRY and kind == LaneKind.TOOL:
             way.steps.add((*outer, TOOL_NODE, row.agent))
+            way.entered.add((*outer, TOOL_NODE))
         if row.origin not in REWRITES and row.next != START:
             way.visits[*trail, row.node] += 1
         if row.id not in rewritten:

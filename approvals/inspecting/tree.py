@@ -18,12 +18,12 @@ GIST_CHARACTERS = 160
 
 
 def stamp(thread: Thread) -> str:
-    """A text that differs whenever the inspector's view of the thread does."""
+    """A text that differs whenever the inspector's view of the thread does. Its first part names the thread's row."""
     head = checkpoints.head(thread.pk)
     revisions = thread.interruptions.aggregate(sum=Sum("revision"))["sum"]
     calls = Execution.objects.filter(checkpoint__run=head.run_id).aggregate(all=Count("pk"), ended=Count("finished_at"))
     run = head.run
-    return "-".join(map(str, [head.sequence, run.status, run.cancel_requested, revisions, *calls.values()]))
+    return "-".join(map(str, [thread.pk, head.sequence, run.status, run.cancel_requested, revisions, *calls.values()]))
 
 
 def standing(thread: Thread, viewer: Account) -> dict[str, Any]:

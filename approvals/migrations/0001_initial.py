@@ -140,6 +140,10 @@ class Migration(migrations.Migration):
                     "tries",
                     models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress"),
                 ),
+                (
+                    "has_gone_back",
+                    models.BooleanField(default=False, help_text="Whether it is a branch, or has been edited"),
+                ),
                 ("cancel_requested", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 ("finished_at", models.DateTimeField(null=True)),

@@ -57,6 +57,7 @@ class Run(models.Model):
     total_tokens = models.BigIntegerField(default=0)
     lease = models.UUIDField(null=True, help_text="Only the runner that holds this may write")
     tries = models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress")
+    has_gone_back = models.BooleanField(default=False, help_text="Whether it is a branch, or has been edited")
     cancel_requested = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     finished_at = models.DateTimeField(null=True)

@@ -38,6 +38,10 @@ InLowerCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(wo
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_printable)
 ]
+ThreadName = Annotated[Name, AfterValidator(_addressable)]
+CancelRun = Annotated[
+    Name | None, Field(description="A run that is in the way of going back: it ends only if this succeeds")
+]
 Remark = Annotated[str, Field(max_length=10_000)]
 Version = Annotated[int, Field(ge=1, le=2**31 - 1, strict=True)]
 
@@ -56,7 +60,8 @@ class RunBody(Body):
         None, description="A text or a state update. Required, unless there is `branchFrom`"
     )
     branch_from: Name | None = Field(None, description="A checkpoint's id: the run goes on from there")
-    thread_id: Annotated[Name, AfterValidator(_addressable)] | None = None
+    cancel_run: CancelRun = None
+    thread_id: ThreadName | None = None
     metadata: dict[str, Any] | None = None
     requested_by: Name | None = None
     resume: Annotated[Literal["auto", "manual"], InLowerCase] = "auto"
@@ -78,6 +83,8 @@ class StateBody(Body):
 
     values: dict[str, Any] = Field(description="An update, which each key takes by its strategy")
     checkpoint_id: Name | None = Field(None, description="The thread's head, if left out")
+    head_id: Name | None = Field(None, description="If given, this must still be the checkpoint written last")
+    cancel_run: CancelRun = None
     dry_run: bool = Field(False, description="Answer as the edit would, and store nothing")
 
 

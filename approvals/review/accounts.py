@@ -4,7 +4,9 @@ import hashlib
 import secrets
 from collections.abc import Iterable
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
@@ -51,9 +53,16 @@ def set_access(account: Account, role: Role, groups: Iterable[str], *, by: Accou
     """Give an account this role and these groups. No admin can lock themselves out, so one always remains."""
     if account == by and role != Role.ADMIN:
         raise InvalidRequest("You cannot take away your own admin role. Ask another admin.")
+    _check_still_admin(by)
     Account.objects.filter(pk=account.pk).update(role=role)
     names = _set_groups(account, groups, by)
     audit.append(AuditAction.ACCOUNT_CHANGED, None, by, account=account.username, role=role, groups=names)
+
+
+def _check_still_admin(by: Account) -> None:
+    """Two admins may each be removing the other."""
+    if by not in Account.objects.select_for_update().filter(role=Role.ADMIN, is_active=True):
+        raise Conflict("You are no longer an admin.")
 
 
 def _set_groups(account: Account, names: Iterable[str], by: Account | None) -> list[str]:
@@ -79,7 +88,13 @@ def set_active(account: Account, *, is_active: bool, by: Account | None = None) 
     """Every request and every push checks this, so it holds at once."""
     if account == by and not is_active:
         raise InvalidRequest("You cannot deactivate your own account. Ask another admin.")
+    if by:
+        _check_still_admin(by)
     Account.objects.filter(pk=account.pk).update(is_active=is_active)
+    if not is_active:
+        # Or they would work again once the account is activated.
+        own = [each.pk for each in Session.objects.all() if each.get_decoded().get(SESSION_KEY) == str(account.pk)]
+        Session.objects.filter(pk__in=own).delete()
     audit.append(AuditAction.ACCOUNT_CHANGED, None, by, account=account.username, active=is_active)
 
 

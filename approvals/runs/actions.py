@@ -31,6 +31,7 @@ class NewRun:
     input: object = None
     thread_id: str | None = None
     branch_from: str | None = None
+    cancel_run: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     requested_by: str = ""
     resumes_itself: bool = True
@@ -51,6 +52,8 @@ def branch(by: Account, new: NewRun) -> Run:
     """Start a run at an earlier checkpoint. What was recorded after that stays as it is."""
     source = checkpoints.find_in(access.threads(by), new.branch_from or "", new.thread_id)
     graph, top = registry.for_new_run(new.agent or source.run.agent), places.as_of(source)
+    if new.cancel_run:
+        make_way(by, source.thread, new.cancel_run)
     head = checkpoints.head(source.thread_id)
     # Only a failed run has approvals to void. Anything else is left with no checkpoint added to it.
     if head.run.status in (*UNFINISHED, RunStatus.FAILED):
@@ -82,6 +85,7 @@ def _begin(
         metadata=new.metadata,
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
+        has_gone_back=bool(new.branch_from),
     )
     checkpoints.append(run, unsaved, after=head.sequence if head else 0)
     started = NodeOutput(node=START, agent=run.agent, state=first.state)
@@ -154,6 +158,13 @@ def cancel(by: Account, run_id: str) -> None:
         Run.objects.filter(pk=run.pk).update(cancel_requested=True)
     else:
         endings.cancel(run)
+
+
+def make_way(by: Account, thread: Thread, run_id: str) -> None:
+    """Cancel one of the thread's runs, inside the transaction of an act that needs the thread free."""
+    if access.run(by, run_id).thread != thread:
+        raise InvalidRequest("cancelRun: That run belongs to another thread")
+    cancel(by, run_id)
 
 
 def can_go_on(run: Run, head: Checkpoint) -> bool:

@@ -22,7 +22,7 @@ from approvals.models import (
     Thread,
 )
 from approvals.review import access, audit, interruptions
-from approvals.runs import checkpoints, endings, events, places, registry
+from approvals.runs import actions, checkpoints, endings, events, places, registry
 from sayso import Origin, OverAllState, RunnableConfig, notices
 from sayso.config import new_id
 from sayso.errors import InvalidRequest, InvalidState, StaleCheckpoint, StillRunning, ThreadBusy
@@ -30,6 +30,17 @@ from sayso.graph import history
 from sayso.graph.checkpoints import Pause
 from sayso.graph.history import Copy
 from sayso.graph.places import Place
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What an admin asks for. `head_id` is the latest checkpoint that they have seen."""
+
+    values: Mapping[str, Any]
+    checkpoint_id: str | None
+    head_id: str | None
+    cancel_run: str | None
+    dry_run: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +53,26 @@ class _Target:
     goes_back: bool
 
 
-async def edit(
-    by: Account, thread: Thread, checkpoint_id: str, values: Mapping[str, Any], *, is_trial: bool = False
-) -> tuple[Checkpoint, OverAllState]:
+async def edit(by: Account, thread: Thread, asked: Edit) -> tuple[Checkpoint, OverAllState]:
     """Add a checkpoint with these values, or only try to. An edge may be slow, so it is asked between transactions."""
     access.require_admin(by, "edit a thread's state")
-    target = await database.call(_target, thread, checkpoint_id)
+    target = await database.call(_target, thread, asked.checkpoint_id or "")
     run, source_id = target.source.run, str(target.source.id)
     graph, config = registry.for_stored_run(run.agent), RunnableConfig(thread.name, metadata=run.metadata)
-    copies = await history.edited(graph, target.top, source_id, values, config, goes_back=target.goes_back)
+    copies = await history.edited(graph, target.top, source_id, asked.values, config, goes_back=target.goes_back)
 
     @transaction.atomic
     def store() -> tuple[Checkpoint, OverAllState]:
-        edited = _store_edit(by, thread, target, copies)
+        for seen in {str(target.head.id), (asked.head_id or "").lower()} - {""}:
+            check_head(thread, seen)
+        if asked.cancel_run and target.goes_back:
+            actions.make_way(by, thread, asked.cancel_run)
+        was_waiting = not target.goes_back and Run.objects.filter(pk=run.pk, status=RunStatus.INTERRUPTED).exists()
+        edited = append_edit(by, thread, [copy.checkpoint for copy in copies])
+        if was_waiting and _stop_again(run, copies) < max(len(target.top.open_pauses), 1):
+            interruptions.wake(run)  # To ask anew.
         row = checkpoints.find(thread, edited.id)
-        transaction.set_rollback(is_trial)
+        transaction.set_rollback(asked.dry_run)
         return row, edited.state
 
     return await database.call(store)
@@ -70,28 +86,32 @@ def _target(thread: Thread, checkpoint_id: str) -> _Target:
     return _Target(head, source, places.as_of(source) if goes_back else now, goes_back)
 
 
-def _store_edit(by: Account, thread: Thread, target: _Target, copies: Sequence[Copy]) -> sayso.Checkpoint:
+def check_head(thread: Thread, seen_id: str | None) -> None:
+    """Refuse a write that was made without knowing of the thread's latest checkpoint."""
+    if str(checkpoints.head(thread.pk).id) != seen_id:
+        raise StaleCheckpoint(f'Thread "{thread.name}" has moved on since then. Look at it again.')
+
+
+def append_edit(by: Account, thread: Thread, copies: Sequence[sayso.Checkpoint]) -> sayso.Checkpoint:
+    """Store an edit's checkpoints. Pauses where the run stands are cancelled. Gives the edited one."""
     try:
-        unsaved = [checkpoints.Unsaved(copy.checkpoint) for copy in copies]
+        unsaved = [*map(checkpoints.Unsaved, copies)]
     except InvalidState as error:
         raise InvalidRequest(str(error)) from None
-    head, run = checkpoints.head(thread.pk), target.source.run
-    if head.run.status in MOVING or (head.run.status in UNFINISHED and target.goes_back):
-        raise ThreadBusy(thread.name)
-    if head != target.head:
-        raise StaleCheckpoint(f'Thread "{thread.name}" has just moved on. Look at it again.')
+    edited = next(copy for copy in copies if copy.origin is Origin.EDIT)
+    head, run = checkpoints.head(thread.pk), checkpoints.find(thread, edited.parent_id or "").run
     now = places.now(head)
-    if not target.goes_back:
+    goes_back = now.find(edited.parent_id or "") is None
+    if head.run.status in MOVING or (head.run.status in UNFINISHED and goes_back):
+        raise ThreadBusy(thread.name)
+    if not goes_back:
         history.check_editable(now)
         endings.leave(run, now)
     elif head.run.status == RunStatus.FAILED and head.next_nodes:
         endings.close(head.run, head, notices.ABANDONED)
     checkpoints.append(run, unsaved, after=checkpoints.head(thread.pk).sequence)
-    edited = next(copy.checkpoint for copy in copies if copy.checkpoint.origin is Origin.EDIT)
-    keys = [change.key for change in edited.changes]
-    audit.append(AuditAction.EDITED_STATE, run, by, checkpoint=edited.id, keys=keys)
-    if head.run.status == RunStatus.INTERRUPTED and _stop_again(run, copies) < len(now.open_pauses):
-        interruptions.wake(run)  # To ask anew.
+    Run.objects.filter(pk=run.pk).update(has_gone_back=True)
+    audit.append(AuditAction.EDITED_STATE, run, by, checkpoint=edited.id, keys=[each.key for each in edited.changes])
     changes.events.announce(run.uid)
     return edited
 

@@ -52,7 +52,7 @@ def take(run_uid: UUID) -> "Lease | None":
     head = checkpoints.head(run.thread_id)
     config = RunnableConfig(run.thread.name, str(head.id), run.metadata)
     usage = Usage(run.prompt_tokens, run.completion_tokens, run.total_tokens)
-    return Lease(run, Position(config, places.now(head), usage), head.sequence)
+    return Lease(run, Position(config, places.now(head), usage, run.has_gone_back), head.sequence)
 
 
 class Lease:

@@ -21,6 +21,8 @@ def test_an_admin_sets_up_a_group_an_account_and_a_key_with_no_shell(page, own_s
     button(page, "Make a key").click()
     clerk = Client(own_server.url, page.locator("#new-key").inner_text())
     assert clerk.get("/runs").status_code == 200
+    page.reload()
+    expect(button(page, "Revoke")).to_have_count(1)
     button(page, "Deactivate the account").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Deactivated")
     assert clerk.get("/runs").status_code == 401
@@ -46,3 +48,9 @@ def test_a_reviewer_reaches_no_admin_page(page, server):
         "settings/groups",
     ):
         assert page.goto(f"{server.url}/{path}").status == 403
+
+
+def test_a_session_does_not_come_back_with_its_account(inbox, own_server):
+    for flags in ([], ["--undo"]):
+        assert own_server.command("deactivate", "first", *flags).returncode == 0
+    assert inbox.request.get(f"{own_server.url}/api/v1/runs").status == 401

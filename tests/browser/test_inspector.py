@@ -36,7 +36,7 @@ def test_an_admin_finds_the_demos_wrong_order_corrects_it_and_is_asked_anew(page
     expect(page.locator("#tab")).to_contain_text("Standing desk")
 
     button(page, "Edit the state").click()
-    confirm(page, "Cancel the run")
+    expect(page.get_by_role("dialog")).to_contain_text("The unfinished run is cancelled")
     for typed, said in [("{claim", "This is not JSON"), ('{"claim": {"order": 1}}', '"claim" does not fit its type')]:
         page.get_by_label("Values, as JSON").fill(typed)
         confirm(page, "Preview the edit")
@@ -44,6 +44,7 @@ def test_an_admin_finds_the_demos_wrong_order_corrects_it_and_is_asked_anew(page
     page.get_by_label("Values, as JSON").fill('{"claim": {"order_id": "A-1002"}}')
     confirm(page, "Preview the edit")
     expect(page.get_by_role("dialog")).to_contain_text("A-1003")
+    expect(page.locator("#about")).to_contain_text("Interrupted")
     confirm(page, "Save the edit")
     expect(page.get_by_text("The edit was saved.")).to_be_visible()
     button(page, "Branch from here").click()

@@ -101,3 +101,27 @@ def test_a_dry_run_shows_an_edit_and_stores_nothing(bot, admin, thread, pending_
     assert ok(tried)["state"]["tier"] == "gold"
     assert ok(bot.get(f"/threads/{thread}/checkpoints")) == before
     assert bot.again(pending_refund)["status"] == "PENDING"
+
+
+def test_an_edit_made_before_the_thread_moved_on_is_refused(bot, reviewer, admin, thread, pending_refund):
+    seen = pending_refund["config"]["checkpointId"]
+    reviewer.approve(pending_refund)
+    bot.run_of(pending_refund)
+    body = {"values": {"tier": "gold"}, "checkpointId": seen, "headId": seen}
+    assert refused(admin.http.patch(f"/threads/{thread}/state?owner=bot", json=body)) == (409, "STALE_CHECKPOINT")
+
+
+def test_a_run_gives_way_to_a_branch_only_if_the_branch_begins(bot, thread, pending_refund):
+    body = {"branchFrom": pending_refund["config"]["checkpointId"], "cancelRun": pending_refund["runId"]}
+    assert refused(bot.post("/runs", {**body, "input": {"messages": 1}})) == (422, "INVALID_REQUEST")
+    assert bot.again(pending_refund)["status"] == "PENDING"
+    ok(bot.post("/runs", body), 201)
+    assert bot.again(pending_refund)["status"] == "CANCELLED"
+
+
+def test_a_reviewer_is_warned_however_far_back_a_branch_began(bot, reviewer, thread, pending_refund):
+    reviewer.approve(pending_refund)
+    bot.run_of(pending_refund)
+    [first] = ok(bot.get(f"/threads/{thread}/checkpoints", order="oldest", limit=1))["items"]
+    [call] = bot.pause(None, branchFrom=first["config"]["checkpointId"])["toolFeedbacks"]
+    assert "may already have run" in call["facts"][-1]["value"]

@@ -117,3 +117,9 @@ def test_mermaid_text_has_children_as_subgraphs_and_keeps_names_as_text():
         '  n5(["end"])',
         *("  n2 --> n3", "  n3 --> n4", "  n0 --> n2", "  n4 --> n5"),
     ]
+
+
+def test_a_router_asks_again_when_its_model_rules_an_agent_out():
+    agents = [ReactAgent(name=name, model=ScriptedModel([name])) for name in ("refunds", "billing")]
+    router = RoutingAgent(name="router", model=ScriptedModel(["Not refunds.", "billing"]), agents=agents)
+    assert router.invoke_and_get_output("Help").result == "billing"

@@ -140,3 +140,12 @@ def test_the_inspectors_first_screen_takes_the_same_queries_however_long_the_thr
         return len(made)
 
     assert queries(2000) == queries(20)
+
+
+def test_two_admins_cannot_remove_each_other(boss):
+    other = accounts.add("other", Role.ADMIN)
+    removals = [
+        partial(accounts.set_active, boss, is_active=False, by=other),
+        partial(accounts.set_access, other, Role.AGENT, [], by=boss),
+    ]
+    assert winners(*removals) == 1

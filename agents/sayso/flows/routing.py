@@ -9,7 +9,7 @@ from sayso.contexts import NodeContext
 from sayso.errors import InvalidDefinition, NoRoute
 from sayso.flows.flow import agent_nodes, flow_graph
 from sayso.graph.checkpoints import END, MODEL_NODE, START
-from sayso.graph.definition import Edge, NodeResult, Step, last_text
+from sayso.graph.definition import Edge, NodeResult, Step
 from sayso.graph.runnable import Runnable
 from sayso.graph.saver import Saver
 from sayso.graph.state import OverAllState
@@ -18,8 +18,12 @@ from sayso.models.calling import call_model
 from sayso.models.protocol import ChatModel, ModelRequest
 from sayso.reporting import Reporter
 
-ROUTE = "_route"
-"""The state key that holds the name of the chosen agent."""
+_DENIAL = re.compile(r"\b(no|not|cannot|never|none)\b|n['\u2019]t\b")
+
+
+def _route_key(router: str) -> str:
+    """The state key that holds the name of its chosen agent. It is handed back, so an outer flow finds the result."""
+    return f"_route:{router}"
 
 
 class RoutingAgent(Runnable):
@@ -44,14 +48,15 @@ class RoutingAgent(Runnable):
         if len({node.graph.name.lower() for node in nodes.values()}) < len(nodes):
             raise InvalidDefinition(f'The agents of "{name}" need names that differ by more than letter case.')
 
+        key = _route_key(name)
+
         async def chosen(state: OverAllState, context: NodeContext) -> list[str]:
-            if not isinstance(route := state.get(ROUTE), str) or route not in nodes:
-                raise NoRoute(f'"{ROUTE}" must be one of: {", ".join(nodes)}.')
+            if not isinstance(route := state.get(key), str) or route not in nodes:
+                raise NoRoute(f'"{key}" must be one of: {", ".join(nodes)}.')
             return [route]
 
         def result(state: OverAllState) -> Any:
-            # Inside another flow the choice is not handed back, and what was said last stands for the result.
-            return nodes[state[ROUTE]].graph.result(state) if state.get(ROUTE) in nodes else last_text(state)
+            return nodes[state[key]].graph.result(state) if state.get(key) in nodes else None
 
         choices = {node: agent.description for node, agent in zip(nodes, self.agents, strict=True)}
         graph = flow_graph(
@@ -59,7 +64,6 @@ class RoutingAgent(Runnable):
             {MODEL_NODE: _Chooser(name, model, instruction, choices), **nodes},
             {START: Edge.to(MODEL_NODE), MODEL_NODE: Edge(tuple(nodes), chosen), **dict.fromkeys(nodes, Edge.to(END))},
             enter=conversation.enter,
-            private_keys=frozenset([ROUTE]),
             result=result,
         )
         super().__init__(graph, saver, description)
@@ -86,16 +90,19 @@ class _Chooser:
             usage = usage + response.usage if usage and response.usage else usage or response.usage
             answer = " ".join([response.message.text, *(call.name for call in response.message.tool_calls)]).strip()
             if route := self._named_in(answer):
-                return NodeResult({ROUTE: route}, token_usage=usage, origin_data=response.origin_data)
+                return NodeResult(
+                    {_route_key(self._router): route}, token_usage=usage, origin_data=response.origin_data
+                )
             messages += [AssistantMessage(answer), UserMessage(f"Write exactly one of: {', '.join(self._names)}.")]
         raise NoRoute(
             f'The model of "{self._router}" answered {answer[:200]!r}. Its agents are: {", ".join(self._names)}.'
         )
 
     def _named_in(self, answer: str) -> str | None:
-        """The one agent that an answer mentions. Longer names go first, since one may hold a shorter one."""
+        """The one agent that an answer mentions with no denial. Longer names go first, since one may hold a shorter one."""
         by_case = {name.lower(): name for name in sorted(self._names, key=len, reverse=True)}
         found = set(
             re.findall(rf"(?<![\w-])(?:{'|'.join(map(re.escape, by_case))})(?![\w-])", answer.lower(), re.ASCII)
         )
-        return by_case[found.pop()] if len(found) == 1 else None
+        is_denied = _DENIAL.search(answer.lower().replace(max(found, default=" "), " "))
+        return by_case[found.pop()] if len(found) == 1 and not is_denied else None

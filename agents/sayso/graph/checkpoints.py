@@ -8,7 +8,7 @@ from typing import Any
 
 from sayso.config import new_id
 from sayso.feedback import Execution, ToolFeedback
-from sayso.graph.state import Change, OverAllState
+from sayso.graph.state import Change, KeyStrategy, OverAllState
 from sayso.messages import ToolCall
 from sayso.usage import Usage
 
@@ -125,9 +125,16 @@ def made_after(made: tuple[Change, ...], origin: Origin, changes: tuple[Change, 
         return ()
     if origin is Origin.CARRIED:
         # The host has these changes itself, and what the lane wrote earlier must not undo them at the join.
-        edited = {change.key for change in changes if change.replaces}
-        return tuple(change for change in made if change.key not in edited)
+        replaced = {change.key for change in changes if change.replaces}
+        merged = {change.key: change.value for change in changes if change.strategy is KeyStrategy.MERGE}
+        return tuple(_without(change, merged.get(change.key)) for change in made if change.key not in replaced)
     return made + changes
+
+
+def _without(change: Change, names: Mapping[Any, Any] | None) -> Change:
+    if names is None or change.strategy is not KeyStrategy.MERGE:
+        return change
+    return change._replace(value={name: value for name, value in change.value.items() if name not in names})
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,10 +81,17 @@ def sharing(graph: Graph) -> Graph:
     for each in (*reversed(shared), graph):
         strategies |= each.key_strategies
     children: Mapping[str, Graph] = by_name(graph.name, shared)
+    decision_keys = frozenset().union(*(each.decision_keys for each in shared))
+    for each in shared:
+        if taken := sorted(each.output_keys & decision_keys - each.decision_keys):
+            raise InvalidDefinition(
+                f'"{each.name}" would write "{taken[0]}", which holds a reviewed decision. Give it another output_key.'
+            )
     return replace(
         graph,
         children=children,
         key_strategies=MappingProxyType(strategies),
         typed_keys=[typed for each in shared for typed in each.typed_keys],
-        decision_keys=frozenset().union(*(each.decision_keys for each in shared)),
+        output_keys=frozenset().union(*(each.output_keys for each in shared)),
+        decision_keys=decision_keys,
     )

@@ -124,6 +124,9 @@ class Graph:
     typed_keys: Sequence[tuple[str, Callable[[Any], Any]]] = ()
     """Keys that are stored as plain data, each with a function that gives its object back."""
 
+    output_keys: frozenset[str] = frozenset()
+    """Those under which it and its children keep their results."""
+
     forms: Mapping[str, Form] = field(default_factory=dict)
     """The arguments of all that a reviewer may be asked about, by name."""
     gated: frozenset[str] = frozenset()

@@ -91,13 +91,22 @@ class _Edit:
             # A child's conversation may end in an open call, so the messages wait for it in the host.
             inherited = {key: value for key, value in self._values.items() if key != "messages"}
         else:
+            # At the join the key's function would take the lane's value after the edit's, and could undo it.
+            if written := [change.key for change in source.made if change.given and change.key in inherited]:
+                raise InvalidRequest(
+                    f'A branch under way has written "{written[0]}". Edit it at that branch\'s checkpoint.'
+                )
             copy = _copy(place, host, Origin.CARRIED, before.changes_for(inherited))
         copy = _reopened(graph, copy, goes_back=self._goes_back) if copy.next else copy
         is_turned = copy.next_nodes != source.next_nodes
+        if is_turned and place.lanes:
+            raise InvalidRequest(
+                f"It would turn the run away from {', '.join(source.next_nodes)}, where work has begun. "
+                "Cancel the run, edit this checkpoint, and branch from the edit."
+            )
         self.copies.append(Copy(place, copy, copy.next if is_turned and copy.next in graph.interrupt_before else None))
-        for slot, lane in place.lanes.items():
-            if not is_turned or slot in copy.next_nodes:
-                await self.copy(_inside(graph, lane), lane, copy, {} if lane.kind is LaneKind.TOOL else inherited)
+        for lane in place.lanes.values():
+            await self.copy(_inside(graph, lane), lane, copy, {} if lane.kind is LaneKind.TOOL else inherited)
 
     async def _heading(self, graph: Graph, edit: Checkpoint) -> tuple[str, ...]:
         edge = graph.edges.get(edit.node)

@@ -16,7 +16,6 @@ from sayso.graph.checkpoints import Checkpoint, Origin, Pause
 from sayso.graph.definition import Graph
 from sayso.graph.memory_thread import MemoryThread, Runner
 from sayso.graph.places import Place, closing
-from sayso.graph.saver import Position
 from sayso.outputs import StateSnapshot
 
 
@@ -35,7 +34,7 @@ class InMemorySaver:
             if thread.recent and thread.recent[0].next:
                 thread.add(closing(thread.place, notices.ABANDONED))
             thread.begin([graph.first_checkpoint(thread.recent[0] if thread.recent else None, update)], config.metadata)
-            self._threads[config.thread_id] = thread
+            self._threads[config.thread_id], thread.has_gone_back = thread, False
             return _Journal(thread, self._lock)
 
     async def branch(self, graph: Graph, update: Mapping[str, Any] | None, config: RunnableConfig) -> "_Journal":
@@ -45,6 +44,7 @@ class InMemorySaver:
             thread.check_free()
             first = history.branched(graph, thread.place_at(source), update)
             thread.begin(first, config.metadata or thread.configs[source.id].metadata)
+            thread.has_gone_back = True
             return _Journal(thread, self._lock)
 
     async def update(self, graph: Graph, values: Mapping[str, Any], config: RunnableConfig) -> RunnableConfig:
@@ -62,7 +62,7 @@ class InMemorySaver:
                 raise StaleCheckpoint(f'Thread "{config.thread_id}" has just moved on. Look at it again.')
             if not goes_back:
                 history.check_editable(thread.place)
-            thread.config = thread.configs[source.id]
+            thread.config, thread.has_gone_back = thread.configs[source.id], True
             for copy in copies:
                 thread.add(copy.checkpoint)
                 # Resuming from an edit at a breakpoint is what continues it, so the run must not stop there again.
@@ -125,7 +125,7 @@ class _Journal:
         self._thread = thread
         self._lock = lock
         self._runner = Runner()
-        self.position = Position(replace(thread.config, checkpoint_id=resumed_at), thread.place, thread.usage)
+        self.position = thread.position(resumed_at)
         thread.runner, thread.is_paused = self._runner, False
 
     @contextmanager

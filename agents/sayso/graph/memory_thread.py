@@ -12,6 +12,7 @@ from sayso.feedback import Execution, ExecutionStatus, Settlement, ToolFeedback
 from sayso.graph.checkpoints import END, REWRITES, Checkpoint, Pause, Turn
 from sayso.graph.definition import Graph
 from sayso.graph.places import Place, closing, gather
+from sayso.graph.saver import Position
 from sayso.graph.state import copied
 from sayso.outputs import StateSnapshot
 from sayso.usage import Usage
@@ -38,11 +39,15 @@ class MemoryThread:
     runner: Runner | None = None
     is_paused: bool = False
     cancel_requested: bool = False
+    has_gone_back: bool = False
 
     @property
     def place(self) -> Place:
         """Where its latest run stands."""
         return gather(self.recent[0], self.recent[1:], lambda each: (each, self._turn(each.id)))
+
+    def position(self, resumed_at: str | None) -> Position:
+        return Position(replace(self.config, checkpoint_id=resumed_at), self.place, self.usage, self.has_gone_back)
 
     def _turn(self, checkpoint_id: str) -> Turn:
         pause, executions = self.pauses.get(checkpoint_id), dict(self.executions.get(checkpoint_id, {}))
@@ -109,8 +114,9 @@ class MemoryThread:
             self.executions[checkpoint_id] = ungated | {
                 each.id: each.execution for each in calls.values() if each.execution
             }
+        continued = at.continued(was_shown=self.is_paused)
         for checkpoint_id, pause in self.pauses.items():
-            if pause.tool_feedbacks or (at.find(checkpoint_id) and not config.feedback):
+            if pause.tool_feedbacks or (checkpoint_id in continued and not config.feedback):
                 self.pauses[checkpoint_id] = replace(pause, is_resumed=True)
 
 

@@ -40,6 +40,10 @@ class Place:
         """Here and below."""
         return [(each.turn.pause, each.checkpoint) for each in self if each.turn.pause and each.turn.pause.is_open]
 
+    def continued(self, *, was_shown: bool) -> set[str]:
+        """The checkpoints whose breakpoints a resume from here continues. A run that failed has shown none."""
+        return {each.checkpoint.id for each in (self if was_shown else [self])}
+
     def find(self, checkpoint_id: str) -> "Place | None":
         """The place of a checkpoint, unless the run has moved past it."""
         return next((each for each in self if each.checkpoint.id == checkpoint_id), None)

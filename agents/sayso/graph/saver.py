@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """Where a run stands. `config` has its thread and metadata, and `token_usage` its sum so far."""
+    """Where a run stands. `config` has its thread and metadata, and `token_usage` its sum so far.
+
+    `has_gone_back` marks a branch, or a run that was edited, which may repeat what its thread has done.
+    """
 
     config: RunnableConfig
     place: Place
     token_usage: Usage = field(default_factory=Usage)
+    has_gone_back: bool = False
 
 
 class Journal(Protocol):

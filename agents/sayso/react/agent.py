@@ -87,6 +87,7 @@ class ReactAgent(Runnable):
             read_edit=conversation.read_edit,
             reroutes_edits=False,
             result=(lambda state: state.get(key)) if spec else last_text,
+            output_keys=frozenset([key] if spec or output_key else []),
             typed_keys=[(key, spec.shape.validate)] if spec else (),
             children=children.by_name(
                 name, (each.graph for each in self.tools if isinstance(each, children.AgentTool))

@@ -9,7 +9,7 @@ from sayso.config import new_id
 from sayso.contexts import ToolContext
 from sayso.errors import AgentChanged, InvalidArguments
 from sayso.feedback import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
-from sayso.graph.checkpoints import REWRITES, TOOL_NODE, Pause, Waiting
+from sayso.graph.checkpoints import TOOL_NODE, Pause, Waiting
 from sayso.graph.children import AgentTool
 from sayso.graph.definition import NodeResult, Step
 from sayso.messages import ToolCall, open_calls
@@ -17,7 +17,7 @@ from sayso.react.execution import delegate, run_once
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.tools import Tool
 
-GONE_BACK = Fact("Asked anew", "The thread was branched or edited here, so this call may already have run once.")
+GONE_BACK = Fact("Asked anew", "The thread was branched or edited, so this call may already have run once.")
 TOOL_CHANGED = Fact("Asked anew", "The tool's parameters changed after this call was first shown.")
 
 
@@ -83,7 +83,7 @@ class ToolNode:
             call.arguments,
             description=description or tool.description,
             interruption_id=pause_id,
-            facts=(*facts, GONE_BACK) if step.checkpoint.origin in REWRITES else facts,
+            facts=(*facts, GONE_BACK) if step.journal.position.has_gone_back else facts,
             schema=tool.schema,
         )
 
@@ -118,7 +118,8 @@ class ToolNode:
         if recorded and recorded.status is not ExecutionStatus.CLAIMED:
             return notices.result(feedback, recorded)
         if feedback and feedback.result is FeedbackResult.REJECTED:
-            return notices.decision(feedback) or ""
+            may_have_begun = step.journal.position.has_gone_back and isinstance(self._tools.get(call.name), AgentTool)
+            return f"{notices.decision(feedback)}{notices.BEGUN_BEFORE if may_have_begun else ''}"
         shown = _shown(call, step.turn.pause)
         if (shown or recorded) and call.name not in self._tools:
             raise AgentChanged(f'This run calls the tool "{call.name}", which "{step.checkpoint.agent}" no longer has.')

@@ -11,11 +11,10 @@ const AUDITED = "The audit log records that you did this.";
 
 export const nextNodes = ({ nextLabels }) => name(nextLabels.join(", "));
 
-export function cancel({ standing: { run } }, reason) {
+export function cancel({ standing: { run } }) {
   return ask({
-    title: reason ? "First, cancel the unfinished run?" : "Cancel this run?",
+    title: "Cancel this run?",
     effects: [
-      reason,
       run.interruptions.length > 0 &&
         `${count(run.interruptions.length, "pause")} will leave the inbox, and approvals that are not yet used are void.`,
       "Calls that have not started will never run. A tool that has started finishes first.",
@@ -28,13 +27,11 @@ export function cancel({ standing: { run } }, reason) {
   });
 }
 
-/** Whether the thread can go back, which it cannot while it has an unfinished run. */
-export async function makeFree(source) {
-  if (isFinished(source.standing.run)) return true;
-  if (!(await cancel(source, "A thread has one unfinished run at most, so this one must end before it goes back.")))
-    return false;
-  await source.refresh();
-  return true;
+/** A thread has one unfinished run at most, so going back ends it. Gives what to say of that, and what to send. */
+export function makingWay({ standing: { run } }) {
+  if (isFinished(run)) return {};
+  const said = "The unfinished run is cancelled. Its calls leave the inbox, and those that have not started never run.";
+  return { warning: h("strong", {}, said), cancelRun: run.id };
 }
 
 export function retry({ standing: { run } }) {
@@ -50,19 +47,20 @@ export function retry({ standing: { run } }) {
   });
 }
 
-export async function branch(source, checkpoint) {
-  if (!(await makeFree(source))) return;
+export function branch(source, checkpoint) {
+  const { warning, cancelRun } = makingWay(source);
   const input = h("textarea", { id: "branch-input", rows: 2 });
   const hasNext = checkpoint.next !== null;
   return ask({
     title: `Branch from checkpoint ${checkpoint.sequence}?`,
     effects: [
+      warning,
       hasNext
         ? ["A new run starts from this state, at ", h("strong", {}, nextNodes(checkpoint)), "."]
         : "The run had ended here, so the thread goes back to this state.",
       "No approval is inherited: every gated call is asked anew.",
       h("strong", {}, "Models, nodes and ungated tools run again, and nothing that was done is undone."),
-      source.standing.canGoOn && "The failed run can no longer be retried.",
+      source.standing.canGoOn && !cancelRun && "The failed run can no longer be retried.",
       `Every recorded checkpoint stays as it is. ${AUDITED}`,
     ],
     body: h(
@@ -77,7 +75,7 @@ export async function branch(source, checkpoint) {
       input,
     ),
     verb: "Start the branch",
-    act: () => post("/runs", { branchFrom: checkpoint.id, input: input.value.trim() || null }),
+    act: () => post("/runs", { branchFrom: checkpoint.id, input: input.value.trim() || null, cancelRun }),
   });
 }
 

@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { parse, stringify } from "../exactjson.js";
 import { threadRoute } from "../links.js";
 import { name } from "../text.js";
-import { makeFree } from "./actions.js";
+import { makingWay } from "./actions.js";
 import { ask } from "./asking.js";
 import { comparison } from "./compare.js";
 import { split } from "./state.js";
@@ -32,9 +32,10 @@ function whatFollows({ standing: { run, places, canGoOn } }, { id }) {
 }
 
 /** Resolves to the new snapshot. */
-export async function edit(source, checkpoint) {
+export function edit(source, checkpoint) {
   const isPausedHere = source.standing.run.status === "INTERRUPTED" && source.standing.places.includes(checkpoint.id);
-  if (!isPausedHere && !(await makeFree(source))) return;
+  const { warning, cancelRun = null } = isPausedHere ? {} : makingWay(source);
+  const headId = source.entries.at(-1).id;
   const { rest } = split(checkpoint.state);
   const own = checkpoint.changes.filter(({ key, strategy }) => strategy === "REPLACE" && rest.has(key));
   const text = h("textarea", { id: "edit-values", class: "code", rows: 2, spellcheck: "false" });
@@ -43,7 +44,7 @@ export async function edit(source, checkpoint) {
   let tried = null;
 
   const submit = (values, dryRun) => {
-    const body = stringify(new Map(Object.entries({ values, checkpointId: checkpoint.id, dryRun })));
+    const body = stringify(new Map(Object.entries({ values, checkpointId: checkpoint.id, headId, cancelRun, dryRun })));
     return send("PATCH", `${threadRoute(source.where.threadId)}/state`, { owner: source.where.owner }, body);
   };
 
@@ -77,6 +78,7 @@ export async function edit(source, checkpoint) {
   return ask({
     title: `Edit the state at checkpoint ${checkpoint.sequence}`,
     effects: [
+      warning,
       "A new checkpoint is added after this one, and becomes the thread's head. No recorded one changes.",
       whatFollows(source, checkpoint),
       "The audit log records who edited which keys.",

@@ -35,10 +35,13 @@ export class ThreadSource {
     return get(`/inspector/${route}`, { ...this.where, ...parameters }, signal);
   }
 
-  /** Reads the newest page, and on to what was known, so that there is no gap. */
+  /** Reads the newest page, and on to what was known or still waits, so that there is no gap. */
   async refresh() {
-    const known = this.standing?.size;
+    const waiting = this.entries.find((each) => ["PENDING", "DECIDED"].includes(each.interruption?.status));
+    const known = waiting?.sequence ?? this.standing?.size;
     const { items, nextCursor, ...standing } = await this.read("tree", { limit: PAGE });
+    // It was erased, and another has been made under its name.
+    if (this.standing && parseInt(standing.stamp) !== parseInt(this.standing.stamp)) return location.reload();
     for (let cursor = nextCursor; cursor && cursor > known;) {
       const page = await this.read("tree", { limit: PAGE, cursor });
       items.push(...page.items);
