@@ -12,6 +12,7 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	@.ci/install-chromium
+	@.ci/install-curl-and-jq
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/installed-dev
@@ -22,6 +23,7 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks.cycle
 	@$(BIN)/python -m tests.benchmarks.streaming
+	@$(BIN)/python -m tests.benchmarks.waiting
 	@.ci/install-chromium
 	@$(BIN)/python -m tests.benchmarks.inspector
 

@@ -13,12 +13,12 @@ from approvals import database, store
 from approvals.api import responses
 from approvals.api.handler import ApiHandler
 from approvals.api.reader import Reader
-from approvals.errors import Unavailable
+from approvals.external import sweep
 from approvals.live.audience import Audience
 from approvals.live.consumers import InboxConsumer
 from approvals.risk import writer
 from approvals.runs.runner import Runner
-from sayso.errors import SaysoError
+from sayso.errors import SaysoError, Unavailable
 
 Receive = Callable[[], Awaitable[Any]]
 Send = Callable[[Any], Awaitable[None]]
@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 
 class Application:
-    """Pages, the API and the socket, with the runner, the inbox's pump and the risk notes behind them."""
+    """Pages, the API and the socket, with the runner, the inbox's pump, leases and risk notes behind them."""
 
     def __init__(self) -> None:
         self._pages = ASGIHandler()
@@ -49,6 +49,7 @@ class Application:
         async with asyncio.TaskGroup() as group:
             group.create_task(Runner(settings.SAYSO.concurrent_runs).work())
             group.create_task(self._audience.work())
+            group.create_task(sweep.work())
             if self._notes_model:
                 group.create_task(writer.NoteWriter(self._notes_model).work())
 

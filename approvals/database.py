@@ -12,7 +12,7 @@ from typing import ParamSpec, TypeVar
 
 from django.db import OperationalError, connection
 
-from approvals.errors import Unavailable
+from sayso.errors import Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -38,10 +38,3 @@ class CrashLoop(SaysoError):
 
     code = "CRASH_LOOP"
     retryable = True
-
-
-class Unavailable(SaysoError):
-    """The store cannot be used just now."""
-
-    code = "UNAVAILABLE"
-    retryable = True

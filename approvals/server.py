@@ -15,7 +15,7 @@ from twisted.internet import reactor
 
 from approvals.application import Application
 from approvals.connections import BoundedServer
-from approvals.errors import Unavailable
+from sayso.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 from filelock import BaseFileLock, FileLock, Timeout
 
-from approvals.errors import Unavailable
+from sayso.errors import Unavailable
 
 
 @cache

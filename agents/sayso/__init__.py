@@ -4,9 +4,12 @@ from sayso.config import RunnableConfig
 from sayso.contexts import NodeContext, ToolContext
 from sayso.errors import (
     AgentChanged,
+    AlreadyClaimed,
     AlreadyDecided,
     Cancelled,
+    DecisionsPending,
     EmptyResponse,
+    Expired,
     InvalidArguments,
     InvalidDefinition,
     InvalidRequest,
@@ -15,9 +18,11 @@ from sayso.errors import (
     ModelError,
     ModelTimeout,
     NoRoute,
+    NotApproved,
     NotFound,
     OutcomeUnknown,
     OutputTooLarge,
+    Rejected,
     SaysoError,
     SchemaValidationFailed,
     StaleCheckpoint,
@@ -27,6 +32,7 @@ from sayso.errors import (
     ThreadBusy,
     TimeLimit,
     TokenLimit,
+    Unavailable,
 )
 from sayso.feedback import Execution, ExecutionStatus, Fact, FeedbackResult, Review, ToolFeedback
 from sayso.flows.loop import LoopAgent
@@ -53,6 +59,10 @@ from sayso.outputs import (
 )
 from sayso.react.agent import ReactAgent
 from sayso.react.hooks import Hook, HumanInTheLoopHook
+from sayso.remote.blocking_client import Client
+from sayso.remote.client import AsyncClient
+from sayso.remote.decorator import gate
+from sayso.remote.saver import RemoteSaver
 from sayso.reporting import Progress
 from sayso.structured.spec import Structured
 from sayso.tools import Tool, tool
@@ -62,15 +72,20 @@ __all__ = [
     "END",
     "START",
     "AgentChanged",
+    "AlreadyClaimed",
     "AlreadyDecided",
     "AssistantMessage",
+    "AsyncClient",
     "Cancelled",
     "ChatModel",
     "Checkpoint",
+    "Client",
     "CompiledGraph",
+    "DecisionsPending",
     "EmptyResponse",
     "Execution",
     "ExecutionStatus",
+    "Expired",
     "Fact",
     "FeedbackResult",
     "Hook",
@@ -95,6 +110,7 @@ __all__ = [
     "NoRoute",
     "NodeContext",
     "NodeOutput",
+    "NotApproved",
     "NotFound",
     "OpenAIChatModel",
     "Origin",
@@ -105,6 +121,8 @@ __all__ = [
     "ParallelAgent",
     "Progress",
     "ReactAgent",
+    "Rejected",
+    "RemoteSaver",
     "Review",
     "RoutingAgent",
     "RunnableConfig",
@@ -129,9 +147,11 @@ __all__ = [
     "ToolContext",
     "ToolFeedback",
     "ToolMessage",
+    "Unavailable",
     "Usage",
     "UserMessage",
     "ValidationOutput",
     "WarningOutput",
+    "gate",
     "tool",
 ]

@@ -8,6 +8,7 @@ import asyncio
 import os
 import threading
 from collections.abc import AsyncGenerator, Coroutine, Iterator
+from concurrent.futures import Future
 from functools import cache
 from typing import Any, TypeVar
 
@@ -27,14 +28,29 @@ def _loop_of(process_id: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
+def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Begin a coroutine on the library's loop, from any thread."""
+    with _starting:
+        loop = _loop_of(os.getpid())
+    return asyncio.run_coroutine_threadsafe(work, loop)
+
+
+async def aside(work: Coroutine[Any, Any, T]) -> T:
+    """Await a coroutine on the library's loop, from any loop."""
+    return await (work if threading.current_thread().name == _THREAD_NAME else asyncio.wrap_future(start(work)))
+
+
+async def advance(source: AsyncGenerator[T, None]) -> T | None:
+    """The next item, as a coroutine."""
+    return await anext(source, None)
+
+
 def run(work: Coroutine[Any, Any, T]) -> T:
     """Wait for a coroutine. Ctrl-C cancels it."""
     if threading.current_thread().name == _THREAD_NAME:
         work.close()
         raise SaysoError("An async tool or node cannot make a blocking call. Await its twin, such as `ainvoke`.")
-    with _starting:
-        loop = _loop_of(os.getpid())
-    future = asyncio.run_coroutine_threadsafe(work, loop)
+    future = start(work)
     try:
         return future.result()
     finally:
@@ -44,13 +60,10 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 def iterate(source: AsyncGenerator[T, None]) -> Iterator[T]:
     """Iterate an async generator, and close it if the caller stops early."""
 
-    async def advance() -> T | None:
-        return await anext(source, None)
-
     async def close() -> None:
         await source.aclose()
 
-    while (item := run(advance())) is not None:
+    while (item := run(advance(source))) is not None:
         try:
             yield item
         except GeneratorExit:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID, uuid5
 
 from sayso import exactjson
 from sayso.reporting import Progress, Reporter
@@ -28,3 +29,8 @@ class ToolContext(NodeContext):
     """The run around a tool. `idempotency_key` is the same each time that one call is repeated."""
 
     idempotency_key: str = ""
+
+
+def idempotency_key(checkpoint_id: str, call_id: str, version: int) -> str:
+    """The version is in the key: a call that is asked anew may be edited, and is then another request."""
+    return str(uuid5(UUID(checkpoint_id), f"{version}:{call_id}"))

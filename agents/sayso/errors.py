@@ -98,10 +98,22 @@ class NotApproved(Conflict):
     code = "NOT_APPROVED"
 
 
+class Rejected(Conflict):
+    """A reviewer said no to a call of a gated function."""
+
+    code = "REJECTED"
+
+
 class AlreadyClaimed(Conflict):
     """The call's approval has been used."""
 
     code = "ALREADY_CLAIMED"
+
+
+class Expired(Conflict):
+    """A lease, or the time that was allowed for a decision, has run out."""
+
+    code = "EXPIRED"
 
 
 class StillRunning(Conflict):
@@ -121,6 +133,13 @@ class RunLost(Cancelled):
 
     def __init__(self) -> None:
         super().__init__("The run was cancelled.")
+
+
+class Unavailable(SaysoError):
+    """The server, or its store, cannot be used just now."""
+
+    code = "UNAVAILABLE"
+    retryable = True
 
 
 class AgentChanged(SaysoError):

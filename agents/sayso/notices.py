@@ -11,6 +11,8 @@ TAKEN_BACK = (
     "This call was not run here: the conversation was taken back to before it. "
     "It may have run the first time, so check before repeating it."
 )
+WITHDRAWN = "This call was not run: it was cancelled first."
+UNANSWERED = "This call was not run: no reviewer approved it in time."
 SUPPLIED = "This call was not run: it came with the input, as history."
 AGENT_STOPPED = "This agent was stopped before it had finished. Its own tools may have had effects by then."
 BEGUN_BEFORE = "\n\nThis agent may have begun before the thread was branched or edited, and had effects by then."

@@ -59,14 +59,14 @@ class Form:
             self._model.model_validate_json(exactjson.dumps(self._without_unset(arguments)), strict=True)
         except ValidationError as error:
             # pydantic's JSON reader rounds numbers, so only its word on types and fields is taken.
-            faults = _faults(error, only=("_type", "missing", "extra_forbidden"))
+            faults = faults_of(error, only=("_type", "missing", "extra_forbidden"))
         except Exception as error:
             raise InvalidArguments({"": describe(error)}) from error
         try:
             normal = self.normalise(arguments)
         except InvalidArguments as error:
             raise InvalidArguments(error.fields | faults) from None
-        faults = dict(_surprises(exactjson.plain(dict(arguments)), normal)) | faults
+        faults = dict(surprises(exactjson.plain(dict(arguments)), normal)) | faults
         if faults:
             raise InvalidArguments(faults)
         return normal
@@ -75,7 +75,7 @@ class Form:
         try:
             return self._model.model_validate(exactjson.plain(self._without_unset(arguments)))
         except ValidationError as error:
-            raise InvalidArguments(_faults(error)) from None
+            raise InvalidArguments(faults_of(error)) from None
         except Exception as error:  # A user's validator may raise anything.
             raise InvalidArguments({"": describe(error)}) from error
 
@@ -124,7 +124,8 @@ def _field(parameter: inspect.Parameter, description: str | None) -> Any:
     return Annotated[annotation, Field(alias=parameter.name, **described)], default  # type: ignore[call-overload]
 
 
-def _faults(error: ValidationError, only: tuple[str, ...] = ("",)) -> dict[str, str]:
+def faults_of(error: ValidationError, only: tuple[str, ...] = ("",)) -> dict[str, str]:
+    """pydantic's faults, by dotted path."""
     return {
         ".".join(map(str, fault["loc"])): _WORDING.get(fault["type"], fault["msg"])
         for fault in error.errors()
@@ -141,19 +142,19 @@ def _as_written(given: object, normal: Any) -> Any:
     return given if isinstance(normal, float) and exactjson.same(given, normal) else normal
 
 
-def _surprises(given: object, normal: object, path: str = "") -> Iterator[tuple[str, str]]:
+def surprises(given: object, normal: object, path: str = "") -> Iterator[tuple[str, str]]:
     """Where the tool would get something other than what was written, and what that is."""
     if isinstance(given, dict) and isinstance(normal, dict):
         for name, member in given.items():
             if name in normal:
-                yield from _surprises(member, normal[name], f"{path}{name}.")
+                yield from surprises(member, normal[name], f"{path}{name}.")
             else:
                 yield f"{path}{name}", _WORDING["extra_forbidden"]
     elif isinstance(given, list) and isinstance(normal, list) and _members(given) == _members(normal):
         return
     elif isinstance(given, list) and isinstance(normal, list) and len(given) == len(normal):
         for index, pair in enumerate(zip(given, normal, strict=True)):
-            yield from _surprises(*pair, f"{path}{index}.")
+            yield from surprises(*pair, f"{path}{index}.")
     elif not _reads_alike(given, normal):
         yield (
             path.rstrip("."),

@@ -61,7 +61,7 @@ class Tool:
         """Call the function once. Whatever it does is an outcome, not an error."""
         try:
             values = self.signature.bind(arguments) | dict.fromkeys(self.signature.context_names, context)
-            status, output = ExecutionStatus.SUCCEEDED, _as_text(await callables.call(self.function, **values))
+            status, output = ExecutionStatus.SUCCEEDED, as_text(await callables.call(self.function, **values))
         except (OutcomeUnknown, asyncio.CancelledError) as error:
             status, output = ExecutionStatus.UNKNOWN, describe(error)
         except BaseException as error:
@@ -70,7 +70,8 @@ class Tool:
         return Execution(status, exactjson.storable(output))
 
 
-def _as_text(result: object) -> str:
+def as_text(result: object) -> str:
+    """A tool's result, as a model is told it."""
     if result is None:
         return "Done."
     if isinstance(result, str):

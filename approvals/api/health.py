@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 
 from approvals import database
 from approvals.api import responses
-from approvals.errors import Unavailable
 from approvals.models import Run
+from sayso.errors import Unavailable
 
 
 async def healthz(request: HttpRequest) -> HttpResponse:

@@ -8,21 +8,26 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import Field
 
+import sayso
 from approvals import database
-from approvals.api import idempotency, responses, waiting
+from approvals.api import external, idempotency, responses, waiting
 from approvals.api.paging import Order, Paging, statuses
 from approvals.api.signed import SignedRequest, answers
 from approvals.api.waiting import Wait
 from approvals.dispatch import changes
-from approvals.models import Account, Execution, Feedback, Interruption, InterruptionStatus
+from approvals.external import claims, schemas
+from approvals.models import Execution, Feedback, Interruption, InterruptionStatus, RunKind
 from approvals.presenting import interruptions, shapes, threads, values
 from approvals.presenting.requests import DecisionsBody, OutcomeBody, ResumeBody
-from approvals.review import access, search
+from approvals.review import access, search, turns
 from approvals.runs import actions, checkpoints
 from sayso import ExecutionStatus, Message
 
 router = Router(tags=["Interruptions"])
 post = partial(router.post, response=answers(shapes.Interruption), openapi_extra=idempotency.DOCUMENTED)
+
+
+post("/interruptions", response=answers(shapes.Interruption, 201), tags=external.router.tags)(external.submit)
 
 
 class InterruptionQuery(Paging):
@@ -32,6 +37,7 @@ class InterruptionQuery(Paging):
     thread_id: str = Field("", alias="threadId")
     owner: str = ""
     unknown: bool = Field(False, description="Only those with a call whose outcome is unknown")
+    unclaimed: bool = Field(False, description="Only external ones with an approval that has not been claimed")
     q: str = Field("", max_length=500, description="Words to look for in calls, and in names")
 
     def narrow(self, rows: QuerySet[Interruption]) -> QuerySet[Interruption]:
@@ -52,6 +58,10 @@ class InterruptionQuery(Paging):
             rows = rows.filter(
                 pk__in=Execution.objects.filter(status=ExecutionStatus.UNKNOWN).values("feedback__interruption")
             )
+        if self.unclaimed:
+            approved = Feedback.objects.filter(interruption=OuterRef("pk"), result__in=["APPROVED", "EDITED"])
+            unused = approved.exclude(Exists(turns.standing_executions().filter(feedback=OuterRef("pk"))))
+            rows = rows.filter(Exists(unused), status__in=["DECIDED", "RESUMED"]).exclude(run__kind=RunKind.HOSTED)
         return search.matching(rows, self.q)
 
 
@@ -69,7 +79,7 @@ async def list_interruptions(request: SignedRequest, query: Query[InterruptionQu
 @router.get("/interruptions/{interruption_id}", response=answers(shapes.Interruption))
 async def get_interruption(request: SignedRequest, interruption_id: str, wait: Wait = 0) -> HttpResponse:
     """One interruption. With `wait`, the answer is held until it is no longer `PENDING`."""
-    read = partial(_read, request.auth, interruption_id)
+    read = partial(interruptions.one, request.auth, interruption_id)
     found = await waiting.until(
         changes.interruptions, interruption_id, wait, read, lambda each: each["status"] != "PENDING"
     )
@@ -90,24 +100,33 @@ async def list_messages(request: SignedRequest, interruption_id: str, query: Que
 @post("/interruptions/{interruption_id}/decisions")
 async def decide(request: SignedRequest, interruption_id: str, body: DecisionsBody) -> HttpResponse:
     """Approve, reject or edit calls. The answers are recorded all or none."""
-    return await _after(partial(actions.decide, request.auth, interruption_id, body.parsed()), request, interruption_id)
+    given = (request.auth, interruption_id, body.parsed())
+    return await _after(partial(actions.decide, *given, await schemas.check_edits(*given)), request, interruption_id)
 
 
 @post("/interruptions/{interruption_id}/outcomes")
 async def settle(request: SignedRequest, interruption_id: str, body: OutcomeBody) -> HttpResponse:
-    """Say what became of an `UNKNOWN` call. `NOT_RUN` voids its claim and asks anew."""
-    return await _after(partial(actions.settle, request.auth, body.parsed(interruption_id)), request, interruption_id)
+    """Say what became of a call: its claimer, or a reviewer if it is `UNKNOWN`. `NOT_RUN` asks anew."""
+    said = body.parsed(interruption_id)
+
+    def record() -> None:
+        if body.claim_id is None:
+            return actions.settle(request.auth, said)
+        row = claims.find(claims.own(request.auth, interruption_id).checkpoint_id, said.id, body.claim_id)
+        return claims.report(request.auth, row, sayso.Execution(said.status, said.output))
+
+    return await _after(record, request, interruption_id)
 
 
 @post("/interruptions/{interruption_id}/cancel")
 async def cancel_interruption(request: SignedRequest, interruption_id: str) -> HttpResponse:
-    """Void the approvals that have not been used, and cancel the run."""
+    """Void the approvals that have not been used, and cancel any run that waits on them."""
     return await _after(partial(actions.cancel_interruption, request.auth, interruption_id), request, interruption_id)
 
 
 @post("/interruptions/{interruption_id}/resume", response=answers(shapes.ResumedInterruption))
 async def resume(request: SignedRequest, interruption_id: str, body: ResumeBody | None = None) -> HttpResponse:
-    """Let a manual run go on once its calls are decided, or continue from a breakpoint. A repeat changes nothing."""
+    """Go on once the calls are decided, or from a breakpoint, and get the snapshot. A repeat changes nothing."""
 
     def act() -> shapes.ResumedInterruption:
         actions.resume(request.auth, interruption_id, body.parsed() if body else None)
@@ -121,10 +140,6 @@ async def resume(request: SignedRequest, interruption_id: str, body: ResumeBody 
 async def _after(action: Callable[[], None], request: SignedRequest, interruption_id: str) -> HttpResponse:
     def act() -> shapes.Interruption:
         action()
-        return _read(request.auth, interruption_id)
+        return interruptions.one(request.auth, interruption_id)
 
     return await idempotency.once(request, act)
-
-
-def _read(account: Account, interruption_id: str) -> shapes.Interruption:
-    return interruptions.many([access.interruption(account, interruption_id)], for_reviewer=account.can_review)[0]

@@ -4,10 +4,10 @@ from http import HTTPStatus
 
 from django.http import HttpResponse
 
-from approvals.errors import Forbidden, Unauthenticated, Unavailable
+from approvals.errors import Forbidden, Unauthenticated
 from approvals.presenting import shapes
 from sayso import exactjson
-from sayso.errors import AgentChanged, Conflict, InvalidArguments, InvalidRequest, NotFound, SaysoError
+from sayso.errors import AgentChanged, Conflict, InvalidArguments, InvalidRequest, NotFound, SaysoError, Unavailable
 
 PROBLEM = "application/problem+json"
 

@@ -11,7 +11,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
-from approvals.api import inspector, interruptions, responses, runs, threads
+from approvals.api import external, inspector, interruptions, responses, runs, threads
 from approvals.api.signed import ApiKey
 from approvals.presenting.requests import refusal
 from sayso import exactjson
@@ -61,7 +61,7 @@ api = NinjaAPI(
     docs=Swagger(settings={"validatorUrl": None}),
     urls_namespace="api",
 )
-for module in (runs, interruptions, threads):
+for module in (runs, interruptions, external, threads):
     api.add_router("", module.router)
 api.add_router("/inspector", inspector.router)
 

@@ -17,7 +17,7 @@ from approvals.api.reader import Reader
 from approvals.api.signed import SignedRequest, answers
 from approvals.api.waiting import Wait
 from approvals.dispatch import changes
-from approvals.models import MOVING, Account, Run, RunStatus
+from approvals.models import MOVING, Account, Run, RunKind, RunStatus
 from approvals.presenting import shapes, threads
 from approvals.presenting.requests import RunBody
 from approvals.review import access, search
@@ -39,8 +39,10 @@ class RunQuery(Paging):
     since: Moment = Field(None, description="Only those started at or after this time; UTC, unless it says otherwise")
     until: Moment = Field(None, description="Only those started before this time")
     latest: bool = Field(False, description="Only the latest run of each thread. `q` then looks in all of its runs")
+    external: bool = Field(False, description="Also those that stand for the work of external agents")
 
     def narrow(self, rows: QuerySet[Run]) -> QuerySet[Run]:
+        rows = rows if self.external else rows.filter(kind=RunKind.HOSTED)
         found = search.matching_runs(rows, self.q)
         if self.latest:
             later = Run.objects.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"))
@@ -128,6 +130,7 @@ async def follow_run(request: SignedRequest, run_id: str, after: EventNumber = 0
 
     def find() -> tuple[Run, int]:
         run = access.run(request.auth, run_id)
+        actions.require_kind(run, RunKind.HOSTED)
         return run, events.last_number(run)
 
     run, last = await database.call(find)

@@ -8,7 +8,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from approvals import database
-from approvals.api import responses
+from approvals.api import external, responses
 from approvals.api.paging import Paging
 from approvals.api.signed import SignedRequest, answers
 from approvals.inspecting import records
@@ -52,6 +52,11 @@ async def list_checkpoints(request: SignedRequest, thread_id: str, query: Query[
         return query.of_rows(rows, lambda page: [threads.checkpoint(row, thread) for row in page], by="sequence")
 
     return responses.json(await database.call(read))
+
+
+router.post("/threads/{path:thread_id}/checkpoints", response=answers(dict[str, Any], 201), tags=external.router.tags)(
+    external.write
+)
 
 
 @router.get("/threads/{path:thread_id}/state", response=answers(shapes.Snapshot))

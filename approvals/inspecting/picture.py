@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from approvals.models import OPEN, Checkpoint, Interruption, RunStatus
-from approvals.runs import checkpoints, places, registry
+from approvals.models import OPEN, Checkpoint, Interruption, RunKind, RunStatus
+from approvals.runs import actions, checkpoints, places, registry
 from sayso.graph.checkpoints import END, REWRITES, START, TOOL_NODE, LaneKind, Origin
 from sayso.graph.diagram import Diagram
 
@@ -26,6 +26,7 @@ class _Way:
 
 def at(row: Checkpoint) -> dict[str, Any]:
     """The graph is the one in today's code, so a node that has gone from it is not shown."""
+    actions.require_kind(row.run, RunKind.HOSTED)
     diagram = Diagram.of(registry.for_stored_run(row.run.agent))
     now = places.last_rows(checkpoints.head(row.thread_id))
     standing = now if row in now else places.last_rows(row)

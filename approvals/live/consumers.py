@@ -8,6 +8,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import ValidationError
 
 from approvals import database
+from approvals.external import schemas
 from approvals.live.audience import Audience
 from approvals.presenting.requests import DecisionsBody, refusal
 from approvals.review import access, credentials
@@ -67,14 +68,15 @@ class InboxConsumer(AsyncWebsocketConsumer):
                     decide = DecideMessage.model_validate(message)
                 except ValidationError as error:
                     raise refusal(error.errors()) from None
-                await database.call(self._decide, decide.interruption_id, decide.parsed())
+                given = (decide.interruption_id, decide.parsed())
+                await database.call(self._decide, *given, await schemas.check_edits(self.credential.account, *given))
                 return "decided"
             case _:
                 raise InvalidRequest('type: It must be "decide" or "ping"')
 
-    def _decide(self, interruption_id: str, answers: Sequence[Answer]) -> None:
+    def _decide(self, interruption_id: str, answers: Sequence[Answer], checked: dict[str, schemas.Faults]) -> None:
         # Checked afresh: the reviewer may have signed out, or lost their role, since the socket opened.
-        actions.decide(self._check().account, interruption_id, answers)
+        actions.decide(self._check().account, interruption_id, answers, checked)
 
     def _check(self) -> Credential:
         headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}

@@ -97,6 +97,18 @@ class Migration(migrations.Migration):
             name="Run",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("HOSTED", "a hosted agent"),
+                            ("SUBMITTED", "an external agent that submits its calls"),
+                            ("SAVED", "an external agent with a RemoteSaver"),
+                        ],
+                        default="HOSTED",
+                        max_length=16,
+                    ),
+                ),
                 ("uid", models.UUIDField(default=uuid.uuid4, unique=True)),
                 ("agent", models.CharField(max_length=200)),
                 (
@@ -136,6 +148,12 @@ class Migration(migrations.Migration):
                 ("completion_tokens", models.BigIntegerField(default=0)),
                 ("total_tokens", models.BigIntegerField(default=0)),
                 ("lease", models.UUIDField(help_text="Only the runner that holds this may write", null=True)),
+                (
+                    "lease_until",
+                    models.DateTimeField(
+                        help_text="When an external process that is silent may be replaced", null=True
+                    ),
+                ),
                 (
                     "tries",
                     models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress"),
@@ -373,6 +391,15 @@ class Migration(migrations.Migration):
                         help_text="What the tool reported after a person had settled it", null=True
                     ),
                 ),
+                ("claim_id", models.UUIDField(help_text="Known only to its external claimer", null=True)),
+                ("lease_seconds", models.FloatField(null=True)),
+                ("lease_until", models.DateTimeField(null=True)),
+                (
+                    "voided_approval",
+                    approvals.models.fields.ExactJSONField(
+                        help_text="What an external claim ran on, kept once it is NOT_RUN", null=True
+                    ),
+                ),
                 ("claimed_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
@@ -464,6 +491,7 @@ class Migration(migrations.Migration):
                     "is_parallel",
                     models.BooleanField(default=False, help_text="Whether other branches may go on while it waits"),
                 ),
+                ("replay_key", models.CharField(blank=True, help_text="Its submitter's name for it", max_length=200)),
                 ("automatically_approved", approvals.models.fields.ExactJSONField(default=list)),
                 (
                     "status",
@@ -660,7 +688,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("status__in", ["PENDING", "RUNNING", "VALIDATING", "INTERRUPTED"])),
+                condition=models.Q(
+                    ("status__in", ["PENDING", "RUNNING", "VALIDATING", "INTERRUPTED"]),
+                    models.Q(("kind", "SUBMITTED"), _negated=True),
+                ),
                 fields=("thread",),
                 name="one_unfinished_run",
             ),
@@ -683,6 +714,7 @@ class Migration(migrations.Migration):
                 condition=models.Q(
                     models.Q(("lease__isnull", False), ("status__in", ["RUNNING", "VALIDATING"])),
                     models.Q(models.Q(("status__in", ["RUNNING", "VALIDATING"]), _negated=True), ("lease", None)),
+                    models.Q(("kind", "HOSTED"), _negated=True),
                     _connector="OR",
                 ),
                 name="leased_while_running",
@@ -693,6 +725,14 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("status__in", ["PENDING", "DECIDED", "RESUMED", "CANCELLED"])),
                 name="interruption_status",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="interruption",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("replay_key", ""), _negated=True),
+                fields=("thread", "replay_key"),
+                name="one_per_replay_key",
             ),
         ),
         migrations.AddConstraint(

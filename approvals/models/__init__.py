@@ -5,7 +5,7 @@ from approvals.models.audit import AuditAction, AuditEntry
 from approvals.models.events import Event, EventType
 from approvals.models.interruptions import OPEN, Decision, Execution, Feedback, Interruption, InterruptionStatus
 from approvals.models.risk_notes import UNWRITTEN, NoteStatus, RiskNote
-from approvals.models.threads import CARRIED, MOVING, UNFINISHED, Checkpoint, Run, RunStatus, Thread
+from approvals.models.threads import CARRIED, MOVING, UNFINISHED, Checkpoint, Run, RunKind, RunStatus, Thread
 
 __all__ = [
     "CARRIED",
@@ -30,6 +30,7 @@ __all__ = [
     "RiskNote",
     "Role",
     "Run",
+    "RunKind",
     "RunStatus",
     "Thread",
 ]

@@ -31,6 +31,7 @@ class Interruption(models.Model):
     agent = models.CharField(max_length=200)
     path = ExactJSONField(help_text="The agents that it is inside, outermost first, and then its own")
     is_parallel = models.BooleanField(default=False, help_text="Whether other branches may go on while it waits")
+    replay_key = models.CharField(max_length=200, blank=True, help_text="Its submitter's name for it")
     automatically_approved = ExactJSONField(default=list)
     status = models.CharField(
         max_length=16, choices=InterruptionStatus, default=InterruptionStatus.PENDING, db_index=True
@@ -42,7 +43,10 @@ class Interruption(models.Model):
 
     class Meta:
         constraints = [
-            models.CheckConstraint(condition=Q(status__in=InterruptionStatus.values), name="interruption_status")
+            models.CheckConstraint(condition=Q(status__in=InterruptionStatus.values), name="interruption_status"),
+            models.UniqueConstraint(
+                fields=["thread", "replay_key"], condition=~Q(replay_key=""), name="one_per_replay_key"
+            ),
         ]
 
 
@@ -104,6 +108,10 @@ class Execution(models.Model):
     is_delegated = models.BooleanField(default=False, help_text="A call to an agent, whose claim lasts through pauses")
     still_running = models.BooleanField(default=False)
     late_outcome = ExactJSONField(null=True, help_text="What the tool reported after a person had settled it")
+    claim_id = models.UUIDField(null=True, help_text="Known only to its external claimer")
+    lease_seconds = models.FloatField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    voided_approval = ExactJSONField(null=True, help_text="What an external claim ran on, kept once it is NOT_RUN")
     claimed_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     settled_by = models.ForeignKey(

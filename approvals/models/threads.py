@@ -37,9 +37,21 @@ MOVING = [RunStatus.PENDING, *CARRIED]
 UNFINISHED = [*MOVING, RunStatus.INTERRUPTED]
 
 
-class Run(models.Model):
-    """One input carried to its end. It lasts through pauses and restarts."""
+class RunKind(models.TextChoices):
+    """Where a run is carried. All the runs of a thread are of one kind."""
 
+    HOSTED = "HOSTED", "a hosted agent"
+    SUBMITTED = "SUBMITTED", "an external agent that submits its calls"
+    SAVED = "SAVED", "an external agent with a RemoteSaver"
+
+
+class Run(models.Model):
+    """One input carried to its end. It lasts through pauses and restarts.
+
+    Of an agent that only submits its calls the server sees no more than those, so each submission stands as a run.
+    """
+
+    kind = models.CharField(max_length=16, choices=RunKind, default=RunKind.HOSTED)
     uid = models.UUIDField(default=uuid4, unique=True)
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="runs")
     agent = models.CharField(max_length=200)
@@ -56,6 +68,7 @@ class Run(models.Model):
     completion_tokens = models.BigIntegerField(default=0)
     total_tokens = models.BigIntegerField(default=0)
     lease = models.UUIDField(null=True, help_text="Only the runner that holds this may write")
+    lease_until = models.DateTimeField(null=True, help_text="When an external process that is silent may be replaced")
     tries = models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress")
     has_gone_back = models.BooleanField(default=False, help_text="Whether it is a branch, or has been edited")
     cancel_requested = models.BooleanField(default=False)
@@ -64,13 +77,23 @@ class Run(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["thread"], condition=Q(status__in=UNFINISHED), name="one_unfinished_run"),
+            models.UniqueConstraint(
+                fields=["thread"],
+                condition=Q(status__in=UNFINISHED) & ~Q(kind=RunKind.SUBMITTED),
+                name="one_unfinished_run",
+            ),
             models.CheckConstraint(condition=Q(status__in=RunStatus.values), name="run_status"),
             models.CheckConstraint(
-                condition=Q(status__in=CARRIED, lease__isnull=False) | (~Q(status__in=CARRIED) & Q(lease=None)),
+                condition=Q(status__in=CARRIED, lease__isnull=False)
+                | (~Q(status__in=CARRIED) & Q(lease=None))
+                | ~Q(kind=RunKind.HOSTED),
                 name="leased_while_running",
             ),
         ]
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.kind == RunKind.HOSTED
 
     @property
     def is_finished(self) -> bool:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from django.conf import settings
 
 from approvals.models import (
+    Account,
     Decision,
     Execution,
     Feedback,
@@ -14,14 +15,20 @@ from approvals.models import (
     InterruptionStatus,
     NoteStatus,
     RiskNote,
-    Run,
+    RunKind,
     RunStatus,
 )
 from approvals.presenting import shapes, values
-from approvals.review import turns
+from approvals.review import access, turns
 from sayso import ExecutionStatus, FeedbackResult, exactjson, notices
+from sayso.contexts import idempotency_key
 
 Row = TypeVar("Row")
+
+
+def one(account: Account, uid: str) -> shapes.Interruption:
+    """As this account may see it. Raises `NotFound`."""
+    return many([access.interruption(account, uid)], for_reviewer=account.can_review)[0]
 
 
 def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Interruption]:
@@ -60,7 +67,7 @@ def _interruption(row: Interruption, calls: list[shapes.ToolFeedback]) -> shapes
         "id": str(row.uid),
         "number": row.pk,
         "threadId": row.thread.name,
-        "runId": str(row.run.uid),
+        "runId": str(row.run.uid) if row.run.is_hosted else None,
         "owner": row.thread.owner_id,
         "requestedBy": row.run.requested_by or None,
         "agent": row.agent,
@@ -75,12 +82,15 @@ def _interruption(row: Interruption, calls: list[shapes.ToolFeedback]) -> shapes
         "toolsAutomaticallyApproved": [
             values.tool_call(call["id"], call["name"], call["arguments"]) for call in row.automatically_approved
         ],
-        "runEnd": _end(row.run),
+        "runEnd": _end(row),
         "createdAt": row.created_at,
     }
 
 
-def _end(run: Run) -> shapes.RunEnd | None:
+def _end(row: Interruption) -> shapes.RunEnd | None:
+    run = row.run
+    if run.kind == RunKind.SUBMITTED:
+        return {"status": RunStatus.CANCELLED, "result": None, "error": None} if row.cancelled_at else None
     return {"status": RunStatus(run.status), "result": run.result, "error": run.error} if run.is_finished else None
 
 
@@ -137,6 +147,19 @@ def execution(row: Execution) -> shapes.Execution:
         "finishedAt": row.finished_at,
         "settledBy": row.settled_by_id,
         "lateOutcome": row.late_outcome,
+    }
+
+
+def claim(row: Execution, interruption: Interruption) -> shapes.Claim:
+    """What an external agent is given for its claim."""
+    call = turns.call(interruption.feedbacks.get(call_id=row.call_id), interruption)
+    return {
+        "claimId": str(row.claim_id),
+        "arguments": call.arguments,
+        "argumentsJson": exactjson.dumps(call.arguments),
+        "idempotencyKey": idempotency_key(str(row.checkpoint_id), call.id, call.version),
+        "notice": notices.decision(call),
+        "leaseSeconds": row.lease_seconds,
     }
 
 

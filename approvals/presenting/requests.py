@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Annotated, Any, Literal, Self
+from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
@@ -14,7 +15,7 @@ from sayso.errors import InvalidRequest
 from sayso.feedback import Settlement
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     if not name.isprintable():
         raise PydanticCustomError("printable", "It must not hold control characters")
     return name
@@ -35,9 +36,7 @@ def _has_content(given: object) -> object:
 
 InUpperCase = BeforeValidator(lambda word: word.strip().upper() if isinstance(word, str) else word)
 InLowerCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_printable)
-]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(printable)]
 ThreadName = Annotated[Name, AfterValidator(_addressable)]
 CancelRun = Annotated[
     Name | None, Field(description="A run that is in the way of going back: it ends only if this succeeds")
@@ -123,7 +122,8 @@ class ResumeBody(Body):
 
 class OutcomeBody(Body):
     id: str
-    status: Annotated[Literal["SUCCEEDED", "FAILED", "NOT_RUN"], InUpperCase]
+    claim_id: UUID | None = Field(None, description="For the claimer's own report. A reviewer settles without it")
+    status: Annotated[Literal["SUCCEEDED", "FAILED", "UNKNOWN", "NOT_RUN"], InUpperCase]
     output: Any = Field(None, description="What the model is told: a text, or any JSON")
     version: Version | None = Field(None, description="If given, the call must still be at this version")
 

@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, NotRequired, TypeVar
 
 from typing_extensions import TypedDict
 
-from approvals.models import InterruptionStatus, NoteStatus, RunStatus
+from approvals.models import InterruptionStatus, NoteStatus, RunKind, RunStatus
 from sayso import ExecutionStatus, FeedbackResult, Origin
 
 Item = TypeVar("Item")
@@ -174,6 +174,7 @@ class Run(TypedDict):
     """
 
     id: str
+    kind: RunKind
     threadId: str
     owner: str
     requestedBy: str | None
@@ -218,7 +219,20 @@ class Checkpoint(TypedDict):
 
 
 class Snapshot(Checkpoint):
-    state: dict[str, Any]
+    """`state` is an object, unless an external agent submitted other JSON."""
+
+    state: Any
+
+
+class Claim(TypedDict):
+    """The right to run one call, with these arguments, once. `notice` tells the model of an edit."""
+
+    claimId: str
+    arguments: dict[str, Any]
+    argumentsJson: str
+    idempotencyKey: str
+    notice: str | None
+    leaseSeconds: float | None
 
 
 class ResumedInterruption(Interruption):

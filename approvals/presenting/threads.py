@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import Max
 
-from approvals.models import OPEN, Account, Checkpoint, Interruption, Run, RunStatus, Thread
+from approvals.models import OPEN, Account, Checkpoint, Interruption, Run, RunKind, RunStatus, Thread
 from approvals.presenting import interruptions, shapes, values
 from sayso import Origin, OverAllState, Usage
 
@@ -13,13 +13,15 @@ def runs(rows: Sequence[Run], viewer: Account) -> list[shapes.Run]:
     """The rows come with their thread."""
     may_wait = [row for row in rows if row.status != RunStatus.COMPLETED]
     pauses = Interruption.objects.filter(run__in=may_wait, status__in=OPEN).select_related("run", "thread")
-    shown = interruptions.many(list(pauses.order_by("pk")) if may_wait else [], for_reviewer=viewer.can_review)
-    return [_run(row, [each for each in shown if each["runId"] == str(row.uid)], viewer) for row in rows]
+    found = list(pauses.order_by("pk")) if may_wait else []
+    shown = list(zip(found, interruptions.many(found, for_reviewer=viewer.can_review), strict=True))
+    return [_run(row, [each for pause, each in shown if pause.run_id == row.pk], viewer) for row in rows]
 
 
 def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes.Run:
     shown: shapes.Run = {
         "id": str(row.uid),
+        "kind": RunKind(row.kind),
         "threadId": row.thread.name,
         "owner": row.thread.owner_id,
         "requestedBy": row.requested_by or None,
@@ -75,4 +77,7 @@ def checkpoint(row: Checkpoint, thread: Thread) -> shapes.Checkpoint:
 
 def snapshot(row: Checkpoint, thread: Thread, state: OverAllState) -> shapes.Snapshot:
     """A checkpoint with its whole state."""
-    return {**checkpoint(row, thread), "state": values.state_value(dict(state))}
+    whole = dict(state)
+    if row.run.kind == RunKind.SUBMITTED and (submitted := whole.pop("state", None)) is not None:
+        return {**checkpoint(row, thread), "state": submitted}
+    return {**checkpoint(row, thread), "state": values.state_value(whole)}

@@ -1,9 +1,11 @@
 """Claims, outcomes, and a person's word on an outcome that is unknown."""
 
+from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 import sayso
@@ -14,8 +16,25 @@ from sayso.errors import AlreadyClaimed, NotApproved
 from sayso.feedback import Settlement
 from sayso.react.execution import CUT_OFF
 
+_APPROVAL = ("arguments", "original_arguments", "result", "reason", "decided_by_id")
 
-def claim(run: Run, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
+
+@dataclass(frozen=True, slots=True)
+class ClaimLease:
+    """An external agent's hold on a call. One to another agent has no `seconds`, and never lapses."""
+
+    by: Account
+    claim_id: UUID
+    seconds: float | None
+
+    def columns(self) -> dict[str, object]:
+        until = self.seconds and timezone.now() + timedelta(seconds=self.seconds)
+        return {"claim_id": self.claim_id, "lease_seconds": self.seconds, "lease_until": until}
+
+
+def claim(
+    run: Run, checkpoint_id: str, call_id: str, *, is_delegated: bool = False, lease: ClaimLease | None = None
+) -> Execution:
     """Record that a call is about to start. The table's constraint lets it happen once."""
     interruption = turns.interruption_at(checkpoint_id)
     feedback = interruption.feedbacks.filter(call_id=call_id).first() if interruption else None
@@ -24,26 +43,30 @@ def claim(run: Run, checkpoint_id: str, call_id: str, *, is_delegated: bool = Fa
     if interruption and feedback and not turns.call(feedback, interruption).is_approved:
         raise NotApproved(f'Call "{call_id}" is not approved.')
     try:
-        Execution.objects.create(
+        row = Execution.objects.create(
             checkpoint_id=checkpoint_id,
             call_id=call_id,
             feedback=feedback,
             status=ExecutionStatus.CLAIMED,
             is_delegated=is_delegated,
+            **(lease.columns() if lease else {}),
         )
     except IntegrityError:
         raise AlreadyClaimed(f'Call "{call_id}" has already started.') from None
-    audit.append(AuditAction.CLAIMED, interruption or run, call=call_id)
+    audit.append(AuditAction.CLAIMED, interruption or run, lease.by if lease else None, call=call_id)
     if interruption and feedback:
         interruptions.touched(interruption)
+    return row
 
 
-def report(run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Execution) -> None:
+def report(
+    run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Execution, by: Account | None = None
+) -> None:
     """Record a tool's own outcome, however late. If a person has settled the call, it is kept beside their word."""
     row = turns.standing_executions().get(checkpoint_id=checkpoint_id, call_id=call_id)
     interruption = turns.interruption_at(checkpoint_id)
     counts = decisions.takes_report(turns.execution(row))
-    audit.append(AuditAction.REPORTED, interruption or run, call=call_id, status=outcome.status, counted=counts)
+    audit.append(AuditAction.REPORTED, interruption or run, by, call=call_id, status=outcome.status, counted=counts)
     if counts:
         _write(row, outcome)
     else:
@@ -91,12 +114,24 @@ def settle(interruption: Interruption, by: Account, settlement: Settlement) -> N
     access.require_reviewer(by)
     call = decisions.find(turns.calls_of(interruption), settlement.id)
     outcome = decisions.settle(call, settlement, by.username)
-    _write(turns.standing_executions().get(checkpoint=interruption.checkpoint_id, call_id=call.id), outcome, by)
-    if outcome.status is ExecutionStatus.NOT_RUN and not interruption.cancelled_at:
-        version = decisions.ask_anew(call).version
-        interruption.feedbacks.filter(call_id=call.id).update(result="", reason=None, decided_by=None, version=version)
-        interruption.resumed_at = None
+    row = turns.standing_executions().get(checkpoint=interruption.checkpoint_id, call_id=call.id)
     audit.append(AuditAction.SETTLED, interruption, by, call=call.id, status=outcome.status)
+    if outcome.status is ExecutionStatus.NOT_RUN:
+        void(interruption, row, outcome, by)
+    else:
+        _write(row, outcome, by)
+        interruptions.changed(interruption)
+
+
+def void(interruption: Interruption, row: Execution, outcome: sayso.Execution, by: Account | None = None) -> None:
+    """Record that a claimed call never ran. Its approval is spent, so it is asked anew."""
+    call = interruption.feedbacks.filter(call_id=row.call_id)
+    _write(row, outcome, by)
+    if row.claim_id:
+        Execution.objects.filter(pk=row.pk).update(voided_approval=call.values(*_APPROVAL).get())
+    if not interruption.cancelled_at:
+        call.update(result="", reason=None, decided_by=None, version=F("version") + 1)
+        interruption.resumed_at = None
     interruptions.changed(interruption)
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from approvals.dispatch import changes
 from approvals.models import (
     CARRIED,
+    UNFINISHED,
     Account,
     AuditAction,
     Feedback,
@@ -18,6 +19,7 @@ from approvals.models import (
     InterruptionStatus,
     RiskNote,
     Run,
+    RunKind,
     RunStatus,
 )
 from approvals.review import audit, turns
@@ -27,7 +29,7 @@ from sayso.graph.checkpoints import Pause
 from sayso.messages import call_to_json
 
 
-def add(run: Run, at: Checkpoint, pause: Pause) -> None:
+def add(run: Run, at: Checkpoint, pause: Pause, *, replay_key: str = "") -> None:
     """Store a pause. Unless other branches may be at work, it stops its run until a person has dealt with it."""
     interruption = Interruption.objects.create(
         uid=UUID(pause.id),
@@ -38,6 +40,7 @@ def add(run: Run, at: Checkpoint, pause: Pause) -> None:
         agent=at.agent,
         path=list(at.path),
         is_parallel=at.is_parallel,
+        replay_key=replay_key,
         automatically_approved=[call_to_json(call) for call in pause.tools_automatically_approved],
     )
     calls = Feedback.objects.bulk_create(
@@ -96,7 +99,9 @@ def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = N
         resumed_at=interruption.resumed_at,
         cancelled_at=interruption.cancelled_at,
     )
-    if status != before and interruption.cancelled_at is None:
+    if interruption.run.kind == RunKind.SUBMITTED:
+        _follow(interruption, calls)
+    elif status != before and interruption.cancelled_at is None:
         if status == InterruptionStatus.RESUMED:
             wake(interruption.run)
         elif not interruption.is_parallel:
@@ -106,6 +111,8 @@ def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = N
 
 def touched(interruption: Interruption) -> None:
     """Follow a change that cannot alter its status, such as a claim."""
+    if interruption.run.kind == RunKind.SUBMITTED:
+        _follow(interruption, turns.calls_of(interruption))
     Interruption.objects.filter(pk=interruption.pk).update(revision=F("revision") + 1)
     changes.interruptions.announce(interruption.uid)
 
@@ -122,8 +129,24 @@ def _status(interruption: Interruption, calls: Sequence[ToolFeedback]) -> Interr
     return InterruptionStatus.DECIDED if is_decided else InterruptionStatus.PENDING
 
 
+def _follow(interruption: Interruption, calls: Sequence[ToolFeedback]) -> None:
+    """A submission's run is as far as its calls are."""
+    if any(call.execution and call.execution.is_at_work for call in calls):
+        status = RunStatus.RUNNING
+    elif interruption.status == InterruptionStatus.CANCELLED:
+        status = RunStatus.CANCELLED
+    elif any(call.needs_person or (call.is_approved and not call.execution) for call in calls):
+        status = RunStatus.INTERRUPTED
+    else:
+        status = RunStatus.COMPLETED
+    finished_at = None if status in UNFINISHED else timezone.now()
+    Run.objects.filter(pk=interruption.run_id).exclude(status=status).update(status=status, finished_at=finished_at)
+
+
 def _hold(run: Run) -> None:
-    if Run.objects.filter(pk=run.pk, status__in=CARRIED).update(status=RunStatus.INTERRUPTED, lease=None, tries=0):
+    if run.is_hosted and Run.objects.filter(pk=run.pk, status__in=CARRIED).update(
+        status=RunStatus.INTERRUPTED, lease=None, tries=0
+    ):
         changes.runs_at_rest.announce(run.uid)
 
 
@@ -140,8 +163,8 @@ def any_resumed(uids: Sequence[str]) -> bool:
 
 
 def wake(run: Run) -> None:
-    """Let a paused run go on."""
-    if Run.objects.filter(pk=run.pk, status=RunStatus.INTERRUPTED).update(status=RunStatus.PENDING):
+    """Let a paused run go on. An external one does when its own process takes it up."""
+    if run.is_hosted and Run.objects.filter(pk=run.pk, status=RunStatus.INTERRUPTED).update(status=RunStatus.PENDING):
         changes.runs_due.announce(run.uid)
 
 

@@ -1,4 +1,4 @@
-"""What an account can do to a hosted run. Requests, sockets and commands all come through here."""
+"""What an account can do to a run. Requests, sockets and commands all come through here."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,13 +9,13 @@ from django.db import transaction
 import sayso
 from approvals.dispatch import changes
 from approvals.errors import NotFailed
-from approvals.models import MOVING, OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunStatus, Thread
+from approvals.models import MOVING, OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunKind, RunStatus, Thread
 from approvals.review import access, audit, deciding, executions, interruptions
 from approvals.runs import checkpoints, endings, events, places, registry
 from sayso import START, NodeOutput, RunnableConfig, ToolFeedback, notices
 from sayso.config import new_id
 from sayso.decisions import Answer
-from sayso.errors import InvalidRequest, StaleCheckpoint, ThreadBusy, describe
+from sayso.errors import Conflict, InvalidArguments, InvalidRequest, StaleCheckpoint, StaleVersion, ThreadBusy, describe
 from sayso.feedback import Settlement
 from sayso.graph import history
 from sayso.graph.checkpoints import CLOSED
@@ -42,7 +42,9 @@ def start(owner: Account, new: NewRun) -> Run:
     """Store a run with its first checkpoint, and wake the runner."""
     graph = registry.for_new_run(new.agent)
     thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id or new_id())
-    head = None if is_new else _free_head(thread)
+    if not is_new:
+        require_kind(checkpoints.head(thread.pk).run, RunKind.HOSTED)
+    head = None if is_new else free_head(thread)
     parent = checkpoints.load(head) if head else None
     return _begin(thread, new, lambda: [graph.first_checkpoint(parent, graph.read_input(new.input))], head)
 
@@ -51,13 +53,11 @@ def start(owner: Account, new: NewRun) -> Run:
 def branch(by: Account, new: NewRun) -> Run:
     """Start a run at an earlier checkpoint. What was recorded after that stays as it is."""
     source = checkpoints.find_in(access.threads(by), new.branch_from or "", new.thread_id)
+    require_kind(source.run, RunKind.HOSTED)
     graph, top = registry.for_new_run(new.agent or source.run.agent), places.as_of(source)
     if new.cancel_run:
         make_way(by, source.thread, new.cancel_run)
-    head = checkpoints.head(source.thread_id)
-    # Only a failed run has approvals to void. Anything else is left with no checkpoint added to it.
-    if head.run.status in (*UNFINISHED, RunStatus.FAILED):
-        head = _free_head(source.thread)
+    head = free_head(source.thread, to_branch=True)
     run = _begin(
         source.thread,
         replace(
@@ -81,7 +81,7 @@ def _begin(
     run = Run.objects.create(
         thread=thread,
         agent=first.agent,
-        title=_title(first),
+        title=title(input_of(first)),
         metadata=new.metadata,
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
@@ -94,31 +94,54 @@ def _begin(
     return run
 
 
-def _title(first: sayso.Checkpoint) -> str:
+def input_of(first: sayso.Checkpoint) -> str:
     """A branch has its source's input, and a run that was given no text has none."""
     is_own = first.origin is not sayso.Origin.NODE or any(change.key == "input" for change in first.changes)
     text = first.state.get("input") if is_own else None
-    return " ".join(text[:TITLE_CHARACTERS].replace("\0", " ").split()) if isinstance(text, str) else ""
+    return text if isinstance(text, str) else ""
 
 
-def _free_head(thread: Thread) -> Checkpoint:
+def title(text: str) -> str:
+    """What a run with this input is called in a list."""
+    return " ".join(text[:TITLE_CHARACTERS].replace("\0", " ").split())
+
+
+def require_kind(run: Run, kind: RunKind) -> None:
+    """Each kind of agent keeps its state in its own way, so they cannot share a thread."""
+    if run.kind != kind:
+        raise Conflict(f"This thread belongs to {RunKind(run.kind).label}, and this request is for {kind.label}.")
+
+
+def free_head(thread: Thread, *, to_branch: bool = False) -> Checkpoint:
     """The head that a new run follows. A failed run gives way to it, and can no longer be retried."""
     if thread.runs.filter(status__in=UNFINISHED).exists():
         raise ThreadBusy(thread.name)
     head = checkpoints.head(thread.pk)
-    if not head.next_nodes:
+    # Only a failed run has approvals to void. A branch leaves anything else with no checkpoint added to it.
+    if not head.next_nodes or (to_branch and head.run.status != RunStatus.FAILED):
         return head
     endings.close(head.run, head, notices.ABANDONED)
     return checkpoints.head(thread.pk)
 
 
 @transaction.atomic
-def decide(by: Account, interruption_id: str, answers: Sequence[Answer]) -> None:
-    """Record decisions. An edit is checked by the tool that will run it."""
+def decide(
+    by: Account, interruption_id: str, answers: Sequence[Answer], checked: Mapping[str, Mapping[str, str]] | None = None
+) -> None:
+    """Record decisions. An edit is checked by the tool that will run it.
+
+    An external tool has only its schema here, and `checked` has the faults that this found in each call's edit.
+    """
     interruption = access.interruption(by, interruption_id)
 
     def check_edit(call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
-        return registry.for_stored_run(interruption.run.agent).at(interruption.path).check_edit(call, arguments)
+        if interruption.run.is_hosted:
+            return registry.for_stored_run(interruption.run.agent).at(interruption.path).check_edit(call, arguments)
+        if (faults := (checked or {}).get(call.id)) is None:
+            raise StaleVersion(f'The call to "{call.name}" changed while its edit was checked. Look at it again.')
+        if faults:
+            raise InvalidArguments(faults)
+        return arguments
 
     deciding.record(interruption, by, answers, check_edit)
 
@@ -152,7 +175,9 @@ def cancel(by: Account, run_id: str) -> None:
     if run.cancel_requested or not can_go_on(run, head):
         return
     audit.append(AuditAction.CANCELLED, run, by)
-    if run.status == RunStatus.FAILED:
+    if run.kind == RunKind.SUBMITTED:
+        interruptions.void(run.interruptions.get())
+    elif run.status == RunStatus.FAILED:
         endings.close(run, head, notices.CANCELLED)
     elif executions.is_claimed(run):
         Run.objects.filter(pk=run.pk).update(cancel_requested=True)
@@ -169,6 +194,8 @@ def make_way(by: Account, thread: Thread, run_id: str) -> None:
 
 def can_go_on(run: Run, head: Checkpoint) -> bool:
     """Whether the run could still go on from its thread's head."""
+    if run.kind == RunKind.SUBMITTED:
+        return run.status in UNFINISHED
     # An edit can bring the head back to a failed run that was closed, which must stay so.
     is_open = run.status in UNFINISHED or (
         run.status == RunStatus.FAILED and not run.checkpoints.filter(node=CLOSED).exists()
@@ -194,6 +221,7 @@ def retry(by: Account, run_id: str) -> None:
     """Take a failed run up again from its last checkpoint. Calls that have an outcome do not run again."""
     run = access.run(by, run_id)
     access.require_owner(by, run.thread, "retry")
+    require_kind(run, RunKind.HOSTED)
     if run.status != RunStatus.FAILED:
         raise NotFailed(f"Only a failed run can be retried, and this one is {run.status}.")
     head = checkpoints.head(run.thread_id)

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from approvals.dispatch import changes
-from approvals.models import Checkpoint, EventType, Run, RunStatus
+from approvals.models import UNFINISHED, Checkpoint, EventType, Run, RunStatus
 from approvals.review import executions, interruptions, turns
 from approvals.runs import checkpoints, events, places
 from approvals.runs.events import NewEvent
@@ -12,10 +12,10 @@ from sayso.errors import describe
 from sayso.graph.places import Place, closing
 
 
-def complete(run: Run, end: NodeOutput, checkpoint_id: str) -> None:
+def complete(run: Run, last: NodeOutput, checkpoint_id: str) -> None:
     """End the run with its result."""
-    result = exactjson.plain(end.result)
-    _end(run, RunStatus.COMPLETED, [events.node(end, checkpoint_id), NewEvent(EventType.RESULT, result)], result=result)
+    result = exactjson.plain(last.result)
+    end(run, RunStatus.COMPLETED, [events.node(last, checkpoint_id), NewEvent(EventType.RESULT, result)], result=result)
 
 
 def fail(run: Run, error: Exception) -> None:
@@ -23,15 +23,23 @@ def fail(run: Run, error: Exception) -> None:
     code, retryable = (error.code, error.retryable) if isinstance(error, SaysoError) else ("NODE_FAILED", False)
     said = {"code": code, "message": exactjson.storable(describe(error)), "retryable": retryable}
     raw_texts = [*map(exactjson.storable, error.raw_texts)] if isinstance(error, SchemaValidationFailed) else None
-    _end(run, RunStatus.FAILED, [NewEvent(EventType.ERROR, said)], error=said, raw_texts=raw_texts)
+    end(run, RunStatus.FAILED, [NewEvent(EventType.ERROR, said)], error=said, raw_texts=raw_texts)
     executions.cut_off(run)
 
 
 def cancel(run: Run) -> None:
     """End the run for good. No tool of it may be running, short of one that is past its timeout."""
-    _end(run, RunStatus.CANCELLED, [])
+    end(run, RunStatus.CANCELLED, [])
     close(run, checkpoints.head(run.thread_id), notices.CANCELLED)
     changes.runs_cancelled.announce(run.uid)
+
+
+def cancel_if_asked(run: Run) -> bool:
+    """Carry out a cancel that was waiting for the run's tools, once none is at work."""
+    is_due = Run.objects.filter(pk=run.pk, cancel_requested=True, status__in=UNFINISHED).exists()
+    if is_due := is_due and not executions.is_claimed(run):
+        cancel(run)
+    return is_due
 
 
 def close(run: Run, head: Checkpoint, not_run: str) -> None:
@@ -50,8 +58,10 @@ def leave(run: Run, top: Place) -> None:
             interruptions.void(interruption)
 
 
-def _end(run: Run, status: RunStatus, told: list[NewEvent], **fields: object) -> None:
+def end(run: Run, status: RunStatus, told: list[NewEvent], **fields: object) -> None:
+    """Give the run its last status. Only a hosted one has events."""
     Run.objects.filter(pk=run.pk).update(status=status, lease=None, tries=0, finished_at=timezone.now(), **fields)
-    events.append(run, [*told, NewEvent(EventType.COMPLETE, {"status": status})])
+    if run.is_hosted:
+        events.append(run, [*told, NewEvent(EventType.COMPLETE, {"status": status})])
     interruptions.run_changed(run)
     changes.runs_at_rest.announce(run.uid)

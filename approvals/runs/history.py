@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 
@@ -18,6 +19,7 @@ from approvals.models import (
     Execution,
     KeptAnswer,
     Run,
+    RunKind,
     RunStatus,
     Thread,
 )
@@ -72,6 +74,7 @@ async def edit(by: Account, thread: Thread, asked: Edit) -> tuple[Checkpoint, Ov
         if was_waiting and _stop_again(run, copies) < max(len(target.top.open_pauses), 1):
             interruptions.wake(run)  # To ask anew.
         row = checkpoints.find(thread, edited.id)
+        row.run = run
         transaction.set_rollback(asked.dry_run)
         return row, edited.state
 
@@ -81,6 +84,7 @@ async def edit(by: Account, thread: Thread, asked: Edit) -> tuple[Checkpoint, Ov
 def _target(thread: Thread, checkpoint_id: str) -> _Target:
     head, source = checkpoints.head(thread.pk), places.find(thread, checkpoint_id)
     source.run = Run.objects.get(pk=source.run_id)
+    actions.require_kind(source.run, RunKind.HOSTED)
     now = places.now(head)
     goes_back = now.find(str(source.id)) is None
     return _Target(head, source, places.as_of(source) if goes_back else now, goes_back)
@@ -135,11 +139,17 @@ def erase(by: Account, thread: Thread) -> None:
         raise StillRunning("A tool of this thread is still running. Erase it once that has reported.")
     for interruption in thread.interruptions.select_related("run"):
         audit.append(AuditAction.ERASED, interruption, by, revision=interruption.revision + 1)
+        if not interruption.run.is_hosted:
+            _forget_answers(interruption.uid)
         changes.interruptions.announce(interruption.uid)
     for run in thread.runs.all():
         audit.append(AuditAction.ERASED, run, by)
-        # The key stays, or a retry would start the run again.
-        KeptAnswer.objects.filter(body__contains=str(run.uid)).update(body="", is_final=True)
+        _forget_answers(run.uid)
         changes.events.announce(run.uid)
     checkpoints.forget(thread)
     thread.delete()
+
+
+def _forget_answers(uid: UUID) -> None:
+    """Each key stays, or a retry would do its work again."""
+    KeptAnswer.objects.filter(body__contains=str(uid)).update(body="", is_final=True)

@@ -11,7 +11,6 @@ import tenacity
 
 from approvals import database
 from approvals.dispatch import changes
-from approvals.errors import Unavailable
 from approvals.review import executions, interruptions
 from approvals.runs import endings, events
 from approvals.runs.checkpoints import Unsaved
@@ -29,7 +28,7 @@ from sayso import (
     ValidationOutput,
 )
 from sayso.callables import spawn
-from sayso.errors import RunLost
+from sayso.errors import RunLost, Unavailable
 from sayso.graph.checkpoints import Pause
 from sayso.graph.places import Place
 
@@ -111,7 +110,11 @@ class DatabaseJournal:
 
     async def claim(self, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
         """See `Journal`."""
-        await self._write(partial(executions.claim, self._run, checkpoint_id, call_id, is_delegated=is_delegated))
+
+        def act() -> None:
+            executions.claim(self._run, checkpoint_id, call_id, is_delegated=is_delegated)
+
+        await self._write(act)
 
     # An outcome is known nowhere else. Given up, it would look like a crash, and a person might have it run again.
     @tenacity.retry(

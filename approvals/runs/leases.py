@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from django.db import transaction
 
 from approvals.errors import CrashLoop
-from approvals.models import CARRIED, MOVING, InterruptionStatus, Run, RunStatus
+from approvals.models import CARRIED, MOVING, InterruptionStatus, Run, RunKind, RunStatus
 from approvals.review import executions, turns
 from approvals.runs import checkpoints, endings, events, places
 from approvals.runs.checkpoints import Unsaved
@@ -36,7 +36,7 @@ class Batch:
 @transaction.atomic
 def take(run_uid: UUID) -> "Lease | None":
     """Lease a run that can go on. Any earlier lease is void from here."""
-    run = Run.objects.select_related("thread").filter(uid=run_uid, status__in=MOVING).first()
+    run = Run.objects.select_related("thread").filter(uid=run_uid, kind=RunKind.HOSTED, status__in=MOVING).first()
     if run is None:
         return None
     if run.cancel_requested:
@@ -100,9 +100,9 @@ class Lease:
         """This alone works with a void lease: what a tool did is true whoever holds the run."""
         executions.report(self.run, checkpoint_id, call_id, execution)
         run = Run.objects.get(pk=self.run.pk)
-        if run.cancel_requested and not run.is_finished and not executions.is_claimed(run):
-            endings.cancel(run)
-        elif execution.status is ExecutionStatus.UNKNOWN and not run.is_finished and _needs_person(checkpoint_id):
+        if run.cancel_requested and endings.cancel_if_asked(run):
+            return
+        if execution.status is ExecutionStatus.UNKNOWN and not run.is_finished and _needs_person(checkpoint_id):
             events.append(run, [events.interruption(checkpoint_id)])
         elif run.lease == self.run.lease and run.tries > 1:
             Run.objects.filter(pk=run.pk).update(tries=1)

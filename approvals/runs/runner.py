@@ -10,12 +10,11 @@ from uuid import UUID
 
 from approvals import database
 from approvals.dispatch import changes
-from approvals.errors import Unavailable
-from approvals.models import CARRIED, MOVING, Run
+from approvals.models import CARRIED, MOVING, Run, RunKind
 from approvals.review import executions
 from approvals.runs import leases, registry
 from approvals.runs.journal import DatabaseJournal
-from sayso.errors import AgentChanged, RunLost, SaysoError
+from sayso.errors import AgentChanged, RunLost, SaysoError, Unavailable
 from sayso.graph.executor import Executor
 from sayso.react.execution import started_calls
 
@@ -109,7 +108,7 @@ async def _carry(uid: UUID) -> None:
 
 
 def _moving_runs() -> list[tuple[UUID, int]]:
-    return list(Run.objects.filter(status__in=MOVING).order_by("pk").values_list("uid", "tries"))
+    return list(Run.objects.filter(kind=RunKind.HOSTED, status__in=MOVING).order_by("pk").values_list("uid", "tries"))
 
 
 def _forgive_tries() -> None:

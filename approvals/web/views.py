@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from approvals.models import Account, RunStatus
+from approvals.models import Account, Feedback, Interruption, Run, RunStatus
 from approvals.runs import registry
 
 
@@ -40,8 +40,14 @@ def inbox(request: HttpRequest, interruption_id: UUID | None = None) -> HttpResp
     if not (isinstance(request.user, Account) and request.user.can_review):
         return redirect("chat")
     agents = registry.hosted()
-    tools = sorted({name for agent in agents.values() for name in agent.graph.form_names()})
-    return render(request, "approvals/inbox.html", {"agents": sorted(agents), "tools": tools})
+    tools = {name for agent in agents.values() for name in agent.graph.form_names()} | _lately(Feedback, "name")
+    context = {"agents": sorted({*agents} | _lately(Interruption, "agent")), "tools": sorted(tools)}
+    return render(request, "approvals/inbox.html", context)
+
+
+def _lately(table: Any, column: str) -> set[str]:
+    """External agents and their tools are known only by what they have sent."""
+    return set(table.objects.order_by("-pk").values_list(column, flat=True)[:1000])
 
 
 @require_safe
@@ -56,7 +62,11 @@ def chat(request: HttpRequest) -> HttpResponse:
 def inspector(request: AdminRequest) -> HttpResponse:
     """The list of threads and runs."""
     owners = Account.objects.order_by("username").values_list("username", flat=True)
-    context = {"agents": sorted(registry.hosted()), "owners": owners, "statuses": RunStatus.choices}
+    context = {
+        "agents": sorted({*registry.hosted()} | _lately(Run, "agent")),
+        "owners": owners,
+        "statuses": RunStatus.choices,
+    }
     return render(request, "approvals/inspector.html", context)
 
 

@@ -16,6 +16,11 @@ export function visible(text) {
   });
 }
 
+/** Text is quoted if it is blank, padded, spelt like another type, or in quotes of its own. */
+export function unambiguous(text) {
+  return /^(|true|false|null|-?[\d.]+|\[\]|\{\})$|^[\s"]|\s$/.test(text) ? `"${text}"` : text;
+}
+
 /** A name within a line. It cannot change the direction of the text around it. */
 export const name = (text) => h("bdi", {}, visible(text));
 

@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import { parse, stringify } from "./exactjson.js";
-import { block, name, visible } from "./text.js";
+import { sides } from "./sides.js";
+import { block, name, unambiguous, visible } from "./text.js";
 
 /** A value from `exactjson.parse`. Text is shown as it is; anything else is set apart, so 40 and "40" differ. */
 export function value(given) {
@@ -18,15 +19,19 @@ export function value(given) {
   return block(unambiguous(given), "code");
 }
 
-/** Text is quoted if it is blank, padded, spelt like another type, or in quotes of its own. */
-export function unambiguous(text) {
-  return /^(|true|false|null|-?[\d.]+|\[\]|\{\})$|^[\s"]|\s$/.test(text) ? `"${text}"` : text;
-}
+/** How coding agents name the two sides of a change to a file. */
+const [OLD, NEW] = ["old_string", "new_string"];
 
 /** A Map as a list of names and values. */
 export function fields(object) {
-  const row = ([key, member]) => h("div", {}, h("dt", {}, name(key)), h("dd", {}, value(member)));
-  return h("dl", { class: "fields" }, [...object].map(row));
+  const isChange = [OLD, NEW].every((key) => typeof object.get(key) === "string");
+  const row = (label, shown) => h("div", {}, h("dt", {}, label), h("dd", {}, shown));
+  const field = ([key, member]) => {
+    if (!isChange || (key !== OLD && key !== NEW)) return row(name(key), value(member));
+    const heading = h("dt", { class: "unseen" }, "Change");
+    return key === OLD && row(`${OLD} → ${NEW}`, h("dl", { class: "diff" }, heading, sides(member, object.get(NEW))));
+  };
+  return h("dl", { class: "fields" }, [...object].map(field));
 }
 
 /** The start of a call's arguments, for one line. */

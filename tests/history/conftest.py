@@ -1,11 +1,12 @@
-"""One way of driving a thread, with an in-memory saver and with a server behind it."""
+"""One way of driving a thread, in memory, hosted, and with a RemoteSaver."""
 
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import pytest
 
-from sayso import InterruptionMetadata, RunnableConfig, SaysoError
+from sayso import Client, InterruptionMetadata, RemoteSaver, RunnableConfig, SaysoError
+from sayso.graph.runnable import Runnable
 from tests.support import hosted, teams
 from tests.support.client import ok
 from tests.support.ledger import Ledger
@@ -26,6 +27,12 @@ class Stop:
     @classmethod
     def among(cls, waits):
         return replace(waits[0], waits=sorted(waits, key=lambda each: each.path))
+
+
+def checked(response):
+    if response.is_error:
+        raise SaysoError(response.json()["detail"], code=response.json()["code"])
+    return response.json()
 
 
 class InMemory:
@@ -89,11 +96,6 @@ class OnServer:
         self.models = Ledger(server.folder, f"{thread} models")
         self.bot, self.admin, self.run_id = server.client("bot"), server.client("boss"), None
 
-    def checked(self, response):
-        if response.is_error:
-            raise SaysoError(response.json()["detail"], code=response.json()["code"])
-        return response.json()
-
     def rest(self):
         run = ok(self.bot.get(f"/runs/{self.run_id}", wait=30))
         if run["error"]:
@@ -107,14 +109,14 @@ class OnServer:
         return Stop(pause["config"]["checkpointId"], calls, pause, pause["path"])
 
     def run(self, **body):
-        self.run_id = self.checked(self.bot.post("/runs", {"threadId": self.thread, **body}))["id"]
+        self.run_id = checked(self.bot.post("/runs", {"threadId": self.thread, **body}))["id"]
         return self.rest()
 
     def start(self, agent, input, **metadata):
         return self.run(agent=agent, input=input, metadata=metadata)
 
     def approve(self, stop):
-        self.checked(self.admin.approve(stop.pause) if stop.calls else self.bot.resume(stop.pause))
+        checked(self.admin.approve(stop.pause) if stop.calls else self.bot.resume(stop.pause))
         return self.rest()
 
     def cancel(self):
@@ -129,7 +131,7 @@ class OnServer:
 
     def edit(self, values, checkpoint=None):
         body = {"values": values, "checkpointId": checkpoint}
-        return self.checked(self.admin.http.patch(f"/threads/{self.thread}/state?owner=bot", json=body))["config"][
+        return checked(self.admin.http.patch(f"/threads/{self.thread}/state?owner=bot", json=body))["config"][
             "checkpointId"
         ]
 
@@ -156,11 +158,30 @@ class OnServer:
         return stop.pause["metadata"]
 
 
-@pytest.fixture(params=["in memory", "on a server"])
+class Remote(InMemory):
+    """The agent runs here and is saved there. Each step has a new saver, as another process would."""
+
+    def __init__(self, thread, folder, server):
+        super().__init__(thread, folder)
+        self.client, self.reviewer = Client(server.url, server.key("bot")), server.client("first")
+
+    def run(self, input, config):
+        self.agent = Runnable(self.agent.graph, RemoteSaver(self.client))
+        return super().run(input, config)
+
+    def approve(self, stop):
+        if stop.calls:
+            checked(self.reviewer.approve(self.reviewer.again({"id": stop.pause.id})))
+        return self.run(None, stop.pause.config)
+
+
+@pytest.fixture(params=["in memory", "on a server", "remote"])
 def driver(request, thread, tmp_path, monkeypatch):
     if request.param == "on a server":
         return OnServer(thread, request.getfixturevalue("shared_server"))
     monkeypatch.setenv("LEDGER_DIR", str(tmp_path))
+    if request.param == "remote":
+        return Remote(thread, tmp_path, request.getfixturevalue("shared_server"))
     return InMemory(thread, tmp_path)
 
 

@@ -1,4 +1,4 @@
-"""Nested agents, with both savers."""
+"""Nested agents, with every saver."""
 
 import pytest
 

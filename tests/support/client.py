@@ -3,13 +3,14 @@
 import json
 import ssl
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
 from websockets.sync.client import connect
 
 from sayso import exactjson
+from tests.support.ledger import eventually
 
 # Plain HTTP needs no certificates, and loading them for each client is slow.
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -25,6 +26,20 @@ def at_once(*acts):
 
     with ThreadPoolExecutor(len(acts)) as pool:
         return list(pool.map(when_all_are_ready, acts))
+
+
+def meanwhile(act, *arguments, **options):
+    """Starts an act that will wait, and gives a function that gives its result. A failed test does not wait for it."""
+    future = Future()
+
+    def run():
+        try:
+            future.set_result(act(*arguments, **options))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return lambda: future.result(timeout=60)
 
 
 def ok(response, status=200):
@@ -102,6 +117,22 @@ class Client:
     def resume(self, pause, body=None):
         return self.post(f"/interruptions/{pause['id']}/resume", body)
 
+    def submit(self, thread_id, *calls, **fields):
+        return ok(self.post("/interruptions", submission(thread_id, *calls, **fields)), 201)
+
+    def claim(self, pause, headers=None, **fields):
+        return self.post(f"/interruptions/{pause['id']}/claims", {"id": "c1", **fields}, headers)
+
+    def report(self, pause, claim, status, output=None):
+        return self.settle(pause, status, claimId=claim["claimId"], output=output)
+
+    def pauses(self, thread_id, **query):
+        return ok(self.get("/interruptions", threadId=thread_id, order="oldest", **query))["items"]
+
+    def next_pause(self, thread_id, **query):
+        """The thread's oldest that needs a person, once there is one."""
+        return eventually(lambda: self.pauses(thread_id, status="PENDING", **query), seconds=60)[0]
+
     def messages(self, thread_id):
         return ok(self.get(f"/threads/{thread_id}/state"))["state"]["messages"]
 
@@ -127,6 +158,14 @@ class Client:
 
 def answer(pause, result, index=0, **fields):
     return {"id": pause["toolFeedbacks"][index]["id"], "result": result, **fields}
+
+
+def refund_call(**fields):
+    return {"id": "c1", "name": "refund", "arguments": {"order": "A", "amount": 100}, **fields}
+
+
+def submission(thread_id, *calls, **fields):
+    return {"threadId": thread_id, "agent": "outsider", "toolFeedbacks": calls or [refund_call()], **fields}
 
 
 def open_socket(url, headers, path="/ws/inbox/"):

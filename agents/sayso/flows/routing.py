@@ -99,7 +99,7 @@ class _Chooser:
         )
 
     def _named_in(self, answer: str) -> str | None:
-        """The one agent that an answer mentions with no denial. Longer names go first, since one may hold a shorter one."""
+        """The one agent that an answer mentions, with no denial. A long name may hold a short one, so it goes first."""
         by_case = {name.lower(): name for name in sorted(self._names, key=len, reverse=True)}
         found = set(
             re.findall(rf"(?<![\w-])(?:{'|'.join(map(re.escape, by_case))})(?![\w-])", answer.lower(), re.ASCII)

@@ -34,12 +34,17 @@ class Copy:
         return pause if pause and pause.is_open and not pause.tool_feedbacks else None
 
 
+def started_after(graph: Graph, top: Place, update: Update, not_run: str) -> Checkpoint:
+    """The first checkpoint of a run with new input, which also answers the calls that are open at `top`."""
+    closed = closing(top, not_run)
+    first = graph.first_checkpoint(closed, update)
+    return replace(first, parent_id=top.checkpoint.id, changes=closed.changes + first.changes)
+
+
 def branched(graph: Graph, top: Place, update: Update | None) -> list[Checkpoint]:
     """The first checkpoints of a run that goes on from `top` or, with an input, starts anew after it."""
     if update is not None:
-        closed = closing(top, notices.TAKEN_BACK)
-        first = graph.first_checkpoint(closed, update)
-        return [replace(first, parent_id=top.checkpoint.id, changes=closed.changes + first.changes)]
+        return [started_after(graph, top, update, notices.TAKEN_BACK)]
     _check_agent(graph, top.checkpoint)
     return list(_branched(graph, top, None))
 

@@ -96,10 +96,8 @@ class InMemorySaver:
     async def history(self, config: RunnableConfig) -> list[StateSnapshot]:
         """See `Saver`."""
         with self._lock:
-            if (thread := self._threads.get(config.thread_id)) is None:
-                return []
-            now = thread.place
-            return [thread.snapshot(each, now) for each in reversed(thread.checkpoints.values())]
+            thread = self._threads.get(config.thread_id)
+            return thread.snapshots() if thread else []
 
     async def cancel(self, config: RunnableConfig) -> None:
         """See `Saver`."""
@@ -111,11 +109,7 @@ class InMemorySaver:
         thread = self._threads.get(config.thread_id)
         if thread is None:
             raise NotFound(f'There is no thread "{config.thread_id}".')
-        if config.checkpoint_id is None:
-            return thread, thread.place.head.checkpoint
-        if config.checkpoint_id not in thread.checkpoints:
-            raise NotFound(f'Thread "{config.thread_id}" has no checkpoint "{config.checkpoint_id}".')
-        return thread, thread.checkpoints[config.checkpoint_id]
+        return thread, thread.find(config)
 
 
 class _Journal:

@@ -1,4 +1,4 @@
-"""One thread of an `InMemorySaver`. Its saver holds a lock around every use."""
+"""One thread in memory: an `InMemorySaver`'s, which holds a lock around every use, or a `RemoteSaver`'s copy."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 from sayso import decisions, notices
 from sayso.config import RunnableConfig
-from sayso.errors import StaleCheckpoint, ThreadBusy
+from sayso.errors import NotFound, StaleCheckpoint, ThreadBusy
 from sayso.feedback import Execution, ExecutionStatus, Settlement, ToolFeedback
 from sayso.graph.checkpoints import END, REWRITES, Checkpoint, Pause, Turn
 from sayso.graph.definition import Graph
@@ -75,6 +75,17 @@ class MemoryThread:
     def snapshot(self, checkpoint: Checkpoint, now: Place) -> StateSnapshot:
         place = now.find(checkpoint.id)
         return StateSnapshot.of(checkpoint, self.configs[checkpoint.id], place.open_pauses if place else ())
+
+    def snapshots(self) -> list[StateSnapshot]:
+        now = self.place
+        return [self.snapshot(each, now) for each in reversed(self.checkpoints.values())]
+
+    def find(self, config: RunnableConfig) -> Checkpoint:
+        if config.checkpoint_id is None:
+            return self.place.head.checkpoint
+        if config.checkpoint_id not in self.checkpoints:
+            raise NotFound(f'Thread "{config.thread_id}" has no checkpoint "{config.checkpoint_id}".')
+        return self.checkpoints[config.checkpoint_id]
 
     def check_free(self) -> None:
         if self.runner or self.is_paused:

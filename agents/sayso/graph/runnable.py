@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from sayso import blocking
@@ -91,11 +92,11 @@ class Runnable:
 
     async def aget_state(self, config: RunnableConfig) -> StateSnapshot:
         """As `get_state`."""
-        return await self.saver.snapshot(_checked(config))
+        return self._revived(await self.saver.snapshot(_checked(config)))
 
     async def aget_state_history(self, config: RunnableConfig) -> list[StateSnapshot]:
         """As `get_state_history`."""
-        return await self.saver.history(_checked(config))
+        return [*map(self._revived, await self.saver.history(_checked(config)))]
 
     async def aupdate_state(self, config: RunnableConfig, values: Mapping[str, Any]) -> RunnableConfig:
         """As `update_state`."""
@@ -104,6 +105,13 @@ class Runnable:
     async def acancel(self, config: RunnableConfig) -> None:
         """As `cancel`."""
         await self.saver.cancel(_checked(config))
+
+    def _revived(self, snapshot: StateSnapshot) -> StateSnapshot:
+        """A state that was read from a store has no strategies, and plain data in place of structured results."""
+        if snapshot.state.key_strategies:
+            return snapshot
+        state = self.graph.revived(snapshot.state)
+        return replace(snapshot, state=state.interrupted() if snapshot.state.is_interrupted else state)
 
     async def _run(self, input: object, config: RunnableConfig | None, listener: Listener | None = None) -> NodeOutput:
         opened = await self._open(input, RunnableConfig() if config is None else _checked(config))
@@ -128,7 +136,7 @@ class Runnable:
                 raise InvalidRequest(
                     "A branch inherits no approval, so it takes no feedback. Its calls are asked anew."
                 )
-            is_same = input is None or (await self.saver.snapshot(config)).state == input
+            is_same = input is None or (await self.aget_state(config)).state == input
             return await self.saver.branch(self.graph, None if is_same else self.graph.read_input(input), config)
         if config.checkpoint_id is None and not config.feedback:
             return await self.saver.start(self.graph, self.graph.read_input(input), config)
@@ -137,7 +145,7 @@ class Runnable:
         return await self.saver.resume(self.graph, config)
 
     async def _check_is_own_state(self, input: object, config: RunnableConfig) -> None:
-        snapshots = [await self.saver.snapshot(each) for each in (config, RunnableConfig(config.thread_id))]
+        snapshots = [await self.aget_state(each) for each in (config, RunnableConfig(config.thread_id))]
         if not any(each.state == input for snapshot in snapshots for each in (snapshot, *snapshot.interruptions)):
             if snapshots[0].interruptions:
                 raise ThreadBusy(config.thread_id)

@@ -63,7 +63,7 @@ class OpenAIChatModel:
         # A connection for each call: a model may be used from several event loops,
         # and llama.cpp closes a kept connection after a stream without saying so.
         timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
-        client = httpx.AsyncClient(verify=_tls(), timeout=timeout, transport=self._transport)
+        client = httpx.AsyncClient(verify=tls(), timeout=timeout, transport=self._transport)
         try:
             async with client, client.stream("POST", self._url, content=body, headers=self._headers) as response:
                 if not response.is_success:
@@ -107,7 +107,7 @@ class OpenAIChatModel:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls() -> ssl.SSLContext:
     """Loading the certificates takes longer than all the rest of a call."""
     return httpx.create_ssl_context()
 

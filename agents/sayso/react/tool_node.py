@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from uuid import UUID, uuid5
 
 from sayso import decisions, exactjson, notices
 from sayso.config import new_id
-from sayso.contexts import ToolContext
+from sayso.contexts import ToolContext, idempotency_key
 from sayso.errors import AgentChanged, InvalidArguments
 from sayso.feedback import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.graph.checkpoints import TOOL_NODE, Pause, Waiting
@@ -146,9 +145,8 @@ def _shown(call: ToolCall, pause: Pause | None) -> ToolCall | None:
 
 
 def _context(step: Step, call: ToolCall, feedback: ToolFeedback | None) -> ToolContext:
-    # The version is in the key: a call that is asked anew may be edited, and is then another request.
-    key = uuid5(UUID(step.checkpoint.id), f"{feedback.version if feedback else 1}:{call.id}")
+    key = idempotency_key(step.checkpoint.id, call.id, feedback.version if feedback else 1)
     run = step.context
     return ToolContext(
-        thread_id=run.thread_id, metadata=run.metadata, step=call.name, reporter=run.reporter, idempotency_key=str(key)
+        thread_id=run.thread_id, metadata=run.metadata, step=call.name, reporter=run.reporter, idempotency_key=key
     )

@@ -45,7 +45,7 @@ export class Card {
     const standing = [call.version, call.result, call.execution, interruption.status, interruption.runEnd?.status];
     this.element.ariaLabel = call.name;
     refill(this.#heading, standing, () => [h("h3", {}, name(call.name)), callPill(call, interruption)]);
-    refill(this.#request, call.version, () => request(call));
+    refill(this.#request, call.version, () => request(call, interruption));
     drawNote(this.#note, call);
     const hasMoved = refill(this.#timeline, standing, () => timeline(call, interruption));
     if (hasMoved && !this.#isSending) this.#say("");

@@ -5,6 +5,8 @@ import { Digits, parse, stringify } from "../exactjson.js";
 import { name } from "../text.js";
 
 const MAX_DEPTH = 6;
+/** A small schema from outside can describe millions of fields. Past this many, they are edited as JSON. */
+const MAX_PARTS = 300;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
 /**
@@ -12,17 +14,27 @@ const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
  * the function that shows a fault there. A control that cannot be read shows its own, and gives INVALID.
  */
 export function controlsFor(schema, value) {
-  return objectControl(resolved(schema, schema).schema, value, { root: schema, depth: 0 });
+  return objectControl(resolved(schema, schema).schema, value, {
+    root: schema,
+    depth: 0,
+    room: { forAbsent: MAX_PARTS },
+  });
 }
 
 export const INVALID = Symbol("invalid");
 
 /** A schema with its reference followed, and its `null` choice taken out. */
 function resolved(given, root) {
-  const follow = (schema) => ({ ...root.$defs?.[schema?.$ref?.split("/").pop()], ...schema });
+  const pointed = (reference) =>
+    String(reference)
+      .split("/")
+      .slice(1)
+      .reduce((part, key) => part?.[key], root);
+  const follow = (schema) => ({ ...(schema?.$ref && pointed(schema.$ref)), ...schema });
   let schema = follow(given);
-  const choices = schema.anyOf ?? (Array.isArray(schema.type) ? schema.type.map((type) => ({ type })) : []);
-  const others = choices.filter((choice) => choice.type !== "null");
+  const types = Array.isArray(schema.type) ? schema.type.map((type) => ({ type })) : [];
+  const choices = [schema.anyOf, schema.oneOf].find(Array.isArray) ?? types;
+  const others = choices.filter((choice) => choice?.type !== "null");
   if (others.length === 1) schema = { ...schema, ...follow(others[0]) };
   return { schema, isNullable: others.length < choices.length || schema.default === null };
 }
@@ -31,7 +43,7 @@ function control(schema, value, context) {
   const fits = (test) => value == null || test;
   const choices = schema.enum ?? (schema.type === "boolean" ? [true, false] : null);
   const inner = { ...context, depth: context.depth + 1 };
-  if (choices)
+  if (Array.isArray(choices) && choices.length <= MAX_PARTS)
     return choiceControl(
       choices.map((choice) => JSON.stringify(choice)),
       value,
@@ -39,8 +51,9 @@ function control(schema, value, context) {
   if (schema.type === "string" && fits(typeof value === "string")) return textControl(value);
   if (["integer", "number"].includes(schema.type) && fits(value instanceof Digits)) return numberControl(value);
   if (context.depth < MAX_DEPTH) {
-    if (schema.properties && fits(value instanceof Map)) return objectControl(schema, value ?? new Map(), inner);
-    if (schema.items && fits(Array.isArray(value))) return listControl(schema.items, value ?? [], inner);
+    if (schema.properties && fits(value instanceof Map)) return objectControl(schema, value, inner);
+    if (schema.items && fits(Array.isArray(value) && value.length <= MAX_PARTS))
+      return listControl(schema.items, value, inner);
   }
   return !schema.type && typeof value === "string" ? textControl(value) : jsonControl(value);
 }
@@ -103,9 +116,15 @@ export function jsonControl(value) {
 }
 
 function objectControl(schema, value, context) {
-  const properties = new Map(Object.entries(schema.properties ?? {}));
-  const keys = [...new Set([...value.keys(), ...properties.keys()])];
-  const members = keys.map((key) => [key, field(key, properties.get(key), value.get(key), context)]);
+  const properties = schema.properties ?? {};
+  const absent = context.room.forAbsent
+    ? Object.keys(properties)
+        .filter((key) => !value?.has(key))
+        .slice(0, context.room.forAbsent)
+    : [];
+  context.room.forAbsent -= absent.length;
+  const member = (key) => field(key, Object.hasOwn(properties, key) ? properties[key] : {}, value?.get(key), context);
+  const members = [...(value?.keys() ?? []), ...absent].map((key) => [key, member(key)]);
   return {
     element: h(
       "div",
@@ -114,9 +133,9 @@ function objectControl(schema, value, context) {
     ),
     read(path, slots) {
       const entries = members.map(([key, member]) => [key, member.read([...path, key], slots)]);
-      return entries.some(([, read]) => read === INVALID)
-        ? INVALID
-        : new Map(entries.filter(([, read]) => read !== undefined));
+      if (entries.some(([, read]) => read === INVALID)) return INVALID;
+      const given = new Map(entries.filter(([, read]) => read !== undefined));
+      return given.size || value !== undefined ? given : undefined;
     },
   };
 }
@@ -130,7 +149,11 @@ function listControl(schema, values, context) {
     {
       type: "button",
       class: "small",
-      onclick: () => (add().querySelector("input, textarea, select")?.focus(), changed()),
+      onclick() {
+        context.room.forAbsent = MAX_PARTS;
+        add().querySelector("input, textarea, select")?.focus();
+        changed();
+      },
     },
     "Add item",
   );
@@ -151,7 +174,7 @@ function listControl(schema, values, context) {
     return row;
   }
 
-  values.forEach((value) => add(value));
+  values?.forEach((value) => add(value));
   return {
     element: h("div", { class: "stack tight" }, list, h("div", {}, adder)),
     read(path, slots) {
@@ -160,7 +183,8 @@ function listControl(schema, values, context) {
         const read = member.read([...path, items.length], slots);
         if (read !== undefined) items.push(read);
       }
-      return items.includes(INVALID) ? INVALID : items;
+      if (items.includes(INVALID)) return INVALID;
+      return items.length || values !== undefined ? items : undefined;
     },
   };
 }

@@ -38,8 +38,8 @@ function edit(call) {
 }
 
 const FINDINGS = [
-  ["SUCCEEDED", "It took effect", "The run goes on."],
-  ["FAILED", "It failed", "The run goes on, and the model is told so."],
+  ["SUCCEEDED", "It took effect", "The agent goes on."],
+  ["FAILED", "It failed", "The agent goes on, and the model is told so."],
   ["NOT_RUN", "It never ran", "The call is asked anew, and needs a new approval."],
 ];
 

@@ -9,6 +9,7 @@ import { pills, title } from "./status.js";
 const EMPTY = {
   waiting: "Nothing is waiting. New calls appear here by themselves.",
   unknown: "No outcome is in doubt. A call that is cut off while it runs comes here, for a person to settle.",
+  unclaimed: "No approval is unused. One that an external agent has not come back for is listed here.",
   history: "Nothing has been decided yet.",
 };
 

@@ -10,6 +10,7 @@ const REFRESH_MS = 150;
 const VIEWS = {
   waiting: { status: "PENDING", order: "oldest" },
   unknown: { unknown: "true", order: "oldest" },
+  unclaimed: { unclaimed: "true", order: "oldest" },
   history: { status: "DECIDED,RESUMED,CANCELLED", order: "newest" },
 };
 

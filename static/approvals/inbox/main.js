@@ -123,7 +123,8 @@ listenForKeys({
   l: () => detail.pane?.copyLink(),
   1: () => showView("waiting"),
   2: () => showView("unknown"),
-  3: () => showView("history"),
+  3: () => showView("unclaimed"),
+  4: () => showView("history"),
   "/": () => form.elements.q.select(),
   "?": () => byId("help").showModal(),
 });

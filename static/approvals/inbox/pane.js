@@ -4,17 +4,16 @@ import { account, post } from "../api.js";
 import { toolCall } from "../conversation.js";
 import { h, refill, toast } from "../dom.js";
 import { threadAddress } from "../links.js";
-import { block, name, path } from "../text.js";
+import { name, path } from "../text.js";
 import { age } from "../time.js";
 import { result } from "../values.js";
 import { Card } from "./card.js";
-import { needsPerson, title } from "./status.js";
+import { ending, isCancellable, maySteer } from "./ending.js";
+import { isExternal, needsPerson, title } from "./status.js";
 import { state, transcript } from "./transcript.js";
 
 /** A click or key that comes this soon after the pane has changed was meant for what was there before. */
 const STEADY_MS = 500;
-
-const maySteer = ({ owner }) => account.role === "admin" || account.name === owner;
 
 export class Pane {
   #ending = h("div", { class: "stack" });
@@ -40,12 +39,14 @@ export class Pane {
           h(
             "p",
             { class: "hint" },
-            "These need no decision. They run once every call above is decided, whatever is decided.",
+            isExternal(interruption)
+              ? "The agent says that it runs these without a decision."
+              : "These need no decision. They run once every call above is decided, whatever is decided.",
           ),
           automatic.map(toolCall),
         ),
       !this.cards.length && maySteer(interruption) && state(interruption),
-      transcript(interruption.id),
+      transcript(interruption),
       hasMetadata &&
         h("section", { class: "part" }, h("h3", {}, "Metadata, from the owner"), result(interruption.metadata)),
     );
@@ -72,7 +73,7 @@ export class Pane {
       h(
         "p",
         { class: "meta" },
-        detail("Agent", path(interruption.path)),
+        detail("Agent", [path(interruption.path), isExternal(interruption) && " (external)"]),
         detail("Owner", name(owner)),
         requestedBy && detail("Requested by", name(requestedBy)),
         detail("Asked", age(createdAt)),
@@ -89,40 +90,9 @@ export class Pane {
     if (interruption.revision <= this.interruption?.revision) return;
     this.interruption = interruption;
     const moved = this.cards.map((card, index) => card.update(interruption.toolFeedbacks[index], interruption));
-    moved.push(refill(this.#ending, [interruption.status, interruption.runEnd], () => this.#drawEnding()));
+    const standing = [interruption.status, interruption.runEnd, isCancellable(interruption)];
+    moved.push(refill(this.#ending, standing, () => ending(interruption, () => this.isSteady())));
     if (moved.includes(true)) this.unsettle();
-  }
-
-  #drawEnding() {
-    const { id, runId, status, runEnd, toolFeedbacks } = this.interruption;
-    const isBreakpoint = !toolFeedbacks.length && status === "PENDING";
-    const steer = (label, path, tone = "", question = "") => {
-      const onclick = () =>
-        this.isSteady() && (!question || confirm(question)) && post(path).catch((error) => toast(error.message));
-      return h("button", { class: tone, "data-decides": true, onclick }, label);
-    };
-    return [
-      isBreakpoint &&
-        h("p", { class: "banner" }, "The run stopped at a breakpoint. Its owner or an admin can continue it."),
-      runEnd
-        ? ending(runEnd)
-        : status === "RESUMED" &&
-          h("p", { class: "hint" }, "The run has gone on. Its answer appears here when it ends."),
-      maySteer(this.interruption) &&
-        h(
-          "div",
-          { class: "actions" },
-          (isBreakpoint || status === "DECIDED") && steer("Continue the run", `/interruptions/${id}/resume`, "primary"),
-          runEnd?.status === "FAILED" && steer("Retry the run", `/runs/${runId}/retry`),
-          !runEnd &&
-            steer(
-              "Cancel the run",
-              `/interruptions/${id}/cancel`,
-              "quiet small",
-              "Cancel this run? Calls that have not started will never run.",
-            ),
-        ),
-    ];
   }
 
   /** Holds decisions back for a moment. */
@@ -184,17 +154,4 @@ export class Pane {
       prompt("Copy this link:", link);
     }
   }
-}
-
-function ending({ status, result: answer, error }) {
-  if (status === "CANCELLED") return h("p", { class: "banner" }, "The run was cancelled.");
-  if (status === "FAILED")
-    return h("div", { class: "banner bad" }, h("strong", {}, `The run failed (${error.code})`), block(error.message));
-  if (answer === null || answer === "") return h("p", { class: "banner" }, "The run has finished.");
-  return h(
-    "section",
-    { class: "part" },
-    h("h3", {}, "The agent's answer"),
-    h("div", { class: "answer" }, result(answer)),
-  );
 }

@@ -6,19 +6,23 @@ import { block, name } from "../text.js";
 import { age } from "../time.js";
 import { fields } from "../values.js";
 import { diff, differences } from "./diff.js";
+import { isExternal, isUnclaimed } from "./status.js";
 
 const section = (heading, ...content) => h("div", { class: "part" }, h("h4", {}, heading), content);
 
-export function request(call) {
+export function request(call, interruption) {
   const given = parse(call.argumentsJson);
   const changes = differences(parse(call.originalArgumentsJson), given);
+  const [facts, described] = isExternal(interruption)
+    ? ["Facts, as the agent states them", (text) => section("The agent's description", text)]
+    : ["Facts from your systems", (text) => text];
   return [
-    call.description && block(call.description, "description"),
+    call.description && described(block(call.description, "description")),
     section("Arguments", given.size ? fields(given) : h("p", { class: "hint" }, "None.")),
     changes.length > 0 && section("Changed from what the agent asked for", diff(changes)),
     call.facts.length > 0 &&
       section(
-        `Facts from your systems${changes.length ? ", as they were before the edit" : ""}`,
+        `${facts}${changes.length ? ", as they were before the edit" : ""}`,
         h("dl", { class: "fields facts" }, call.facts.map(fact)),
       ),
   ];
@@ -49,7 +53,7 @@ const OUTCOMES = {
   SUCCEEDED: ["good", "It was carried out", " found that it took effect"],
   FAILED: ["bad", "The tool failed, and may have had an effect", " found that it failed"],
   UNKNOWN: ["warn", "Nobody knows whether this took effect"],
-  NOT_RUN: ["", "", " found that it was cut off and never ran"],
+  NOT_RUN: ["", "The agent did not run it", " found that it was cut off and never ran"],
 };
 
 function decision({ by, result, reason, note, at }) {
@@ -76,7 +80,8 @@ export function execution(outcome, { isGated }) {
 }
 
 function late({ status, output }, settled) {
-  const heading = `Afterwards the tool itself reported ${status}. The model was not told.`;
+  // After NOT_RUN the call may be open still, and then that report becomes its outcome.
+  const heading = `Afterwards the tool itself reported ${status}.${settled === "NOT_RUN" ? "" : " The finding stands."}`;
   return h("div", { class: `banner ${status === settled ? "" : "warn"}` }, heading, block(output, "code"));
 }
 
@@ -85,7 +90,7 @@ export function timeline(call, interruption) {
   const entries = [...call.decisions.map(decision), ...executions.map((each) => execution(each, { isGated: true }))];
   entries.sort((a, b) => new Date(a.at) - new Date(b.at));
   if (call.result && call.result !== "REJECTED" && !call.execution)
-    entries.push(entry("", null, whyNotRun(interruption)));
+    entries.push(entry("", null, whyNotRun(call, interruption)));
   return (
     entries.length > 0 &&
     h(
@@ -96,7 +101,10 @@ export function timeline(call, interruption) {
   );
 }
 
-function whyNotRun({ status, runEnd }) {
+function whyNotRun(call, interruption) {
+  const { status, runEnd } = interruption;
+  if (isUnclaimed(call, interruption))
+    return "It has not run. The approval stands until the agent claims it, or it is cancelled.";
   if (runEnd || status === "CANCELLED") return "It has not run.";
   if (status === "PENDING") return "It runs once the other calls here are dealt with.";
   return status === "DECIDED" ? "It runs when its owner resumes the run." : "It has not started.";

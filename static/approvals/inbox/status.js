@@ -10,11 +10,22 @@ export const isUnknown = (call) => call.execution?.status === "UNKNOWN";
 export const isUndecided = (call, interruption) =>
   !call.result && interruption.status === "PENDING" && interruption.runEnd?.status !== "CANCELLED";
 
+/** Its agent runs elsewhere, so all that came with it is that agent's own word. */
+export const isExternal = (interruption) => interruption.runId === null;
+
+/** An approval that an external agent could use now, and has not. */
+export const isUnclaimed = (call, interruption) =>
+  isExternal(interruption) &&
+  ["APPROVED", "EDITED"].includes(call.result) &&
+  !call.execution &&
+  ["DECIDED", "RESUMED"].includes(interruption.status);
+
 export const needsPerson = (call, interruption) => isUndecided(call, interruption) || isUnknown(call);
 
 function standing(call, interruption) {
   if (isUnknown(call)) return ["warn", "Outcome unknown"];
   if (isUndecided(call, interruption)) return ["wait", "Waiting"];
+  if (isUnclaimed(call, interruption)) return ["warn", "Approved, not claimed"];
   if (call.execution?.status === "FAILED") return ["bad", "Failed"];
   if (call.execution?.status === "CLAIMED") return ["info", "Running"];
   if (interruption.status === "CANCELLED" && !call.execution && call.result !== "REJECTED") return ["", "Cancelled"];

@@ -5,9 +5,10 @@ import { message } from "../conversation.js";
 import { fill, h } from "../dom.js";
 import { threadRoute } from "../links.js";
 import { result } from "../values.js";
+import { isExternal } from "./status.js";
 
 /** The conversation: its end first, and earlier messages on request. */
-export function transcript(interruptionId) {
+export function transcript(interruption) {
   const messages = h("ol", { class: "messages" });
   const status = h("div");
 
@@ -15,9 +16,9 @@ export function transcript(interruptionId) {
     fill(status, h("p", { class: "hint" }, "Loading…"));
     const again = (label, from) => h("button", { class: "small", onclick: () => load(from) }, label);
     try {
-      const page = await get(`/interruptions/${interruptionId}/messages`, { order: "newest", limit: 30, cursor });
+      const page = await get(`/interruptions/${interruption.id}/messages`, { order: "newest", limit: 30, cursor });
       messages.prepend(...page.items.reverse().map(message));
-      const note = !messages.children.length && h("p", { class: "hint" }, "This run has no messages.");
+      const note = !messages.children.length && h("p", { class: "hint" }, "There are no messages.");
       fill(status, page.nextCursor ? again("Show earlier messages", page.nextCursor) : note);
     } catch (error) {
       fill(status, h("p", { class: "hint" }, error.message, " ", again("Try again", cursor)));
@@ -25,7 +26,8 @@ export function transcript(interruptionId) {
   }
 
   load();
-  return h("section", { class: "part" }, h("h3", {}, "Conversation"), status, messages);
+  const heading = isExternal(interruption) ? "Conversation, as the agent reports it" : "Conversation";
+  return h("section", { class: "part" }, h("h3", {}, heading), status, messages);
 }
 
 /** The state at a breakpoint, which has no call to show. Only the thread's owner and admins may read it. */

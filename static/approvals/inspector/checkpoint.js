@@ -6,17 +6,20 @@ import { age } from "../time.js";
 import { nextNodes } from "./actions.js";
 import { comparison } from "./compare.js";
 import { details } from "./details.js";
-import { amount, detail, duration, heading } from "./labels.js";
+import { amount, detail, duration, heading, isHosted } from "./labels.js";
 
 export function drawHead(checkpoint, { onEdit, onBranch }) {
   const { sequence, durationMs, tokenUsage } = checkpoint;
+  byId("tabs").querySelector("[value=graph]").parentNode.hidden = !isHosted(checkpoint.run);
   refill(byId("checkpoint-head"), checkpoint.id, () => [
     h(
       "div",
       { class: "line" },
       h("h2", {}, h("span", { class: "muted" }, `${sequence} `), name(heading(checkpoint))),
-      h("button", { class: "small", onclick: onEdit }, "Edit the state"),
-      h("button", { class: "small", onclick: onBranch }, "Branch from here"),
+      isHosted(checkpoint.run) && [
+        h("button", { class: "small", onclick: onEdit }, "Edit the state"),
+        h("button", { class: "small", onclick: onBranch }, "Branch from here"),
+      ],
     ),
     h(
       "p",

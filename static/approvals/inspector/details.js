@@ -74,7 +74,9 @@ function pause(interruption) {
   const calls = interruption.toolFeedbacks;
   return part(
     "The run paused here",
-    calls.map((call) => card(call.name, callPill(call, interruption), request(call), timeline(call, interruption))),
+    calls.map((call) =>
+      card(call.name, callPill(call, interruption), request(call, interruption), timeline(call, interruption)),
+    ),
     !calls.length && card(title(interruption), pills(interruption)),
     h("p", {}, h("a", { href: `/interruptions/${interruption.id}` }, "Open it in the inbox")),
   );

@@ -13,6 +13,8 @@ const STATUSES = {
 };
 
 export const runPill = (status) => pill(...STATUSES[status]);
+/** The server has only a hosted agent's graph, so only there can it edit, branch, retry or draw. */
+export const isHosted = (run) => run.kind === "HOSTED";
 export const isFinished = (run) => ["COMPLETED", "FAILED", "CANCELLED"].includes(run.status);
 
 /** What a checkpoint is called. */

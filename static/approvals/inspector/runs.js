@@ -5,7 +5,7 @@ import { byId, h, refill } from "../dom.js";
 import { threadAddress } from "../links.js";
 import { name } from "../text.js";
 import { age } from "../time.js";
-import { runPill } from "./labels.js";
+import { isHosted, runPill } from "./labels.js";
 import { poll } from "./polling.js";
 
 const PAGE = 50;
@@ -31,7 +31,7 @@ async function load(signal) {
   let cursor = null;
   try {
     do {
-      const page = await get("/runs", { ...query, cursor }, signal);
+      const page = await get("/runs", { ...query, external: true, cursor }, signal);
       runs.push(...page.items);
       cursor = page.nextCursor;
     } while (cursor && runs.length < wanted);
@@ -71,7 +71,7 @@ function cells(run, opensRun) {
         h("span", { class: "clip hint" }, name(run.error?.message ?? run.threadId)),
       ),
     ),
-    h("td", {}, name(run.agent)),
+    h("td", {}, name(run.agent), !isHosted(run) && h("span", { class: "hint" }, " external")),
     h("td", { class: "wide-only" }, name(run.owner)),
     h("td", {}, runPill(run.status)),
     h("td", { class: "wide-only number" }, run.tokenUsage.totalTokens.toLocaleString()),

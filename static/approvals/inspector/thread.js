@@ -6,7 +6,7 @@ import { name } from "../text.js";
 import { branch, cancel, download, erase, retry } from "./actions.js";
 import { drawFault, drawHead, drawTab, isTab } from "./checkpoint.js";
 import { edit } from "./editing.js";
-import { count, detail, runPill } from "./labels.js";
+import { count, detail, isHosted, runPill } from "./labels.js";
 import { ThreadSource } from "./source.js";
 import { drawTree, treeLink } from "./tree.js";
 
@@ -68,13 +68,16 @@ function drawThread() {
   refill(byId("about"), [run.id, run.status, run.cancelRequested, size], () => [
     runPill(run.status),
     run.cancelRequested && canGoOn && h("span", {}, "It is cancelled once its tool has reported"),
-    detail("Agent", name(run.agent)),
+    detail("Agent", name(run.agent), !isHosted(run) && " (external)"),
     detail("Owner", name(run.owner)),
     detail("Thread", name(run.threadId)),
     h("span", { class: "muted" }, count(size, "checkpoint")),
   ]);
   refill(byId("thread-actions"), [canGoOn, run.status === "FAILED"], () => [
-    canGoOn && run.status === "FAILED" && action("Retry", () => retry(source).then((done) => done && select(null))),
+    canGoOn &&
+      isHosted(run) &&
+      run.status === "FAILED" &&
+      action("Retry", () => retry(source).then((done) => done && select(null))),
     canGoOn && action("Cancel the run", () => cancel(source)),
     action("Download", () => download(source)),
     action("Erase", () => erase(source).then((done) => done && location.assign("/inspector")), "wary"),

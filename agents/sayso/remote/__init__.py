@@ -1,0 +1,1 @@
+"""An agent in its own process, with a Sayso server behind it."""

@@ -1,0 +1,191 @@
+"""The REST API, as async calls."""
+
+import asyncio
+import math
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from contextlib import aclosing
+from typing import Any, Self
+
+from sayso import blocking, exactjson
+from sayso.errors import Expired
+from sayso.feedback import ExecutionStatus, ToolFeedback
+from sayso.messages import Message, to_json
+from sayso.remote.connection import WAIT_SECONDS, Connection, segment
+from sayso.remote.records import Claim, Event, Interruption, Run, Snapshot
+from sayso.tools import as_text
+
+MAX_OUTPUT_CHARACTERS = 500_000
+
+
+class AsyncClient:
+    """Talks to a Sayso server, by default the one in `SAYSO_URL` and `SAYSO_API_KEY`.
+
+    A request is retried for `retry_seconds`, and has its effect once. Waits go on however long the server is away.
+    A refusal raises a `SaysoError` with the server's `code`.
+    """
+
+    def __init__(self, url: str | None = None, key: str | None = None, *, retry_seconds: float = 60) -> None:
+        self.connection = Connection(url, key, retry_seconds)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Close its sockets."""
+        await self.connection.close()
+
+    async def submit(
+        self,
+        calls: Iterable[ToolFeedback],
+        *,
+        thread_id: str,
+        agent: str,
+        messages: Iterable[Message | Mapping[str, Any]] = (),
+        state: Any = None,
+        metadata: Mapping[str, Any] | None = None,
+        requested_by: str | None = None,
+        replay_key: str | None = None,
+    ) -> Interruption:
+        """Put calls to a reviewer. The same `replay_key` in the same thread gives the same interruption."""
+        fields = ("id", "name", "arguments", "description", "facts", "schema")
+        body = {
+            "threadId": thread_id,
+            "agent": agent,
+            "toolFeedbacks": [{name: getattr(call, name) for name in fields} for call in calls],
+            "messages": [to_json(each) if isinstance(each, Message) else each for each in messages],
+            "state": state,
+            "metadata": metadata,
+            "requestedBy": requested_by,
+            "replayKey": replay_key,
+        }
+        return Interruption.model_validate(await self.connection.post("/interruptions", body, once=not replay_key))
+
+    async def get_interruption(self, interruption_id: str) -> Interruption:
+        """As it stands now."""
+        return Interruption.model_validate(await self.connection.get(_interruption(interruption_id)))
+
+    async def list_interruptions(self, *, status: str = "PENDING", thread_id: str | None = None) -> list[Interruption]:
+        """All that this key may see, oldest first. `status` may list several, with commas."""
+        found: list[Interruption] = []
+        cursor = ""
+        while cursor is not None:
+            query = {"status": status, "threadId": thread_id, "order": "oldest", "limit": 500, "cursor": cursor}
+            page = await self.connection.get("/interruptions", patience=None, **query)
+            found += map(Interruption.model_validate, page["items"])
+            cursor = page["nextCursor"]
+        return found
+
+    async def wait(self, interruption_id: str, timeout_seconds: float | None = None) -> Interruption:
+        """Return once it needs no person. Raises `Expired` after `timeout_seconds`, and leaves it waiting."""
+        found = await self._until_not(_interruption(interruption_id), ["PENDING"], timeout_seconds)
+        return Interruption.model_validate(found)
+
+    async def resume(self, interruption_id: str) -> Snapshot:
+        """Go on from a decided pause or a breakpoint, and get what was stored there."""
+        found = await self.connection.post(f"{_interruption(interruption_id)}/resume", once=False)
+        return Snapshot.model_validate(found["snapshot"])
+
+    async def cancel(self, interruption_id: str) -> Interruption:
+        """Void its unclaimed approvals, and end any run that waits on it."""
+        return await self._act(interruption_id, "cancel", None)
+
+    async def claim(self, interruption_id: str, call_id: str, lease_seconds: float = 60) -> Claim:
+        """Take the right to run an approved call. Run the tool only if this returns, and with its `arguments`."""
+        body = {"id": call_id, "leaseSeconds": lease_seconds}
+        found = await self.connection.post(f"{_interruption(interruption_id)}/claims", body)
+        return Claim.model_validate({**found, "interruptionId": interruption_id, "callId": call_id})
+
+    async def renew(self, claim: Claim) -> None:
+        """Start a claim's lease again. Raises `Expired` if it has lapsed."""
+        body = {"id": claim.call_id, "claimId": claim.claim_id}
+        await self.connection.post(f"{_interruption(claim.interruption_id)}/claims", body, once=False)
+
+    async def report(self, claim: Claim, status: ExecutionStatus | str, output: object = "") -> Interruption:
+        """Say what the tool did. It is taken however late."""
+        body = {"id": claim.call_id, "claimId": claim.claim_id, "status": status, "output": reportable(output)}
+        return await self._act(claim.interruption_id, "outcomes", body)
+
+    async def decide(self, interruption_id: str, answers: Iterable[Mapping[str, Any]]) -> Interruption:
+        """With a reviewer's key: record answers such as `{"id": call.id, "result": "APPROVED"}`."""
+        return await self._act(interruption_id, "decisions", {"toolFeedbacks": list(answers)})
+
+    async def start_run(
+        self,
+        agent: str,
+        input: str | Mapping[str, Any],
+        *,
+        thread_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        requested_by: str | None = None,
+        resume: str = "auto",
+    ) -> Run:
+        """Start a hosted agent, without waiting for it."""
+        body = {"agent": agent, "input": input, "threadId": thread_id, "metadata": metadata, "resume": resume}
+        return Run.model_validate(await self.connection.post("/runs", {**body, "requestedBy": requested_by}))
+
+    async def get_run(self, run_id: str) -> Run:
+        """As it stands now."""
+        return Run.model_validate(await self.connection.get(_run(run_id)))
+
+    async def wait_for_run(self, run_id: str, timeout_seconds: float | None = None) -> Run:
+        """Return once it has paused or ended. Raises `Expired` after `timeout_seconds`."""
+        moving = ["PENDING", "RUNNING", "VALIDATING"]
+        return Run.model_validate(await self._until_not(_run(run_id), moving, timeout_seconds))
+
+    async def cancel_run(self, run_id: str) -> Run:
+        """End it. A tool that has started finishes first."""
+        return Run.model_validate(await self.connection.post(f"{_run(run_id)}/cancel"))
+
+    async def retry_run(self, run_id: str) -> Run:
+        """Go on from a failed run's last checkpoint."""
+        return Run.model_validate(await self.connection.post(f"{_run(run_id)}/retry"))
+
+    async def events(self, run_id: str, after: int = 0) -> AsyncGenerator[Event, None]:
+        """Each of a run's events once, in order, through pauses and restarts. Leaving early cancels nothing."""
+        source = self._events(run_id, after)
+        try:
+            while event := await blocking.aside(blocking.advance(source)):
+                yield event
+        except GeneratorExit:
+            await blocking.aside(source.aclose())
+            raise
+
+    async def _events(self, run_id: str, after: int) -> AsyncGenerator[Event, None]:
+        async for attempt in self.connection.retrying(math.inf):
+            with attempt:
+                async with aclosing(self.connection.events(f"{_run(run_id)}/events", after)) as stream:
+                    async for found in stream:
+                        yield (event := Event.model_validate(found))
+                        if event.event_type == "COMPLETE":
+                            return
+                        after = event.sequence
+
+    async def _act(self, interruption_id: str, verb: str, body: object) -> Interruption:
+        return Interruption.model_validate(await self.connection.post(f"{_interruption(interruption_id)}/{verb}", body))
+
+    async def _until_not(self, path: str, statuses: list[str], seconds: float | None) -> Any:
+        try:
+            async with asyncio.timeout(seconds):
+                while True:
+                    found = await self.connection.get(path, wait=WAIT_SECONDS, patience=math.inf)
+                    if found["status"] not in statuses:
+                        return found
+        except TimeoutError:
+            raise Expired(f"It was still waiting after {seconds:g} seconds.") from None
+
+
+def reportable(output: object) -> str:
+    """A tool's result as text that is sure to fit in a request."""
+    text = exactjson.storable(as_text(output))
+    return text if len(text) <= MAX_OUTPUT_CHARACTERS else f"{text[:MAX_OUTPUT_CHARACTERS]}\n[The rest was not kept.]"
+
+
+def _interruption(interruption_id: str) -> str:
+    return f"/interruptions/{segment(interruption_id)}"
+
+
+def _run(run_id: str) -> str:
+    return f"/runs/{segment(run_id)}"

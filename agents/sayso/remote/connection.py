@@ -1,0 +1,160 @@
+"""Requests to a Sayso server, retried until it answers.
+
+All of them run on the library's own event loop. One pool then serves every thread and loop of the caller's, and a
+lease is renewed even while a tool blocks the caller's loop.
+"""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+import tenacity
+from httpx_sse import EventSource
+
+from sayso import blocking, errors, exactjson
+from sayso.config import new_id
+from sayso.errors import InvalidArguments, InvalidDefinition, InvalidRequest, SaysoError, Unavailable, describe
+from sayso.models.openai import tls
+
+logger = logging.getLogger(__name__)
+
+# Longer than any one `?wait=`, and than the gap between a stream's heartbeats.
+SILENCE_SECONDS = 45
+WAIT_SECONDS = 25
+
+_ERRORS = {
+    kind.code: kind
+    for kind in reversed(vars(errors).values())
+    if isinstance(kind, type) and issubclass(kind, SaysoError)
+}
+
+
+def segment(text: object) -> str:
+    """An id as one part of a path."""
+    return quote(str(text), safe="")
+
+
+class Connection:
+    """A server's address and a key."""
+
+    def __init__(self, url: str | None, key: str | None, retry_seconds: float) -> None:
+        self.url = (url or os.environ.get("SAYSO_URL", "")).strip().rstrip("/").removesuffix("/api/v1")
+        self.retry_seconds = retry_seconds
+        self._key = (key or os.environ.get("SAYSO_API_KEY", "")).strip("\ufeff \t\r\n")
+        self._pools: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
+        if not self.url.lower().startswith(("http://", "https://")):
+            raise InvalidDefinition(
+                "Set SAYSO_URL, or pass url=, to the server's address, with its http:// or https://."
+            )
+        if not (self._key and self._key.isascii() and self._key.isprintable()):
+            raise InvalidDefinition("Set SAYSO_API_KEY, or pass key=, to a key from `sayso addkey`.")
+
+    @property
+    def _http(self) -> httpx.AsyncClient:
+        # By loop, because a forked child has a new one, and must not use its parent's sockets.
+        if (loop := asyncio.get_running_loop()) not in self._pools:
+            self._pools[loop] = httpx.AsyncClient(
+                base_url=f"{self.url}/api/v1",
+                headers={"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"},
+                verify=tls(),
+                timeout=httpx.Timeout(SILENCE_SECONDS, connect=10),
+                limits=httpx.Limits(max_connections=None),
+            )
+        return self._pools[loop]
+
+    async def close(self) -> None:
+        """Close its sockets. It can still be used."""
+
+        async def close() -> None:
+            if pool := self._pools.pop(asyncio.get_running_loop(), None):
+                await pool.aclose()
+
+        await blocking.aside(close())
+
+    async def get(self, path: str, *, patience: float | None = None, **query: Any) -> Any:
+        """The answer's JSON. `patience` is how long to go on trying, in place of `retry_seconds`."""
+        params = {name: value for name, value in query.items() if value is not None}
+        return await blocking.aside(self._until_answered("GET", path, patience, params=params))
+
+    async def post(self, path: str, body: object = None, *, patience: float | None = None, once: bool = True) -> Any:
+        """As `get`. Every try has the same idempotency key, unless a repeat is harmless and `once` is off."""
+        try:
+            content = exactjson.dumps(exactjson.plain({} if body is None else body))
+        except ValueError as error:
+            raise InvalidRequest(f"This cannot be sent as JSON. {describe(error)}") from None
+        headers = {"Idempotency-Key": new_id()} if once else {}
+        return await blocking.aside(self._until_answered("POST", path, patience, content=content, headers=headers))
+
+    async def _until_answered(self, method: str, path: str, patience: float | None, **options: Any) -> Any:
+        async def attempt() -> Any:
+            with self._translated():
+                response = await self._http.request(method, path, **options)
+            return self._read(response)
+
+        return await self.retrying(patience)(attempt)
+
+    def retrying(self, patience: float | None = None) -> tenacity.AsyncRetrying:
+        """Tries again while the server is away. The waits are short, so that a lease outlives a restart."""
+        warned_at = [float("-inf")]
+
+        def warn(state: tenacity.RetryCallState) -> None:
+            if state.attempt_number > 1 and time.monotonic() > warned_at[0] + 60 and state.outcome:
+                warned_at[0] = time.monotonic()
+                logger.warning("%s Trying again.", state.outcome.exception())
+
+        return tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(Unavailable),
+            wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
+            stop=tenacity.stop_after_delay(self.retry_seconds if patience is None else patience),
+            before_sleep=warn,
+            reraise=True,
+        )
+
+    async def events(self, path: str, after: int) -> AsyncGenerator[Any, None]:
+        """One connection's events. Advance it only on the library's loop."""
+        with self._translated():
+            headers = {"Accept": "text/event-stream"}
+            async with self._http.stream("GET", path, params={"after": after}, headers=headers) as response:
+                if response.status_code == httpx.codes.NO_CONTENT:
+                    return
+                if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
+                    await response.aread()
+                    self._read(response)
+                async for event in EventSource(response).aiter_sse():
+                    if event.data:
+                        yield exactjson.loads(event.data)
+        raise Unavailable(f"The stream from {self.url} ended early.")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.RequestError as error:
+            raise Unavailable(f"{self.url} cannot be reached ({describe(error)}).") from error
+
+    def _read(self, response: httpx.Response) -> Any:
+        kind, status = response.headers.get("Content-Type", ""), response.status_code
+        if response.is_success and kind.startswith("application/json"):
+            return exactjson.loads(response.content)
+        if kind.startswith("application/problem+json"):
+            raise _error(exactjson.loads(response.content))
+        if status >= 500 or status in (408, 429):
+            raise Unavailable(f"{self.url} answered {status} {response.reason_phrase}.")
+        said = f"{self.url} answered {status} {response.reason_phrase}, and not as Sayso does. Check the address."
+        raise SaysoError(said, code="UNEXPECTED_ANSWER")
+
+
+def _error(problem: Mapping[str, Any]) -> SaysoError:
+    """The library's own error for the code, where it has one."""
+    kind = _ERRORS.get(problem["code"], SaysoError)
+    error = kind.__new__(kind)
+    SaysoError.__init__(error, problem["detail"], code=problem["code"], retryable=problem["retryable"])
+    if isinstance(error, InvalidArguments):
+        error.fields = problem.get("fields", {})
+    return error

@@ -1,0 +1,171 @@
+"""Gates a function, wherever it is called from."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial, wraps
+from typing import Any, TypeVar, cast, overload
+
+from pydantic import TypeAdapter
+
+from sayso import blocking
+from sayso.callables import is_context
+from sayso.config import new_id
+from sayso.contexts import ToolContext
+from sayso.errors import Cancelled, Expired, Rejected, SaysoError
+from sayso.feedback import ToolFeedback
+from sayso.messages import ToolCall
+from sayso.react.hooks import Describer, HumanInTheLoopHook
+from sayso.remote.blocking_client import Client, as_async
+from sayso.remote.client import AsyncClient
+from sayso.remote.gating import Passage, Verdict, digest
+from sayso.remote.permits import Permit
+from sayso.tools import Tool, as_text
+
+F = TypeVar("F", bound=Callable[..., Any])
+Naming = str | Callable[[dict[str, Any]], str] | None
+"""A text, or a function from the call's arguments to one."""
+
+_ERRORS = {kind.code: kind for kind in (Rejected, Cancelled, Expired)}
+
+
+@overload
+def gate(function: F, /) -> F: ...
+@overload
+def gate(
+    review: str | None = None,
+    /,
+    *,
+    describe: Describer | None = None,
+    client: Client | AsyncClient | None = None,
+    agent: str = "agent",
+    thread_id: Naming = None,
+    replay_key: Naming = None,
+    timeout_seconds: float | None = None,
+    lease_seconds: float = 60,
+    hidden: Iterable[str] = (),
+    for_model: bool = False,
+) -> Callable[[F], F]: ...
+def gate(review: Any = None, /, **options: Any) -> Any:
+    """Make each call of a plain or async function wait for a reviewer, and then run with the approved arguments.
+
+    A call that is not run raises `Rejected`, `Cancelled` or `Expired`. With `for_model`, it returns what a model should
+    be told instead, as does a call that was edited. `hidden` names parameters that are passed on unseen, as `self` is.
+    """
+    if callable(review):
+        return _Gated(review, _Options()).wrapper()
+    return lambda function: _Gated(function, _Options(review=review or "", **options)).wrapper()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Options:
+    review: str = ""
+    describe: Describer | None = None
+    client: Client | AsyncClient | None = None
+    agent: str = "agent"
+    thread_id: Naming = None
+    replay_key: Naming = None
+    timeout_seconds: float | None = None
+    lease_seconds: float = 60
+    hidden: Iterable[str] = ()
+    for_model: bool = False
+
+
+class _Gated:
+    def __init__(self, function: Callable[..., Any], options: _Options) -> None:
+        self._function, self._options = function, options
+        self._signature = inspect.signature(function)
+        parameters = self._signature.parameters
+        self._contexts = [name for name, each in parameters.items() if is_context(each.annotation)]
+        self._hidden = {*options.hidden, *self._contexts, *({"self", "cls"} & set(list(parameters)[:1]))}
+        self._tool = Tool(_shown(function, self._hidden))
+        self._hook = HumanInTheLoopHook({self._tool.name: options.describe or options.review})
+        self._client: AsyncClient | None = None
+
+    def wrapper(self) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            bound = self._signature.bind_partial(*args, **kwargs)
+            passage = blocking.run(self._passage(bound))
+            permits: list[Permit] = []
+            return self._answer(passage.run(partial(self._run, bound, passage, permits)), permits)
+
+        async def acall(*args: Any, **kwargs: Any) -> Any:
+            bound = self._signature.bind_partial(*args, **kwargs)
+            passage = await self._passage(bound)
+            permits: list[Permit] = []
+            return self._answer(await passage.arun(partial(self._run, bound, passage, permits)), permits)
+
+        return wraps(self._function)(acall if inspect.iscoroutinefunction(self._function) else call)
+
+    async def _passage(self, bound: inspect.BoundArguments) -> Passage:
+        options, tool = self._options, self._tool
+        given = {name: value for name, value in bound.arguments.items() if name not in self._hidden}
+        call = ToolCall(tool.name, tool.signature.normalise(given), "call")
+        key, thread_id = (
+            each(call.arguments) if callable(each) else each for each in (options.replay_key, options.thread_id)
+        )
+        thread_id = thread_id or (f"{tool.name}-{digest(key)[:16]}" if key else new_id())
+        description, facts = await self._hook.review(call, ToolContext(thread_id=thread_id, step=tool.name))
+        # Made at the first call, so that a module can be imported before its settings are there.
+        self._client = self._client or as_async(options.client)
+        return Passage(
+            client=self._client,
+            call=ToolFeedback(
+                call.id,
+                call.name,
+                call.arguments,
+                description=description or options.review or tool.description,
+                facts=facts,
+                schema=tool.schema,
+            ),
+            thread_id=thread_id,
+            agent=options.agent,
+            replay_key=digest(tool.name, key) if key else None,
+            timeout_seconds=options.timeout_seconds,
+            lease_seconds=options.lease_seconds,
+            check_edit=tool.signature.normalise_edit,
+        )
+
+    def _run(self, bound: inspect.BoundArguments, passage: Passage, permits: list[Permit], permit: Permit) -> Any:
+        permits.append(permit)
+        bound.arguments.update(self._tool.signature.bind(permit.arguments))
+        for name in self._contexts:
+            context = bound.arguments.get(name) or ToolContext(thread_id=passage.thread_id, step=self._tool.name)
+            bound.arguments[name] = replace(context, idempotency_key=permit.claim.idempotency_key)
+        bound.apply_defaults()
+        return self._function(*bound.args, **bound.kwargs)
+
+    def _answer(self, result: Any, permits: list[Permit]) -> Any:
+        if not isinstance(result, Verdict):
+            return permits[-1].told(as_text(result)) if self._options.for_model and permits[-1].notice else result
+        if self._options.for_model:
+            return result.text
+        if not (result.execution and result.has_succeeded):
+            raise _ERRORS.get(result.code, SaysoError)(result.text, code=result.code)
+        # It ran before, so only the text of its result is left. A person who settled it wrote their own.
+        kind = inspect.signature(self._tool.function).return_annotation
+        if kind is None:
+            return None
+        is_text = kind in (str, inspect.Signature.empty) or result.execution.settled_by
+        return result.execution.output if is_text else TypeAdapter(kind).validate_json(result.execution.output)
+
+
+def _shown(function: Callable[..., Any], hidden: set[str]) -> Callable[..., Any]:
+    """A stand-in whose signature has what a reviewer sees, all by name: `*args` as a list, `**kwargs` as a dict."""
+    signature = inspect.signature(function, eval_str=True)
+
+    def by_name(parameter: inspect.Parameter) -> inspect.Parameter:
+        kind: Any = Any if parameter.annotation is parameter.empty else parameter.annotation
+        gathered: Mapping[Any, dict[str, Any]] = {
+            parameter.VAR_POSITIONAL: {"annotation": tuple[kind, ...], "default": ()},
+            parameter.VAR_KEYWORD: {"annotation": dict[str, kind], "default": {}},
+        }
+        return parameter.replace(kind=parameter.KEYWORD_ONLY, **gathered.get(parameter.kind, {}))
+
+    # Left for `Tool` to refuse: its body would run after the outcome had been reported.
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        return function
+    stand_in = cast(Any, wraps(function)(lambda: None))
+    parameters = [by_name(each) for name, each in signature.parameters.items() if name not in hidden]
+    stand_in.__signature__ = signature.replace(parameters=parameters)
+    return cast(Callable[..., Any], stand_in)

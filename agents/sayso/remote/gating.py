@@ -1,0 +1,207 @@
+"""One call through the gate: submit, wait, claim, run, report. The decorator and every adapter use this."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from sayso import blocking, exactjson, notices
+from sayso.errors import Conflict, InvalidArguments, OutcomeUnknown, SaysoError, Unavailable
+from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, ToolFeedback
+from sayso.messages import Message, to_json
+from sayso.remote.client import AsyncClient
+from sayso.remote.permits import PARTING_SECONDS, Permit
+from sayso.remote.records import Interruption
+
+T = TypeVar("T")
+
+GLANCE_SECONDS = 0.5
+MAX_TRANSCRIPT_CHARACTERS = 500_000
+
+
+def digest(*parts: object) -> str:
+    """A replay key for whatever tells one call from every other."""
+    return hashlib.sha256(exactjson.dumps(exactjson.plain(parts), sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Why a call is not to be run here. `text` is for the model; `execution` is set if it has run before."""
+
+    text: str
+    code: str
+    execution: Execution | None = None
+
+    @property
+    def has_succeeded(self) -> bool:
+        """Whether an earlier run of it took effect."""
+        return self.execution is not None and self.execution.status is ExecutionStatus.SUCCEEDED
+
+
+@dataclass(kw_only=True)
+class Passage:
+    """One call's way through the gate.
+
+    With a `replay_key`, a second passage finds the first one's decision and outcome.
+    `check_edit` raises `InvalidArguments` for a reviewer's arguments that the tool would refuse or change.
+    `pause` is called, to raise its framework's own pause, in place of waiting for a person.
+    """
+
+    client: AsyncClient
+    call: ToolFeedback
+    thread_id: str
+    agent: str
+    messages: Sequence[Message | Mapping[str, Any]] = ()
+    metadata: Mapping[str, Any] | None = None
+    replay_key: str | None = None
+    timeout_seconds: float | None = None
+    lease_seconds: float = 60
+    check_edit: Callable[[dict[str, Any]], object] = lambda arguments: None
+    pause: Callable[[Interruption], object] | None = None
+    _submission: Future[Interruption] | None = field(default=None, init=False)
+    _seen: Interruption | None = field(default=None, init=False)
+
+    def run(self, tool: Callable[[Permit], T]) -> T | Verdict:
+        """What the tool gives, if it may run. After `OutcomeUnknown`, a person's word is waited for."""
+        while True:
+            self._pause_if_pending(blocking.run(self.look()))
+            if isinstance(permit := blocking.run(self.permit()), Verdict):
+                return permit
+            with suppress(OutcomeUnknown):
+                try:
+                    value = tool(permit)
+                except BaseException as error:
+                    blocking.run(permit.raised(error))
+                    raise
+                blocking.run(permit.returned(value))
+                return value
+
+    async def arun(self, tool: Callable[[Permit], Awaitable[T]]) -> T | Verdict:
+        """As `run`."""
+        while True:
+            self._pause_if_pending(await self.look())
+            if isinstance(permit := await self.permit(), Verdict):
+                return permit
+            with suppress(OutcomeUnknown):
+                try:
+                    value = await tool(permit)
+                except BaseException as error:
+                    await permit.raised(error)
+                    raise
+                await permit.returned(value)
+                return value
+
+    def _pause_if_pending(self, interruption: Interruption) -> None:
+        # LangGraph's pause returns once for each time that it has been resumed, and then raises.
+        while self.pause and interruption.status == "PENDING":
+            self.pause(interruption)
+
+    async def look(self) -> Interruption:
+        """Its interruption, which the first look submits."""
+        if self._seen:
+            self._seen = await self.client.get_interruption(self._seen.id)
+            return self._seen
+        self._submission = blocking.start(
+            self.client.submit(
+                [self.call],
+                thread_id=self.thread_id,
+                agent=self.agent,
+                messages=_latest(self.messages),
+                metadata=self.metadata,
+                replay_key=self.replay_key,
+            )
+        )
+        async with self._withdrawn_if_cancelled():
+            # It may be stored already, and only its answer has the id by which to withdraw it.
+            self._seen = await asyncio.shield(asyncio.wrap_future(self._submission))
+        return self._seen
+
+    async def permit(self) -> Permit | Verdict:
+        """Wait until the call may run, or never will. A claim from the server is the only way to a permit."""
+        seen = self._seen or await self.look()
+        try:
+            async with self._withdrawn_if_cancelled(), asyncio.timeout(self.timeout_seconds):
+                while (found := await self._step(seen)) is None:
+                    seen = self._seen = await self.client.wait(seen.id)
+                return found
+        except TimeoutError:
+            await self.withdraw()
+            return _verdict(self._seen or seen) or _cut_short(self._seen or seen, notices.UNANSWERED, "EXPIRED")
+
+    @asynccontextmanager
+    async def _withdrawn_if_cancelled(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except asyncio.CancelledError:
+            # With a replay key, whoever takes the work up again will want the answer.
+            if not self.replay_key:
+                await self.withdraw()
+            raise
+
+    async def withdraw(self) -> None:
+        """Take the call out of the inbox, if the server can be reached."""
+        if self._submission:
+            with suppress(SaysoError, TimeoutError):
+                async with asyncio.timeout(PARTING_SECONDS):
+                    self._seen = await self.client.cancel((await asyncio.wrap_future(self._submission)).id)
+
+    async def _step(self, seen: Interruption) -> Permit | Verdict | None:
+        [call] = seen.tool_feedbacks
+        if seen.status == "PENDING":
+            return None
+        if verdict := _verdict(seen):
+            return verdict
+        if seen.status == "CANCELLED" and not call.execution:
+            return Verdict(notices.WITHDRAWN, "CANCELLED")
+        if not call.execution:
+            with suppress(Conflict, Unavailable):
+                return await self._claim(seen)
+        # Another process has it, or the server is away.
+        await asyncio.sleep(GLANCE_SECONDS)
+        return None
+
+    async def _claim(self, seen: Interruption) -> Permit | None:
+        asked_at = time.monotonic()
+        claim = await self.client.claim(seen.id, self.call.id, self.lease_seconds)
+        # An answer that was long on its way may be of a claim that has lapsed since.
+        if time.monotonic() - asked_at > self.lease_seconds / 2:
+            await self.client.renew(claim)
+        try:
+            if claim.notice:
+                self.check_edit(claim.arguments)
+        except InvalidArguments as error:
+            await self.client.report(claim, ExecutionStatus.NOT_RUN, f"The tool refused the edit. {error}")
+            return None
+        return Permit(self.client, claim)
+
+
+def _verdict(seen: Interruption) -> Verdict | None:
+    """For a call that was rejected, or has its outcome."""
+    call = seen.tool_feedbacks[0].read(seen.id)
+    if call.result is FeedbackResult.REJECTED:
+        return _cut_short(seen, "", "REJECTED")
+    is_over = call.execution and call.execution.status in (ExecutionStatus.SUCCEEDED, ExecutionStatus.FAILED)
+    return _cut_short(seen, "", "ALREADY_CLAIMED") if is_over else None
+
+
+def _cut_short(seen: Interruption, not_run: str, code: str) -> Verdict:
+    call = seen.tool_feedbacks[0].read(seen.id)
+    return Verdict(notices.cut_short(call, call.execution, not_run), code, call.execution)
+
+
+def _latest(messages: Sequence[Message | Mapping[str, Any]]) -> list[Any]:
+    """As much of the conversation's end as is sure to fit in a request."""
+    kept: list[Any] = []
+    room = MAX_TRANSCRIPT_CHARACTERS
+    for each in reversed(messages[-1000:]):
+        plain = to_json(each) if isinstance(each, Message) else each
+        if (room := room - len(str(plain))) < 0:
+            break
+        kept.append(plain)
+    if len(kept) < len(messages):
+        kept.append({"role": "system", "text": f"[{len(messages) - len(kept):,} earlier messages were not sent.]"})
+    return kept[::-1]

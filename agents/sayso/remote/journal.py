@@ -1,0 +1,144 @@
+"""The journal of a run that this process carries and a server stores."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from uuid import UUID, uuid4
+
+from sayso import blocking, exactjson
+from sayso.errors import Cancelled, NotFound, RunLost, SaysoError, Unavailable, describe
+from sayso.feedback import Execution, ToolFeedback
+from sayso.graph.checkpoints import Checkpoint, Pause
+from sayso.graph.places import Place
+from sayso.graph.saver import Position
+from sayso.outputs import NodeOutput
+from sayso.remote import wire
+from sayso.remote.client import reportable
+from sayso.remote.permits import PARTING_SECONDS
+from sayso.remote.threads import RemoteThread
+
+
+class RemoteJournal:
+    """A `LocalJournal`. It renews its lease until the run is given up and its tools have reported."""
+
+    def __init__(self, thread: RemoteThread, position: Position) -> None:
+        self.position = position
+        self._thread = thread
+        self._unsaved: list[wire.SavedCheckpoint] = []
+        self._writing = asyncio.Lock()
+        self._fault: BaseException | None = None
+        self._claims: dict[tuple[str, str], UUID] = {}
+        self._at_work: set[tuple[str, str]] = set()
+        self._is_closed = False
+        self._stop: Callable[[], object] = lambda: None
+        self._renewing = blocking.start(self._renew())
+
+    def add(self, checkpoint: Checkpoint) -> None:
+        """See `Journal`."""
+        self._unsaved.append(wire.SavedCheckpoint.of(checkpoint))
+
+    async def commit(self) -> None:
+        """See `Journal`."""
+        await self._write(None)
+
+    async def pause(self, at: Checkpoint, pause: Pause) -> None:
+        """See `Journal`."""
+        await self._write(wire.Ask(pause=wire.SavedPause.of(pause, at)), is_last=not at.is_parallel)
+
+    async def ask_anew(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> None:
+        """See `Journal`."""
+        await self.pause(at, Pause(calls[0].interruption_id, at.node, tuple(calls)))
+
+    async def claim(self, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
+        """See `Journal`."""
+        act = wire.Claim(claim_id=uuid4(), checkpoint_id=UUID(checkpoint_id), id=call_id, is_delegated=is_delegated)
+        await self._write(act)
+        if not is_delegated:
+            self._claims[checkpoint_id, call_id] = act.claim_id
+            self._at_work.add((checkpoint_id, call_id))
+
+    async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
+        """See `Journal`."""
+        claim_id, output = self._claims.get((checkpoint_id, call_id)), reportable(execution.output)
+        said = {"checkpoint_id": checkpoint_id, "id": call_id, "status": execution.status.value, "output": output}
+        try:
+            # A decision that an earlier process took is reported again, with no claim of ours.
+            with suppress(NotFound):
+                await self._thread.report(wire.Report.model_validate({**said, "claim_id": claim_id}))
+        finally:
+            self._at_work.discard((checkpoint_id, call_id))
+
+    async def until_resumed(self, pause_ids: Sequence[str]) -> None:
+        """Never: a branch that is decided meanwhile goes on at the next resume."""
+        await asyncio.Event().wait()
+
+    async def reload(self) -> Place:
+        """See `Journal`."""
+        await self.commit()
+        return (await self._thread.read()).place
+
+    async def rest(self, pause_ids: Sequence[str]) -> None:
+        """See `Journal`."""
+        if not self._is_closed:
+            await self._write(wire.Rest(), is_last=True)
+
+    async def finish(self, end: NodeOutput) -> None:
+        """See `Journal`."""
+        await self._write(wire.Finish(result=exactjson.plain(end.result)), is_last=True)
+
+    async def fail(self, error: Exception) -> None:
+        """See `Journal`. If the server cannot be told, the lease lapses, and the run can be resumed then."""
+        code, retryable = (error.code, error.retryable) if isinstance(error, SaysoError) else ("NODE_FAILED", False)
+        act = wire.Fail(code=code, message=reportable(describe(error)), retryable=retryable)
+        self._close()
+        if not isinstance(self._fault, Unavailable):
+            with suppress(SaysoError):
+                await self._thread.write([] if self._fault else self._unsaved, act)
+
+    def when_cancelled(self, stop: Callable[[], object]) -> None:
+        """See `LocalJournal`."""
+        self._stop = stop
+
+    async def cancel(self) -> None:
+        """See `LocalJournal`."""
+        if self._is_closed:
+            return
+        try:
+            with suppress(SaysoError, TimeoutError):
+                async with asyncio.timeout(PARTING_SECONDS):
+                    if not self._fault:
+                        await self._write(None)
+                    await self._thread.cancel()
+        finally:
+            self._close()
+
+    async def _write(self, act: wire.Act | None, *, is_last: bool = False) -> None:
+        async with self._writing:
+            # After a write that may or may not have been stored, nothing can be put on top of it.
+            if self._fault:
+                raise self._fault if isinstance(self._fault, SaysoError) else RunLost
+            batch, self._unsaved = self._unsaved, []
+            try:
+                await self._thread.write(batch, act)
+            except BaseException as error:
+                self._fault = error
+                raise
+            if is_last:
+                self._close()
+
+    def _close(self) -> None:
+        self._is_closed = True
+        if not self._at_work:
+            self._renewing.cancel()
+
+    async def _renew(self) -> None:
+        with suppress(SaysoError):
+            while not self._is_closed or self._at_work:
+                await asyncio.sleep(self._thread.lease_seconds / 3)
+                try:
+                    with suppress(Unavailable):
+                        await self._thread.write([], None)
+                except Cancelled:
+                    if not self._is_closed:
+                        self._stop()
+                    return

@@ -1,0 +1,76 @@
+"""One approved call while it runs: its lease is renewed, and its outcome is reported whatever happens."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from sayso import blocking
+from sayso.errors import OutcomeUnknown, SaysoError, Unavailable, describe
+from sayso.feedback import Execution, ExecutionStatus
+from sayso.remote.client import AsyncClient, reportable
+from sayso.remote.records import Claim
+
+logger = logging.getLogger(__name__)
+
+PARTING_SECONDS = 3
+"""How long a last word to the server may hold up a caller that is stopping."""
+
+
+class Permit:
+    """The right to run a call once, with `arguments`. `notice` tells the model of an edit."""
+
+    def __init__(self, client: AsyncClient, claim: Claim) -> None:
+        self.claim = claim
+        self.arguments = claim.arguments
+        self.notice = claim.notice
+        self._client = client
+        self._outcome: Execution | None = None
+        self._renewing = blocking.start(self._renew())
+
+    def told(self, text: str) -> str:
+        """What the model is told, given the tool's own words."""
+        return f"{self.notice}\n\n{text}" if self.notice else text
+
+    def record(self, output: object, *, has_failed: bool = False) -> None:
+        """Say what the tool did, where its framework wraps the result or swallows the error."""
+        status = ExecutionStatus.FAILED if has_failed else ExecutionStatus.SUCCEEDED
+        self._outcome = Execution(status, reportable(output))
+
+    async def returned(self, value: object) -> None:
+        """Report a tool that came back."""
+        await self.report(self._outcome or Execution(ExecutionStatus.SUCCEEDED, reportable(value)))
+
+    async def raised(self, error: BaseException) -> None:
+        """Report one that did not. One that was interrupted may have got anywhere."""
+        is_stopping = not isinstance(error, Exception)
+        status = ExecutionStatus.UNKNOWN if is_stopping or isinstance(error, OutcomeUnknown) else ExecutionStatus.FAILED
+        await self.report(Execution(status, describe(error)), PARTING_SECONDS if is_stopping else None)
+
+    async def report(self, outcome: Execution, seconds: float | None = None) -> None:
+        """The tool has run, so nothing here raises. If the server is away for long, this goes on in the background."""
+        delivery = asyncio.wrap_future(blocking.start(self._deliver(outcome)))
+        await asyncio.wait([delivery], timeout=seconds or self._client.connection.retry_seconds)
+
+    def let_go(self) -> None:
+        """Stop renewing the lease."""
+        self._renewing.cancel()
+
+    async def _deliver(self, outcome: Execution) -> None:
+        try:
+            while True:
+                with suppress(Unavailable):
+                    await self._client.report(self.claim, outcome.status, outcome.output)
+                    return
+                await asyncio.sleep(1)
+        except SaysoError as error:
+            logger.warning('The outcome of call "%s" was not recorded: %s', self.claim.call_id, error)
+        finally:
+            self.let_go()
+
+    async def _renew(self) -> None:
+        # A lapse cannot stop a tool that has started. Its report will settle the call.
+        with suppress(SaysoError):
+            while True:
+                await asyncio.sleep(self.claim.lease_seconds / 3)
+                with suppress(Unavailable):
+                    await self._client.renew(self.claim)

@@ -1,0 +1,205 @@
+"""What `RemoteSaver` and the server say to each other. Both sides read and write it with these."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+from sayso import exactjson
+from sayso.feedback import Fact, ToolFeedback
+from sayso.graph import codec
+from sayso.graph.checkpoints import Checkpoint, Lane, LaneKind, Origin, Pause, made_after
+from sayso.graph.state import OverAllState
+from sayso.messages import ToolCall
+from sayso.usage import Usage
+
+MAX_LEASE_SECONDS = 86_400
+
+Word = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+Count = Annotated[int, Field(ge=0, lt=2**40)]
+LeaseSeconds = Annotated[float, Field(ge=1, le=MAX_LEASE_SECONDS)]
+
+
+class Wire(BaseModel):
+    """JSON's names are in camel case."""
+
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True)
+
+
+class SavedLane(Wire):
+    host_id: UUID
+    slot: str
+    kind: LaneKind
+    path: list[Word] = Field(min_length=1, max_length=exactjson.MAX_DEPTH)
+    is_parallel: bool
+
+
+class SavedCheckpoint(Wire):
+    """A checkpoint as its changes, in the format of `sayso.graph.codec`."""
+
+    id: UUID
+    parent_id: UUID | None = None
+    node: Word
+    agent: Word
+    next_nodes: list[Word]
+    origin: Origin = Origin.NODE
+    lane: SavedLane | None = None
+    changes: str
+    token_usage: tuple[Count, Count, Count] | None = None
+    started_at: AwareDatetime | None = None
+    created_at: AwareDatetime
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> Self:
+        """Raises `InvalidState` if its changes cannot be stored."""
+        fields = {name: getattr(checkpoint, name) for name in cls.model_fields}
+        fields["changes"] = codec.encode(checkpoint.changes, with_given=checkpoint.lane is not None)
+        fields["token_usage"] = checkpoint.token_usage and astuple(checkpoint.token_usage)[:3]
+        return cls.model_validate(fields, from_attributes=True)
+
+    def after(self, parent: Checkpoint | None) -> Checkpoint:
+        """The checkpoint, with its state rebuilt from its parent's."""
+        changes, lane = codec.decode(self.changes), self.lane
+        is_fresh = self.origin is Origin.ENTRY and lane is not None and lane.kind is LaneKind.TOOL
+        return Checkpoint(
+            id=str(self.id),
+            parent_id=parent.id if parent else None,
+            node=self.node,
+            agent=self.agent,
+            next_nodes=tuple(self.next_nodes),
+            origin=self.origin,
+            lane=Lane(str(lane.host_id), lane.slot, lane.kind, tuple(lane.path), lane.is_parallel) if lane else None,
+            changes=changes,
+            state=(OverAllState() if parent is None or is_fresh else parent.state).after(changes),
+            made=made_after(parent.made, self.origin, changes) if parent and lane else (),
+            token_usage=self.token_usage and Usage(*self.token_usage),
+            started_at=self.started_at,
+            created_at=self.created_at,
+        )
+
+
+class SavedCall(Wire):
+    id: Word
+    name: Word
+    arguments: dict[str, Any]
+
+
+class GatedCall(SavedCall):
+    """A call that nobody has decided. It has no field by which to say otherwise."""
+
+    description: str = ""
+    facts: list[Fact] = []
+    schema_: dict[str, Any] = Field(default={}, alias="schema")
+
+    def undecided(self) -> ToolFeedback:
+        """As the library holds it."""
+        facts = tuple(self.facts)
+        return ToolFeedback(
+            self.id, self.name, self.arguments, None, self.description, facts=facts, schema=self.schema_
+        )
+
+
+class SavedPause(Wire):
+    id: UUID
+    checkpoint_id: UUID
+    node: Word
+    tool_feedbacks: list[GatedCall] = []
+    tools_automatically_approved: list[SavedCall] = []
+
+    @classmethod
+    def of(cls, pause: Pause, at: Checkpoint) -> Self:
+        """The pause at a checkpoint."""
+        fields = {name: getattr(pause, name) for name in cls.model_fields if name != "checkpoint_id"}
+        return cls.model_validate({**fields, "checkpoint_id": at.id}, from_attributes=True)
+
+    def read(self) -> Pause:
+        """As the library holds it."""
+        gated = tuple(call.undecided() for call in self.tool_feedbacks)
+        ungated = tuple(ToolCall(call.name, call.arguments, call.id) for call in self.tools_automatically_approved)
+        return Pause(str(self.id), self.node, gated, ungated)
+
+
+class Begin(Wire):
+    """The checkpoints start a run, under the write's lease."""
+
+    type: Literal["begin"] = "begin"
+    metadata: dict[str, Any] = {}
+
+
+class Resume(Wire):
+    """The lease takes the run up. Decided pauses go on, and so do the breakpoints at these checkpoints."""
+
+    type: Literal["resume"] = "resume"
+    continued: list[UUID] = []
+
+
+class Edit(Wire):
+    """The checkpoints are an edit, and these breakpoints wait at them."""
+
+    type: Literal["edit"] = "edit"
+    breakpoints: list[SavedPause] = []
+
+
+class Ask(Wire):
+    """A pause; or, at a checkpoint that has one, those of its calls that must be asked anew."""
+
+    type: Literal["ask"] = "ask"
+    pause: SavedPause
+
+
+class Claim(Wire):
+    """A call is about to start. The run's lease covers it."""
+
+    type: Literal["claim"] = "claim"
+    claim_id: UUID
+    checkpoint_id: UUID
+    id: Word
+    is_delegated: bool = False
+
+
+class Rest(Wire):
+    """Every lane waits for a person."""
+
+    type: Literal["rest"] = "rest"
+
+
+class Finish(Wire):
+    type: Literal["finish"] = "finish"
+    result: Any = None
+
+
+class Fail(Wire):
+    type: Literal["fail"] = "fail"
+    code: Word
+    message: str
+    retryable: bool
+
+
+Act = Begin | Resume | Edit | Ask | Claim | Rest | Finish | Fail
+
+
+class Write(Wire):
+    """Checkpoints, and one act that commits with them. With neither, it only renews the lease.
+
+    `head_id` is the thread's latest checkpoint as the writer knows it; by default, the first one's parent.
+    """
+
+    checkpoints: Sequence[SavedCheckpoint] = ()
+    head_id: UUID | None = None
+    branch: bool = False
+    lease: UUID
+    lease_seconds: LeaseSeconds = 60
+    act: Annotated[Act, Field(discriminator="type")] | None = None
+
+
+class Report(Wire):
+    """The outcome of any call at a checkpoint. A call to an agent outlasts its claimer, and has no `claim_id`."""
+
+    checkpoint_id: UUID
+    id: Word
+    claim_id: UUID | None
+    status: Literal["SUCCEEDED", "FAILED", "UNKNOWN"]
+    output: str

@@ -1,0 +1,113 @@
+"""Routes for agents that run elsewhere.
+
+A path belongs to one router, whatever its methods, so `submit` and `write` are routed beside the lists at theirs.
+"""
+
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.http import HttpResponse
+from ninja import Query, Router
+from pydantic import TypeAdapter, ValidationError
+
+from approvals import database
+from approvals.api import idempotency, responses
+from approvals.api.paging import Paging
+from approvals.api.signed import SignedRequest, answers
+from approvals.external import claims, saving, schemas, submitting
+from approvals.models import Account, Interruption, RunKind
+from approvals.presenting import interruptions, journals, shapes
+from approvals.presenting.requests import ThreadName, refusal
+from approvals.presenting.submissions import ClaimBody, SubmissionBody
+from approvals.review import access
+from approvals.runs import actions, checkpoints, places
+from sayso.remote import wire
+
+DEFAULT_LEASE_SECONDS = 60
+
+router = Router(tags=["External agents"])
+post = partial(router.post, openapi_extra=idempotency.DOCUMENTED)
+
+_thread_name: TypeAdapter[str] = TypeAdapter(ThreadName)
+
+
+async def submit(request: SignedRequest, body: SubmissionBody) -> HttpResponse:
+    """Put calls to a reviewer, with any state that the agent will need to go on."""
+    given = submitting.Submission(
+        thread_id=body.thread_id,
+        agent=body.agent,
+        pause=body.pause(),
+        messages=body.messages or (),
+        state=body.state,
+        next_nodes=tuple(body.next or ()),
+        checkpoint_id=body.checkpoint_id,
+        metadata=body.metadata or {},
+        requested_by=body.requested_by or "",
+        replay_key=body.replay_key or "",
+    )
+    await schemas.check_schemas(given.pause.tool_feedbacks)
+
+    def act() -> shapes.Interruption:
+        return interruptions.one(request.auth, submitting.submit(request.auth, given))
+
+    return await idempotency.once(request, act, status=201)
+
+
+@post("/interruptions/{interruption_id}/claims", response=answers(shapes.Claim, 201))
+async def claim(request: SignedRequest, interruption_id: str, body: ClaimBody) -> HttpResponse:
+    """Take the right to run an approved call, which is given once; or renew that claim's lease."""
+
+    def take(interruption: Interruption) -> str:
+        seconds = body.lease_seconds or DEFAULT_LEASE_SECONDS
+        return str(body.claim_id or claims.claim(request.auth, interruption, body.id, seconds).claim_id)
+
+    @transaction.atomic
+    def act() -> shapes.Claim:
+        interruption = claims.own(request.auth, interruption_id)
+        # Only the id is kept for a retry, which must find the claim still standing.
+        claim_id = UUID(idempotency.replay_or(request, partial(take, interruption)))
+        row = claims.find(interruption.checkpoint_id, body.id, claim_id)
+        claims.renew(row, body.lease_seconds)
+        return interruptions.claim(row, interruption)
+
+    return responses.json(await database.call(act), 201)
+
+
+async def write(request: SignedRequest, thread_id: str, body: wire.Write) -> HttpResponse:
+    """For `RemoteSaver`: add checkpoints after the thread's head or, with `branch`, after any."""
+    try:
+        name = _thread_name.validate_python(thread_id)
+    except ValidationError as error:
+        raise refusal({**fault, "loc": ["threadId"]} for fault in error.errors()) from None
+
+    @transaction.atomic
+    def act() -> None:
+        idempotency.replay_or(request, partial(saving.write, request.auth, name, body))
+        saving.confirm(request.auth, name, body)
+
+    await database.call(act)
+    return responses.json({}, 201)
+
+
+@router.post("/threads/{path:thread_id}/outcomes", response=answers(dict[str, Any]))
+async def report(request: SignedRequest, thread_id: str, body: wire.Report) -> HttpResponse:
+    """For `RemoteSaver`: the outcome of a call, gated or not."""
+    await database.call(saving.report, request.auth, thread_id, body)
+    return responses.json({})
+
+
+@router.get("/threads/{path:thread_id}/journal", response=answers(dict[str, Any]))
+async def read(request: SignedRequest, thread_id: str, query: Query[Paging]) -> HttpResponse:
+    """For `RemoteSaver`: a page of checkpoints as their changes, and where the run stands."""
+    return responses.json(await database.call(_journal, request.auth, thread_id, query))
+
+
+def _journal(account: Account, thread_id: str, query: Paging) -> dict[str, Any]:
+    thread = access.thread(account, thread_id, None)
+    head = checkpoints.head(thread.pk)
+    actions.require_kind(head.run, RunKind.SAVED)
+    page = query.of_rows(thread.checkpoints.all(), journals.entries, by="sequence")
+    standing = journals.standing(head, places.last_rows(head), account)
+    return {**page, **standing, "canGoOn": actions.can_go_on(head.run, head)}

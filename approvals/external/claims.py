@@ -1,0 +1,123 @@
+"""Claims by external agents. A claim is leased, since the server cannot see its claimer die."""
+
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+import sayso
+from approvals.errors import Forbidden
+from approvals.models import Account, AuditAction, Execution, Feedback, Interruption, RunKind
+from approvals.review import access, audit, executions, interruptions, turns
+from approvals.runs import endings
+from sayso import ExecutionStatus, NotFound, decisions
+from sayso.errors import AlreadyClaimed, AlreadyDecided, Expired, NotApproved
+
+LAPSED = sayso.Execution(ExecutionStatus.UNKNOWN, "Its agent went silent while the tool was running.")
+
+
+def own(by: Account, interruption_id: str) -> Interruption:
+    """An interruption whose calls this account may run."""
+    interruption = access.interruption(by, interruption_id)
+    if interruption.thread.owner_id != by.username:
+        raise Forbidden("Only the thread's owner may claim its calls, or report on them.")
+    if interruption.run.kind == RunKind.HOSTED:
+        raise Forbidden("The server runs a hosted agent's calls itself, so they cannot be claimed.")
+    return interruption
+
+
+@transaction.atomic
+def claim(by: Account, interruption: Interruption, call_id: str, seconds: float) -> Execution:
+    """Spend a call's approval. Claiming is going on, so it also resumes the interruption."""
+    call = decisions.find(turns.calls_of(interruption), call_id)
+    if call.execution:
+        raise AlreadyClaimed(f'Call "{call_id}" has already been claimed. Its outcome is in the interruption.')
+    if interruption.cancelled_at:
+        raise NotApproved("This interruption was cancelled, so its calls cannot run.")
+    interruptions.resume(interruption, by)
+    lease = executions.ClaimLease(by, uuid4(), seconds)
+    return executions.claim(interruption.run, str(interruption.checkpoint_id), call_id, lease=lease)
+
+
+def find(checkpoint_id: UUID, call_id: str, claim_id: UUID) -> Execution:
+    """The claim that has this id."""
+    row = Execution.objects.filter(checkpoint_id=checkpoint_id, call_id=call_id, claim_id=claim_id).first()
+    if row is None:
+        raise NotFound(f'Call "{call_id}" has no claim "{claim_id}".')
+    return row
+
+
+def renew(row: Execution, seconds: float | None) -> None:
+    """Start the lease's period again. The sweep may be late, so the time is checked here too."""
+    if row.status in (ExecutionStatus.SUCCEEDED, ExecutionStatus.FAILED):
+        raise AlreadyClaimed("This claim already has its outcome. Do not run the tool again.")
+    now = timezone.now()
+    if row.status != ExecutionStatus.CLAIMED or (row.lease_until and row.lease_until <= now):
+        raise Expired("This claim has lapsed. Do not start the tool. If it has started, report its outcome.")
+    if row.lease_seconds:
+        row.lease_seconds = seconds or row.lease_seconds
+        row.lease_until = now + timedelta(seconds=row.lease_seconds)
+        row.save(update_fields=["lease_seconds", "lease_until"])
+
+
+def leased() -> QuerySet[Execution]:
+    """The claims that external agents are at work on."""
+    return Execution.objects.filter(status=ExecutionStatus.CLAIMED, lease_until__isnull=False)
+
+
+@transaction.atomic
+def report(by: Account | None, row: Execution, outcome: sayso.Execution) -> None:
+    """Record the claimer's word, however late. A repeat changes nothing."""
+    run, interruption = row.checkpoint.run, turns.interruption_at(row.checkpoint_id)
+    if said := _final_word(row):
+        if said != outcome.status:
+            raise AlreadyDecided(f"This claim was already reported as {said}.")
+    elif interruption and row.feedback and row.status == ExecutionStatus.NOT_RUN:
+        _overturn(interruption, row.feedback, row, outcome, by)
+    elif interruption and outcome.status is ExecutionStatus.NOT_RUN and not row.settled_by_id:
+        audit.append(AuditAction.REPORTED, interruption, by, call=row.call_id, status=outcome.status, counted=True)
+        executions.void(interruption, row, outcome)
+    else:
+        executions.report(run, row.checkpoint_id, row.call_id, outcome, by)
+    endings.cancel_if_asked(run)
+
+
+def _final_word(row: Execution) -> str | None:
+    """What its claimer has said of it, unless that was only that it did not know."""
+    status = (row.late_outcome or {}).get("status") if row.settled_by_id else row.status
+    return None if status in (ExecutionStatus.CLAIMED, ExecutionStatus.UNKNOWN) else status
+
+
+def _overturn(
+    interruption: Interruption, call: Feedback, row: Execution, outcome: sayso.Execution, by: Account | None
+) -> None:
+    """A reviewer found that the call never ran. If it did after all, it must not be asked about, or run, again."""
+    is_first = not call.executions.exclude(status=ExecutionStatus.NOT_RUN).exists()
+    counts = is_first and outcome.status is not ExecutionStatus.NOT_RUN
+    Execution.objects.filter(pk=row.pk).update(late_outcome={"status": outcome.status, "output": outcome.output})
+    audit.append(AuditAction.REPORTED, interruption, by, call=row.call_id, status=outcome.status, counted=counts)
+    if counts:
+        Feedback.objects.filter(pk=call.pk).update(**row.voided_approval, version=F("version") + 1)
+        # The voided row stays, as the record of the reviewer's finding. Its id moves on, for any further word.
+        Execution.objects.filter(pk=row.pk).update(claim_id=None)
+        Execution.objects.create(
+            checkpoint_id=row.checkpoint_id,
+            call_id=row.call_id,
+            feedback=call,
+            claim_id=row.claim_id,
+            status=outcome.status,
+            output=outcome.output,
+            claimed_at=row.claimed_at,
+            finished_at=timezone.now(),
+        )
+        if not any(each.result is None for each in turns.calls_of(interruption)):
+            interruption.resumed_at = interruption.resumed_at or row.claimed_at
+    interruptions.changed(interruption)
+
+
+def lapse(rows: QuerySet[Execution]) -> None:
+    """Put those of these claims whose lease has run out to a person."""
+    for row in rows.filter(lease_until__lte=timezone.now()).select_related("checkpoint__run"):
+        report(None, row, LAPSED)

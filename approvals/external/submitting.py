@@ -1,0 +1,108 @@
+"""Stores a pause that an external agent posts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db import transaction
+
+import sayso
+from approvals.models import Account, Interruption, Run, RunKind, RunStatus, Thread
+from approvals.review import interruptions, turns
+from approvals.runs import actions, checkpoints
+from sayso import KeyStrategy, Message, OverAllState, exactjson
+from sayso.errors import Cancelled, Conflict, StaleCheckpoint
+from sayso.graph.checkpoints import Pause
+from sayso.graph.state import Change
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Submission:
+    """`state` is any JSON of the agent's own. `checkpoint_id` names a stored checkpoint, in place of a new one."""
+
+    thread_id: str
+    agent: str
+    pause: Pause
+    messages: Sequence[Message] = ()
+    state: Any = None
+    next_nodes: tuple[str, ...] = ()
+    checkpoint_id: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    requested_by: str = ""
+    replay_key: str = ""
+
+
+@transaction.atomic
+def submit(owner: Account, given: Submission) -> str:
+    """The id of the new interruption, or of the thread's earlier one with the same replay key."""
+    thread, is_new = Thread.objects.get_or_create(owner=owner, name=given.thread_id)
+    if given.replay_key and (earlier := thread.interruptions.filter(replay_key=given.replay_key).first()):
+        _check_same_calls(earlier, given.pause)
+        return str(earlier.uid)
+    head = None if is_new else checkpoints.head(thread.pk)
+    named = checkpoints.find(thread, given.checkpoint_id) if given.checkpoint_id else None
+    if named and named.run.kind == RunKind.SAVED:
+        if named != head or turns.interruption_at(named.id):
+            raise StaleCheckpoint("A pause can be added only to the thread's head, and only once.")
+        if named.run.is_finished:
+            raise Cancelled("The run of this checkpoint has ended.")
+        interruptions.add(named.run, checkpoints.load(named), given.pause, replay_key=given.replay_key)
+        return given.pause.id
+    if head:
+        actions.require_kind(head.run, RunKind.SUBMITTED)
+    if named:
+        at = replace(checkpoints.load(named).followed_by(()), agent=given.agent)
+    else:
+        at = _checkpoint(given, checkpoints.load(head) if head else None)
+    run = Run.objects.create(
+        kind=RunKind.SUBMITTED,
+        thread=thread,
+        agent=given.agent,
+        status=RunStatus.INTERRUPTED,
+        resumes_itself=False,
+        title=actions.title(_request(given)),
+        metadata=given.metadata,
+        requested_by=given.requested_by,
+    )
+    checkpoints.append(run, [checkpoints.Unsaved(at)], after=head.sequence if head else 0)
+    interruptions.add(run, at, replace(given.pause, node=at.node), replay_key=given.replay_key)
+    return given.pause.id
+
+
+def _check_same_calls(earlier: Interruption, pause: Pause) -> None:
+    """Or the answer to one call would be taken for another's."""
+    first = [
+        [call.id, call.name, call.arguments if call.original_arguments is None else call.original_arguments]
+        for call in turns.calls_of(earlier)
+    ]
+    if not exactjson.same(first, [[call.id, call.name, call.arguments] for call in pause.tool_feedbacks]):
+        raise Conflict("This replayKey was used for other calls in this thread. Use a new key for a new call.")
+
+
+def _request(given: Submission) -> str:
+    said = (each.text for each in reversed(given.messages) if each.role == "user")
+    return next(said, ", ".join(call.name for call in given.pause.tool_feedbacks))
+
+
+def _checkpoint(given: Submission, parent: sayso.Checkpoint | None) -> sayso.Checkpoint:
+    before = parent.state if parent else OverAllState()
+    changes = tuple(_changes(before, given))
+    return sayso.Checkpoint(
+        node=given.pause.node,
+        agent=given.agent,
+        next_nodes=given.next_nodes,
+        state=before.after(changes),
+        changes=changes,
+        parent_id=parent.id if parent else None,
+    )
+
+
+def _changes(before: OverAllState, given: Submission) -> Iterator[Change]:
+    """The agent's state has a key to itself, so that it comes back as it went in, whatever keys it has."""
+    known, messages = before.get("messages", []), list(given.messages)
+    if messages[: len(known)] != known:
+        yield Change("messages", KeyStrategy.REPLACE, messages)
+    elif added := messages[len(known) :]:
+        yield Change("messages", KeyStrategy.APPEND, added)
+    if exactjson.dumps(before.get("state")) != exactjson.dumps(given.state):
+        yield Change("state", KeyStrategy.REPLACE, given.state)

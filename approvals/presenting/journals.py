@@ -1,0 +1,51 @@
+"""A saved thread, as its `RemoteSaver` reads it back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from approvals.models import Account, Checkpoint, Execution, Run
+from approvals.presenting import interruptions, threads
+
+
+def entries(rows: Sequence[Checkpoint]) -> list[dict[str, Any]]:
+    """Checkpoints in the form of `sayso.remote.wire`. A run's metadata is given where the run changes."""
+    metadata = dict(Run.objects.filter(pk__in={row.run_id for row in rows}).values_list("pk", "metadata"))
+    return [
+        {
+            "id": row.id,
+            "parentId": row.parent_id,
+            "node": row.node,
+            "agent": row.agent,
+            "nextNodes": row.next_nodes,
+            "origin": row.origin,
+            "lane": row.lane and _lane(row),
+            "changes": row.changes,
+            "tokenUsage": row.token_usage,
+            "startedAt": row.started_at,
+            "createdAt": row.created_at,
+            **({} if before and before.run_id == row.run_id else {"metadata": metadata[row.run_id]}),
+        }
+        for before, row in zip([None, *rows], rows, strict=False)
+    ]
+
+
+def _lane(row: Checkpoint) -> dict[str, Any]:
+    kind, is_parallel = row.lane["kind"], row.lane["is_parallel"]
+    return {"hostId": row.host_id, "slot": row.slot, "kind": kind, "path": row.path, "isParallel": is_parallel}
+
+
+def standing(head: Checkpoint, places: Sequence[Checkpoint], viewer: Account) -> dict[str, Any]:
+    """The latest run, and all that is recorded where it stands."""
+    pauses = head.thread.interruptions.filter(checkpoint__in=places).select_related("run", "thread")
+    calls = Execution.objects.filter(checkpoint__in=places).exclude(status="NOT_RUN")
+    return {
+        "size": head.sequence,
+        "run": threads.runs([head.run], viewer)[0],
+        "hasGoneBack": head.run.has_gone_back,
+        "interruptions": interruptions.many(list(pauses), for_reviewer=False),
+        "executions": [
+            {"checkpointId": row.checkpoint_id, "id": row.call_id, "isDelegated": row.is_delegated}
+            | interruptions.execution(row)
+            for row in calls
+        ],
+    }

@@ -1,0 +1,85 @@
+// What became of an interruption's run, and what its owner or an admin can do about it.
+
+import { account, post } from "../api.js";
+import { h, toast } from "../dom.js";
+import { block } from "../text.js";
+import { result } from "../values.js";
+import { isExternal, isUnclaimed } from "./status.js";
+
+export const maySteer = ({ owner }) => account.role === "admin" || account.name === owner;
+
+/** An external agent need not say when it has finished, so its calls are all that can be stopped. */
+export function isCancellable(interruption) {
+  const { runEnd, status, toolFeedbacks } = interruption;
+  const isOpen = status === "PENDING" || toolFeedbacks.some((call) => isUnclaimed(call, interruption));
+  return !runEnd && (isOpen || !isExternal(interruption));
+}
+
+/** `isSteady()` says whether a click may be acted on. */
+export function ending(interruption, isSteady) {
+  const button = ([label, path, tone, question]) => {
+    const onclick = () =>
+      isSteady() && (!question || confirm(question)) && post(path).catch((error) => toast(error.message));
+    return h("button", { class: tone, "data-decides": true, onclick }, label);
+  };
+  const { notes, actions } = (isExternal(interruption) ? external : hosted)(interruption);
+  return [notes, maySteer(interruption) && h("div", { class: "actions" }, actions.filter(Boolean).map(button))];
+}
+
+const isBreakpoint = ({ toolFeedbacks, status }) => !toolFeedbacks.length && status === "PENDING";
+
+function hosted(interruption) {
+  const { id, runId, status, runEnd } = interruption;
+  return {
+    notes: [
+      isBreakpoint(interruption) &&
+        h("p", { class: "banner" }, "The run stopped at a breakpoint. Its owner or an admin can continue it."),
+      runEnd
+        ? outcome(runEnd)
+        : status === "RESUMED" &&
+          h("p", { class: "hint" }, "The run has gone on. Its answer appears here when it ends."),
+    ],
+    actions: [
+      (isBreakpoint(interruption) || status === "DECIDED") && [
+        "Continue the run",
+        `/interruptions/${id}/resume`,
+        "primary",
+      ],
+      runEnd?.status === "FAILED" && ["Retry the run", `/runs/${runId}/retry`, ""],
+      isCancellable(interruption) && [
+        "Cancel the run",
+        `/interruptions/${id}/cancel`,
+        "quiet small",
+        "Cancel this run? Calls that have not started will never run.",
+      ],
+    ],
+  };
+}
+
+function external(interruption) {
+  const { id, runEnd } = interruption;
+  const question = "Cancel this? Calls that have not been claimed will never run, even if they are approved.";
+  return {
+    notes: [
+      isBreakpoint(interruption) &&
+        h("p", { class: "banner" }, "The run stopped at a breakpoint. It goes on when its own process resumes it."),
+      runEnd?.status === "CANCELLED" ? h("p", { class: "banner" }, "This was cancelled.") : runEnd && outcome(runEnd),
+    ],
+    actions: [
+      isCancellable(interruption) && ["Cancel the request", `/interruptions/${id}/cancel`, "quiet small", question],
+    ],
+  };
+}
+
+function outcome({ status, result: answer, error }) {
+  if (status === "CANCELLED") return h("p", { class: "banner" }, "The run was cancelled.");
+  if (status === "FAILED")
+    return h("div", { class: "banner bad" }, h("strong", {}, `The run failed (${error.code})`), block(error.message));
+  if (answer === null || answer === "") return h("p", { class: "banner" }, "The run has finished.");
+  return h(
+    "section",
+    { class: "part" },
+    h("h3", {}, "The agent's answer"),
+    h("div", { class: "answer" }, result(answer)),
+  );
+}

@@ -1,0 +1,73 @@
+"""Runs the examples for external agents, each as a program of its own, beside a reviewer who lowers the amount."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.docs.test_examples import EXAMPLE
+from tests.support.client import ok
+from tests.support.ledger import eventually
+from tests.support.server import ROOT
+
+PAGES = {name: (ROOT / f"docs/{name}.md").read_text() for name in ("external", "adapters", "protocol")}
+PROGRAMS = [*EXAMPLE.findall(PAGES["external"]), *EXAMPLE.findall(PAGES["adapters"])]
+
+
+@pytest.fixture
+def run(own_server, reviewer, tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = {
+        "SAYSO_URL": own_server.url,
+        "SAYSO_API_KEY": own_server.key("bot"),
+        "PATH": path,
+        "HOME": str(tmp_path),
+    }
+
+    def run(*command, given="", is_reviewed=True, **overrides):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, cwd=tmp_path, env=settings | overrides, text=True, **pipes) as process:
+            try:
+                process.stdin.write(given)
+                process.stdin.close()
+                if is_reviewed:
+                    [pause] = eventually(lambda: reviewer.pauses("", status="PENDING"), seconds=60)
+                    ok(reviewer.edit(pause, {"order": "A-1001", "amount": 25}))
+                return process.wait(timeout=60), process.stdout.read()
+            finally:
+                process.kill()
+
+    return run
+
+
+def test_python_examples_print_what_their_page_says(run):
+    assert len(PROGRAMS) == 6
+    for code, printed in PROGRAMS:
+        assert run(sys.executable, "-c", code) == (0, printed)
+
+
+def test_the_walk_through_with_curl_prints_what_its_page_says(run):
+    script, printed = (
+        "".join(re.findall(rf"```{kind}\n(.*?)```", PAGES["protocol"], re.DOTALL)) for kind in ("sh", "text")
+    )
+    assert run("sh", "-euc", script) == (0, printed)
+
+
+def test_claude_codes_settings_gate_a_call_and_block_it_without_the_command(run, reviewer, tmp_path):
+    hooks = json.loads(re.search(r"```json\n(.*?)```", PAGES["adapters"], re.DOTALL)[1])["hooks"]
+
+    def fire(name, **options):
+        call = {"tool_name": "Bash", "tool_input": {"amount": 40}, "tool_use_id": "t", "tool_response": "Done"}
+        event = json.dumps({"hook_event_name": name, "session_id": "s", **call})
+        return run("/bin/sh", "-c", hooks[name][0]["hooks"][0]["command"], given=event, **options)
+
+    assert json.loads(fire("PreToolUse")[1])["hookSpecificOutput"]["updatedInput"]["amount"] == 25
+    assert fire("PostToolUse", is_reviewed=False) == (0, "")
+    assert reviewer.pauses("s")[0]["toolFeedbacks"][0]["execution"]["output"] == "Done"
+    assert run(
+        "/bin/sh", "-c", hooks["PreToolUse"][0]["hooks"][0]["command"], is_reviewed=False, PATH=str(tmp_path)
+    ) == (2, "")
