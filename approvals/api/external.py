@@ -47,7 +47,7 @@ async def submit(request: SignedRequest, body: SubmissionBody) -> HttpResponse:
         requested_by=body.requested_by or "",
         replay_key=body.replay_key or "",
     )
-    await schemas.check_schemas(given.pause.tool_feedbacks)
+    await schemas.check_schemas(request.auth, given.pause.tool_feedbacks)
 
     def act() -> shapes.Interruption:
         return interruptions.one(request.auth, submitting.submit(request.auth, given))
@@ -81,6 +81,8 @@ async def write(request: SignedRequest, thread_id: str, body: wire.Write) -> Htt
         name = _thread_name.validate_python(thread_id)
     except ValidationError as error:
         raise refusal({**fault, "loc": ["threadId"]} for fault in error.errors()) from None
+    if isinstance(body.act, wire.Ask):
+        await schemas.check_schemas(request.auth, body.act.pause.read().tool_feedbacks)
 
     @transaction.atomic
     def act() -> None:

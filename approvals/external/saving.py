@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models import F
@@ -12,11 +13,22 @@ from django.utils import timezone
 import sayso
 from approvals.dispatch import changes
 from approvals.external import claims
-from approvals.models import OPEN, Account, AuditAction, Checkpoint, InterruptionStatus, Run, RunKind, RunStatus, Thread
+from approvals.models import (
+    OPEN,
+    UNFINISHED,
+    Account,
+    AuditAction,
+    Checkpoint,
+    InterruptionStatus,
+    Run,
+    RunKind,
+    RunStatus,
+    Thread,
+)
 from approvals.review import access, audit, executions, interruptions, turns
 from approvals.runs import actions, checkpoints, endings, history, places
 from sayso import END, ExecutionStatus, NotFound, Origin, SaysoError, Usage, decisions, exactjson
-from sayso.errors import AlreadyClaimed, Cancelled, Conflict, InvalidRequest, StaleCheckpoint, ThreadBusy, describe
+from sayso.errors import Cancelled, Conflict, InvalidRequest, StaleCheckpoint, ThreadBusy, describe
 from sayso.remote import wire
 
 
@@ -70,10 +82,9 @@ def _begin(by: Account, thread: Thread, head: Checkpoint | None, given: wire.Wri
     if not added or added[0].lane:
         raise InvalidRequest("checkpoints: A run begins with a checkpoint that is in no lane")
     if head:
-        free = actions.free_head(thread, to_branch=given.branch)
-        if not given.branch and str(head.id) != _seen(given):
-            raise StaleCheckpoint(f'Thread "{thread.name}" has moved on since then. Look at it again.')
-        head = free
+        if not (given.branch or head.run.status in UNFINISHED):
+            history.check_head(thread, _seen(given))
+        head = actions.free_head(thread, to_branch=given.branch)
     run = Run.objects.create(
         kind=RunKind.SAVED,
         thread=thread,
@@ -145,14 +156,19 @@ def _carry(by: Account, head: Checkpoint, given: wire.Write) -> None:
             lease = executions.ClaimLease(by, act.claim_id, None if act.is_delegated else given.lease_seconds)
             at = _standing(head, act.checkpoint_id)
             executions.claim(run, str(at.id), act.id, is_delegated=act.is_delegated, lease=lease)
-        case wire.Ask(pause=pause) if _ask(head, pause).is_parallel:
-            pass
-        case wire.Ask() | wire.Rest():
-            Run.objects.filter(pk=run.pk).update(status=RunStatus.INTERRUPTED, lease=None)
+        case wire.Ask(pause=pause):
+            if not _ask(head, pause).is_parallel:
+                _rest(run)
+        case wire.Rest():
+            _rest(run)
         case wire.Finish(result=result):
             endings.end(run, RunStatus.COMPLETED, [], result=result)
         case wire.Fail():
             endings.fail(run, SaysoError(act.message, code=act.code, retryable=act.retryable))
+
+
+def _rest(run: Run) -> None:
+    Run.objects.filter(pk=run.pk).update(status=RunStatus.INTERRUPTED, lease=None)
 
 
 def _ask(head: Checkpoint, given: wire.SavedPause) -> sayso.Checkpoint:
@@ -161,8 +177,8 @@ def _ask(head: Checkpoint, given: wire.SavedPause) -> sayso.Checkpoint:
         interruptions.add(head.run, at, pause)
         return at
     shown = [decisions.find(earlier.tool_feedbacks, call.id) for call in pause.tool_feedbacks]
-    if any(call.execution for call in shown):
-        raise AlreadyClaimed("A call that has started cannot be asked anew.")
+    if any(call.execution or not call.is_approved for call in shown):
+        raise Conflict("Only a call that is approved, and has not started, can be asked anew.")
     anew = [replace(call, version=old.version + 1) for call, old in zip(pause.tool_feedbacks, shown, strict=True)]
     interruptions.ask_anew(at.id, anew)
     return at
@@ -187,15 +203,24 @@ def _held(given: wire.Write) -> dict[str, Any]:
 def _read(thread: Thread, saved: Sequence[wire.SavedCheckpoint]) -> list[sayso.Checkpoint]:
     """Each is rebuilt now, so that nothing is stored which could not be read again."""
     read: dict[str, sayso.Checkpoint] = {}
+    depths: dict[UUID, int] = {}
 
     def earlier(checkpoint_id: object) -> sayso.Checkpoint:
         return read.get(str(checkpoint_id)) or checkpoints.load(checkpoints.find(thread, str(checkpoint_id)))
 
+    def depth(checkpoint_id: UUID) -> int:
+        if checkpoint_id not in depths:
+            host_id = (read.get(str(checkpoint_id)) or checkpoints.find(thread, str(checkpoint_id))).host_id
+            depths[checkpoint_id] = depth(UUID(str(host_id))) + 1 if host_id else 0
+        return depths[checkpoint_id]
+
     for number, each in enumerate(saved):
         parent = earlier(each.parent_id) if each.parent_id else None
         if each.lane:
-            earlier(each.lane.host_id)
+            depths[each.id] = depth(each.lane.host_id) + 1
         try:
+            if depths.get(each.id, 0) > exactjson.MAX_DEPTH:
+                raise ValueError(f"lanes are nested more than {exactjson.MAX_DEPTH} deep")
             exactjson.parse(each.changes)
             if (each.origin is not Origin.NODE and not parent) or (each.origin is Origin.ENTRY and not each.lane):
                 raise ValueError(f"one of origin {each.origin} needs a parent, and an ENTRY a lane too")

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -24,6 +25,7 @@ from sayso.errors import InvalidRequest
 Faults = dict[str, str]
 """What is wrong at each dotted path."""
 
+MAX_CHARACTERS = 65_536
 TOO_SLOW = {"": "Checking against the schema took too long"}
 
 
@@ -52,15 +54,20 @@ class _Worker:
 # Apart, so that an agent's slow submissions keep no reviewer's edit waiting.
 _for_submissions, _for_edits = _Worker(), _Worker()
 _known: LRUCache[str, Faults] = LRUCache(maxsize=256)
+_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
-async def check_schemas(calls: Sequence[ToolFeedback]) -> None:
+async def check_schemas(by: Account, calls: Sequence[ToolFeedback]) -> None:
     """Raises `InvalidRequest` for the first schema that cannot be used."""
     for number, call in enumerate(calls):
         if not call.schema:
             continue
-        if (faults := _known.get(text := exactjson.dumps(call.schema))) is None:
-            faults = _known[text] = await _for_submissions.faults(call.schema)
+        if len(text := exactjson.dumps(call.schema)) > MAX_CHARACTERS:
+            faults: Faults | None = {"": f"It is longer than the limit of {MAX_CHARACTERS:,} characters"}
+        elif (faults := _known.get(text)) is None:
+            # Each account has one place in the queue, so that its slow schemas keep only its own waiting.
+            async with _turns.setdefault(by.username, asyncio.Lock()):
+                faults = _known[text] = await _for_submissions.faults(call.schema)
         if faults:
             raise InvalidRequest(f"toolFeedbacks.{number}.schema: {faults['']}")
 

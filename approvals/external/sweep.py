@@ -39,7 +39,9 @@ def _forgive_downtime() -> None:
 
 
 def _sweep() -> None:
-    claims.lapse(claims.leased())
+    for pk in claims.leased().filter(lease_until__lte=timezone.now()).values_list("pk", flat=True):
+        with database.apart("A lease could not be ended"):
+            claims.lapse(claims.leased().filter(pk=pk))
     for run in Run.objects.filter(status=RunStatus.RUNNING, lease_until__lte=timezone.now()):
         with transaction.atomic():
             # The lease stays: if nobody takes the run over, its process may come back and go on.

@@ -12,10 +12,7 @@ from sayso import Fact, Message, ToolCall, ToolFeedback, exactjson, messages
 from sayso.config import new_id
 from sayso.errors import InvalidRequest
 from sayso.graph.checkpoints import TOOL_NODE, Pause
-from sayso.remote.wire import LeaseSeconds
-
-MAX_CALLS = 100
-MAX_SCHEMA_CHARACTERS = 65_536
+from sayso.remote.wire import MAX_CALLS, LeaseSeconds
 
 
 def _refusal(cause: object) -> PydanticCustomError:
@@ -27,12 +24,6 @@ def _arguments(given: object) -> dict[str, Any]:
         return messages.read_arguments(given)
     except ValueError as error:
         raise _refusal(f"They cannot be read: {error}") from None
-
-
-def _small(schema: dict[str, Any]) -> dict[str, Any]:
-    if len(exactjson.dumps(schema)) > MAX_SCHEMA_CHARACTERS:
-        raise _refusal(f"It is longer than the limit of {MAX_SCHEMA_CHARACTERS:,} characters")
-    return schema
 
 
 def _as_text(given: object) -> str:
@@ -97,7 +88,7 @@ class GatedCallBody(CallBody):
 
     description: Remark | None = None
     facts: Annotated[Annotated[list[FactBody], Field(max_length=100)] | None, BeforeValidator(_as_facts)] = None
-    json_schema: Annotated[dict[str, Any], AfterValidator(_small)] | None = Field(
+    json_schema: dict[str, Any] | None = Field(
         None, alias="schema", description="Checks a reviewer's edits, and builds their form"
     )
 

@@ -172,7 +172,7 @@ def cancel(by: Account, run_id: str) -> None:
     run = access.run(by, run_id)
     access.require_owner(by, run.thread, "cancel")
     head = checkpoints.head(run.thread_id)
-    if run.cancel_requested or not can_go_on(run, head):
+    if run.cancel_requested or (run.is_finished and not can_go_on(run, head)):
         return
     audit.append(AuditAction.CANCELLED, run, by)
     if run.kind == RunKind.SUBMITTED:

@@ -1,13 +1,15 @@
 import asyncio
 from contextlib import suppress
+from typing import Annotated
 
 import agents
 import pytest
-from pydantic import BaseModel
+from langchain_core.tools import InjectedToolCallId, tool
+from pydantic import AfterValidator, BaseModel, field_validator
 
 from sayso import Fact, Review, SaysoError
 from tests.support.client import at_once, meanwhile, ok
-from tests.support.frameworks import FRAMEWORKS, OpenAIAgents, PydanticAI
+from tests.support.frameworks import FRAMEWORKS, LangChain, OpenAIAgents, PydanticAI
 
 pytestmark = pytest.mark.usefixtures("settings")
 
@@ -160,3 +162,30 @@ def test_a_lone_model_is_shown_and_edited_as_its_fields(reviewer, thread):
     assert pause["toolFeedbacks"][0]["arguments"] == {"order": "A", "amount": 100}
     ok(reviewer.edit(pause, {"order": "B", "amount": 1}))
     assert told().endswith("Refund(order='B', amount=1)")
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_what_a_validator_makes_of_an_argument_is_what_is_shown(framework, reviewer, thread):
+    def refund(order: Annotated[str, AfterValidator(str.lower)], amount: int, fee: int = 5) -> str:
+        """Refund an order."""
+        return f"{order} {fee}"
+
+    told = meanwhile(framework(refund, thread).run)
+    pause = ok(reviewer.approve(reviewer.next_pause(thread)))
+    shown = pause["toolFeedbacks"][0]["arguments"]
+    assert told() == f"{shown['order']} {shown['fee']}"
+
+
+def test_the_validators_of_langchains_args_schema_are_run_before_the_review(reviewer, thread):
+    class Checked(Refund):
+        call_id: Annotated[str, InjectedToolCallId]
+        _lower = field_validator("order")(lambda order: order.lower())
+
+    @tool(args_schema=Checked)
+    def refund(order, amount, call_id):
+        """Refund an order."""
+        return f"{order} {call_id}"
+
+    told = meanwhile(LangChain(refund, thread).run)
+    pause = ok(reviewer.approve(reviewer.next_pause(thread)))
+    assert (pause["toolFeedbacks"][0]["arguments"], told()) == ({"order": "a", "amount": 100}, "a call_1")

@@ -1,6 +1,7 @@
 import asyncio
 from datetime import date
 from decimal import Decimal
+from functools import wraps
 
 import pytest
 from pydantic import BaseModel
@@ -198,3 +199,25 @@ async def test_a_task_that_is_cancelled_takes_its_call_out_of_the_inbox(server, 
     task.cancel()
     await asyncio.wait([task])
     assert reviewer.again(pause)["status"] == "CANCELLED"
+
+
+@pytest.mark.parametrize("value", ["Refunded.", None])
+def test_a_replay_of_an_optional_text_gives_it_back(client, reviewer, thread, value):
+    @gate(client=client, thread_id=thread, replay_key="k")
+    def refund() -> str | None:
+        return value
+
+    result = meanwhile(refund)
+    ok(reviewer.approve(reviewer.next_pause(thread)))
+    assert [result(), refund()] == [value, value]
+
+
+def test_a_coroutine_from_a_plain_function_is_not_taken_for_its_result(client, reviewer, thread, done):
+    async def refund():
+        done.append("ran")
+
+    result = meanwhile(gate(client=client, thread_id=thread)(wraps(refund)(lambda: refund())))
+    pause = ok(reviewer.approve(reviewer.next_pause(thread)))
+    with pytest.raises(SaysoError, match="async function itself"):
+        result()
+    assert (reviewer.call_of(pause)["execution"]["status"], done) == ("FAILED", [])

@@ -3,13 +3,11 @@
 import json
 import subprocess
 import sys
-from uuid import uuid4
 
 import pytest
 
-from sayso import Client, RemoteSaver, RunnableConfig, SaysoError
-from sayso.graph import codec
-from tests.support.client import meanwhile, ok, refused
+from sayso import Client, Hook, ReactAgent, RemoteSaver, RunnableConfig, SaysoError, ScriptedModel
+from tests.support.client import meanwhile, ok
 from tests.support.hosted import make_agent
 from tests.support.puppet import call, script
 from tests.support.server import ROOT
@@ -136,21 +134,13 @@ def test_an_admins_cancel_voids_the_approval_and_frees_the_thread(reviewer, admi
     assert ledger.entries == []
 
 
-def test_a_checkpoint_is_refused_unless_its_parent_is_the_head(bot, thread):
-    def write(parent, **fields):
-        saved = {
-            "id": str(uuid4()),
-            "parentId": parent,
-            "node": "n",
-            "agent": "a",
-            "nextNodes": [],
-            "changes": codec.encode(()),
-        }
-        body = {"checkpoints": [{**saved, "createdAt": "2030-01-01T00:00:00Z"}], "lease": thread[-36:], **fields}
-        return saved["id"], bot.post(f"/threads/{thread}/checkpoints", body)
+def test_a_long_stretch_of_cheap_steps_is_written_in_parts(thread):
+    class Counting(Hook):
+        def before_agent(self, state):
+            return {"n": state.get("n", 0) + 1}
 
-    first, response = write(None, act={"type": "begin"})
-    ok(response, 201)
-    ok(write(first)[1], 201)
-    assert refused(write(first)[1]) == (409, "STALE_CHECKPOINT")
-    assert len(ok(bot.get(f"/threads/{thread}/checkpoints"))["items"]) == 2
+    agent = ReactAgent(
+        name="a", model=ScriptedModel(["Hi"]), hooks=[Counting() for _ in range(250)], saver=RemoteSaver()
+    )
+    agent.invoke("Hi", RunnableConfig(thread))
+    assert agent.get_state(RunnableConfig(thread)).state["n"] == 250

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, create_model
 
 from sayso import blocking, exactjson, notices
 from sayso.adapters import Gate, Reviews, extra
@@ -110,9 +110,19 @@ def _messages(state: Any) -> list[BaseMessage]:
 
 def _parameters(tool: BaseTool | None) -> tuple[Mapping[str, Any], Form | None]:
     model = tool and tool.tool_call_schema
-    if isinstance(model, type) and issubclass(model, BaseModel):
-        return model.model_json_schema(schema_generator=PlainSchema), Form(model)
+    if tool and isinstance(model, type) and issubclass(model, BaseModel):
+        return model.model_json_schema(schema_generator=PlainSchema), Form(_with_validators(tool.args_schema, model))
     return (convert_to_openai_function(tool).get("parameters", {}) if tool else {}), None
+
+
+def _with_validators(whole: Any, shown: type[BaseModel]) -> type[BaseModel]:
+    """The model that a tool shows leaves out its injected fields, and also the validators that will run."""
+    if not (isinstance(whole, type) and issubclass(whole, BaseModel)):
+        return shown
+    injected: dict[str, Any] = dict.fromkeys(
+        whole.model_fields.keys() - shown.model_fields, (Any, Field(None, exclude=True))
+    )
+    return create_model(whole.__name__, __base__=whole, **injected) if injected else whole
 
 
 def _approved(request: ToolCallRequest, permit: Permit) -> ToolCallRequest:

@@ -12,6 +12,7 @@ from sayso.remote.blocking_client import Client
 from sayso.remote.client import AsyncClient
 from sayso.remote.gating import Passage, Verdict, digest
 from sayso.remote.permits import Permit
+from sayso.signatures import Form
 from sayso.tools import as_text
 
 with extra("openai-agents", "openai-agents jsonschema"):
@@ -20,6 +21,7 @@ with extra("openai-agents", "openai-agents jsonschema"):
     from agents import Agent, FunctionTool, RunContextWrapper, ToolOutputFileContent, ToolOutputImage, ToolOutputText
     from agents import tool as sdk
     from agents.exceptions import ToolTimeoutError
+    from agents.function_schema import function_schema
     from agents.tool_context import ToolContext
 
 Context = TypeVar("Context")
@@ -42,6 +44,8 @@ def gate(
     With `pause`, the run ends with `interruptions` in place of waiting. Approve those to resume it: the server has the
     real decision.
     """
+    if pause and not thread_id:
+        raise InvalidDefinition("pause=True needs a thread_id, by which a saved run is known again.")
     shared = Gate(tools, client, timeout_seconds)
     functions = [each.name for each in agent.tools if isinstance(each, FunctionTool)]
     if missing := [name for name in tools if name not in functions]:
@@ -62,6 +66,11 @@ class _Gated:
         self._original, self._gate, self._agent, self._thread_id = tool, shared, agent, thread_id
         self._pauses = pause
         self._validator = jsonschema.Draft202012Validator(tool.params_json_schema, registry=referencing.Registry())
+        # The schema says nothing of defaults and validators, which only the function itself has.
+        function = getattr(tool, "__wrapped__", None)
+        self._form = function and Form(
+            function_schema(function, name_override=tool.name, strict_json_schema=False).params_pydantic_model
+        )
         # The SDK would turn an error or a timeout into a result, which would then be reported as a success.
         self._raising = sdk.set_function_tool_failure_error_function(copy.copy(tool), None)
         self._raising.timeout_behavior = "raise_exception"
@@ -90,7 +99,10 @@ class _Gated:
         tool = self._original
         try:
             arguments = read_arguments(given)
-            self._validator.validate(arguments)
+            if self._form:
+                arguments = self._form.normalise(arguments)
+            else:
+                self._validator.validate(arguments)
         except (ValueError, jsonschema.ValidationError) as error:
             fault = getattr(error, "message", error)
             return Verdict(notices.invalid(f"Its arguments are invalid: {fault}."), "INVALID_ARGUMENTS")
@@ -106,6 +118,7 @@ class _Gated:
             agent=self._agent,
             messages=messages,
             replay_key=digest(messages, context.usage.requests, call_id, tool.name) if may_be_replayed else None,
+            check_edit=self._form.normalise_edit if self._form else lambda arguments: None,
         )
 
     async def _run(self, context: ToolContext[Any], permit: Permit) -> Any:

@@ -93,10 +93,11 @@ def _last_messages(place: Place, not_run: str) -> list[Message]:
             said = [change for change in lane.checkpoint.made if change.key == "messages" and not change.replaces]
             added += [each for change in said if isinstance(change.value, list) for each in change.value]
             added += _last_messages(lane, not_run)
-    if head.next and head.next.startswith((TOOL_NODE, HOOK_PREFIX)) and "messages" in head.state:
+    messages = head.state.get("messages")
+    if head.next and head.next.startswith((TOOL_NODE, HOOK_PREFIX)) and isinstance(messages, list):
         not_run = notices.TAKEN_BACK if head.origin in REWRITES else not_run
         added += [
             notices.tell(call, notices.cut_short(turn.feedback_on(call.id), turn.executions.get(call.id), not_run))
-            for call in open_calls(head.state["messages"])
+            for call in open_calls(messages)
         ]
     return added

@@ -2,18 +2,19 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from typing import Any, TypeVar, cast, overload
 
-from pydantic import TypeAdapter
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from sayso import blocking
 from sayso.callables import is_context
 from sayso.config import new_id
 from sayso.contexts import ToolContext
-from sayso.errors import Cancelled, Expired, Rejected, SaysoError
-from sayso.feedback import ToolFeedback
+from sayso.errors import Cancelled, Expired, InvalidDefinition, Rejected, SaysoError
+from sayso.feedback import Execution, ToolFeedback
 from sayso.messages import ToolCall
 from sayso.react.hooks import Describer, HumanInTheLoopHook
 from sayso.remote.blocking_client import Client, as_async
@@ -133,7 +134,14 @@ class _Gated:
             context = bound.arguments.get(name) or ToolContext(thread_id=passage.thread_id, step=self._tool.name)
             bound.arguments[name] = replace(context, idempotency_key=permit.claim.idempotency_key)
         bound.apply_defaults()
-        return self._function(*bound.args, **bound.kwargs)
+        result = self._function(*bound.args, **bound.kwargs)
+        if inspect.iscoroutine(result) and not inspect.iscoroutinefunction(self._function):
+            # It would run after its outcome had been reported.
+            result.close()
+            raise InvalidDefinition(
+                f'"{self._tool.name}" returned a coroutine. Put @gate on the async function itself.'
+            )
+        return result
 
     def _answer(self, result: Any, permits: list[Permit]) -> Any:
         if not isinstance(result, Verdict):
@@ -144,10 +152,17 @@ class _Gated:
             raise _ERRORS.get(result.code, SaysoError)(result.text, code=result.code)
         # It ran before, so only the text of its result is left. A person who settled it wrote their own.
         kind = inspect.signature(self._tool.function).return_annotation
-        if kind is None:
-            return None
-        is_text = kind in (str, inspect.Signature.empty) or result.execution.settled_by
-        return result.execution.output if is_text else TypeAdapter(kind).validate_json(result.execution.output)
+        return _rebuilt(result.execution, kind)
+
+
+def _rebuilt(execution: Execution, kind: Any) -> Any:
+    """A result from its stored text, as far as its annotation allows."""
+    if kind is None:
+        return None
+    if kind not in (str, Any, inspect.Signature.empty) and not execution.settled_by:
+        with suppress(ValidationError, PydanticUserError):
+            return TypeAdapter(kind).validate_json("null" if execution.output == as_text(None) else execution.output)
+    return execution.output
 
 
 def _shown(function: Callable[..., Any], hidden: set[str]) -> Callable[..., Any]:

@@ -130,7 +130,7 @@ class Passage:
                 return found
         except TimeoutError:
             await self.withdraw()
-            return _verdict(self._seen or seen) or _cut_short(self._seen or seen, notices.UNANSWERED, "EXPIRED")
+            return _timed_out(self._seen or seen)
 
     @asynccontextmanager
     async def _withdrawn_if_cancelled(self) -> AsyncIterator[None]:
@@ -183,14 +183,17 @@ def _verdict(seen: Interruption) -> Verdict | None:
     """For a call that was rejected, or has its outcome."""
     call = seen.tool_feedbacks[0].read(seen.id)
     if call.result is FeedbackResult.REJECTED:
-        return _cut_short(seen, "", "REJECTED")
-    is_over = call.execution and call.execution.status in (ExecutionStatus.SUCCEEDED, ExecutionStatus.FAILED)
-    return _cut_short(seen, "", "ALREADY_CLAIMED") if is_over else None
+        return Verdict(notices.decision(call) or "", "REJECTED")
+    if call.execution and call.execution.status in (ExecutionStatus.SUCCEEDED, ExecutionStatus.FAILED):
+        return Verdict(notices.result(call, call.execution), "ALREADY_CLAIMED", call.execution)
+    return None
 
 
-def _cut_short(seen: Interruption, not_run: str, code: str) -> Verdict:
+def _timed_out(seen: Interruption) -> Verdict:
     call = seen.tool_feedbacks[0].read(seen.id)
-    return Verdict(notices.cut_short(call, call.execution, not_run), code, call.execution)
+    return _verdict(seen) or Verdict(
+        notices.cut_short(call, call.execution, notices.UNANSWERED), "EXPIRED", call.execution
+    )
 
 
 def _latest(messages: Sequence[Message | Mapping[str, Any]]) -> list[Any]:

@@ -93,7 +93,7 @@ class RemoteJournal:
         self._close()
         if not isinstance(self._fault, Unavailable):
             with suppress(SaysoError):
-                await self._thread.write([] if self._fault else self._unsaved, act)
+                await self._thread.write([] if self._fault else self._unsaved[: wire.MAX_CHECKPOINTS], act)
 
     def when_cancelled(self, stop: Callable[[], object]) -> None:
         """See `LocalJournal`."""
@@ -119,6 +119,9 @@ class RemoteJournal:
                 raise self._fault if isinstance(self._fault, SaysoError) else RunLost
             batch, self._unsaved = self._unsaved, []
             try:
+                while len(batch) > wire.MAX_CHECKPOINTS:
+                    await self._thread.write(batch[: wire.MAX_CHECKPOINTS], None)
+                    del batch[: wire.MAX_CHECKPOINTS]
                 await self._thread.write(batch, act)
             except BaseException as error:
                 self._fault = error

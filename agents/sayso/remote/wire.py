@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
@@ -17,9 +18,13 @@ from sayso.messages import ToolCall
 from sayso.usage import Usage
 
 MAX_LEASE_SECONDS = 86_400
+MAX_CALLS = 100
+MAX_CHECKPOINTS = 200
+"""In one write. The server rebuilds the state at each, and does nothing else meanwhile."""
 
 Word = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, lt=2**40)]
+Moment = Annotated[AwareDatetime, Field(gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))]
 LeaseSeconds = Annotated[float, Field(ge=1, le=MAX_LEASE_SECONDS)]
 
 
@@ -49,8 +54,8 @@ class SavedCheckpoint(Wire):
     lane: SavedLane | None = None
     changes: str
     token_usage: tuple[Count, Count, Count] | None = None
-    started_at: AwareDatetime | None = None
-    created_at: AwareDatetime
+    started_at: Moment | None = None
+    created_at: Moment
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
@@ -106,8 +111,8 @@ class SavedPause(Wire):
     id: UUID
     checkpoint_id: UUID
     node: Word
-    tool_feedbacks: list[GatedCall] = []
-    tools_automatically_approved: list[SavedCall] = []
+    tool_feedbacks: list[GatedCall] = Field(default=[], max_length=MAX_CALLS)
+    tools_automatically_approved: list[SavedCall] = Field(default=[], max_length=MAX_CALLS)
 
     @classmethod
     def of(cls, pause: Pause, at: Checkpoint) -> Self:
@@ -187,7 +192,7 @@ class Write(Wire):
     `head_id` is the thread's latest checkpoint as the writer knows it; by default, the first one's parent.
     """
 
-    checkpoints: Sequence[SavedCheckpoint] = ()
+    checkpoints: Sequence[SavedCheckpoint] = Field(default=(), max_length=MAX_CHECKPOINTS)
     head_id: UUID | None = None
     branch: bool = False
     lease: UUID
