@@ -24,6 +24,7 @@ bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks.cycle
 	@$(BIN)/python -m tests.benchmarks.streaming
 	@$(BIN)/python -m tests.benchmarks.waiting
+	@$(BIN)/python -m tests.benchmarks.rules
 	@.ci/install-chromium
 	@$(BIN)/python -m tests.benchmarks.inspector
 

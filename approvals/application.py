@@ -9,13 +9,13 @@ from typing import Any
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 
-from approvals import database, store
+from approvals import database, store, sweeping
 from approvals.api import responses
 from approvals.api.handler import ApiHandler
 from approvals.api.reader import Reader
-from approvals.external import sweep
 from approvals.live.audience import Audience
 from approvals.live.consumers import InboxConsumer
+from approvals.notify.courier import Courier
 from approvals.risk import writer
 from approvals.runs.runner import Runner
 from sayso.errors import SaysoError, Unavailable
@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 
 class Application:
-    """Pages, the API and the socket, with the runner, the inbox's pump, leases and risk notes behind them."""
+    """Pages, the API and the socket, with the runner, the inbox's pump, sweeps, notices and risk notes behind them."""
 
     def __init__(self) -> None:
         self._pages = ASGIHandler()
@@ -49,7 +49,8 @@ class Application:
         async with asyncio.TaskGroup() as group:
             group.create_task(Runner(settings.SAYSO.concurrent_runs).work())
             group.create_task(self._audience.work())
-            group.create_task(sweep.work())
+            group.create_task(sweeping.work())
+            group.create_task(Courier().work())
             if self._notes_model:
                 group.create_task(writer.NoteWriter(self._notes_model).work())
 

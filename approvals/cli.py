@@ -19,6 +19,9 @@ Sayso puts a person between an AI agent and its risky tool calls.
   sayso deactivate       Stop an account from working
   sayso addkey           Print a new API key for an account
   sayso revokekeys       Delete an account's API keys
+  sayso loadrules        Replace the rules with those in a file
+  sayso dumprules        Print the rules
+  sayso verifyaudit      Check the audit log, and print its head
 
 Add --help to a command for its options. `sayso help` also lists Django's own commands."""
 

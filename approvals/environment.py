@@ -7,7 +7,7 @@ from typing import Annotated
 
 from dotenv import dotenv_values
 from filelock import FileLock
-from pydantic import AnyHttpUrl, Field, ValidationInfo, field_validator
+from pydantic import AnyHttpUrl, AnyUrl, Field, UrlConstraints, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
 
 from sayso.settings import Settings
@@ -24,8 +24,21 @@ class Environment(Settings):
     stalled_reader_seconds: Annotated[float, Field(gt=0)] = 30
     heartbeat_seconds: Annotated[float, Field(gt=0)] = 10
     risk_notes: bool = False
+    smtp_url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtps"], host_required=True)] | None = None
+    mail_from: str = "Sayso <sayso@localhost>"
+    oidc_url: AnyHttpUrl | None = None
+    oidc_client_id: str = Field("", validate_default=True)
+    oidc_client_secret: str = ""
+    oidc_name: str = "single sign-on"
+    oidc_scopes: str = "openid profile email"
+    oidc_groups_claim: str = "groups"
+    oidc_role_claim: str = ""
+    oidc_admins: str = ""
+    oidc_reviewers: str = ""
     database_url: str | None = None
     redis_url: str | None = None
+
+    _served_at: str = "http://127.0.0.1:8000"
 
     @field_validator("risk_notes")
     @classmethod
@@ -33,6 +46,13 @@ class Environment(Settings):
         if is_on and not given.data.get("model"):
             raise PydanticCustomError("model", "Risk notes are written by a model, so SAYSO_MODEL must be set too")
         return is_on
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _with_a_provider(cls, client_id: str, given: ValidationInfo) -> str:
+        if "oidc_url" in given.data and bool(client_id) != bool(given.data["oidc_url"]):
+            raise PydanticCustomError("oidc", "Single sign-on needs both this and SAYSO_OIDC_URL")
+        return client_id
 
     @field_validator("base_url")
     @classmethod
@@ -52,6 +72,15 @@ class Environment(Settings):
     def origin(self) -> str | None:
         """The public address as a browser writes it in `Origin`."""
         return str(self.base_url).rstrip("/") if self.base_url else None
+
+    @property
+    def address(self) -> str:
+        """Where links lead: the public address or, without one, the one that is served."""
+        return self.origin or self._served_at
+
+    def serve_at(self, address: str) -> None:
+        """Note the address that the server listens on."""
+        self._served_at = address
 
     def unknown_names(self) -> list[str]:
         """Variables that look like settings and are not. A misspelt one would otherwise leave its default in force."""

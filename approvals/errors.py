@@ -1,6 +1,6 @@
 """Errors that only the server raises. The rest are in `sayso.errors`."""
 
-from sayso.errors import Conflict, NotFound, SaysoError
+from sayso.errors import Conflict, InvalidRequest, NotFound, SaysoError
 
 
 class Unauthenticated(SaysoError):
@@ -31,6 +31,12 @@ class KeyReused(Conflict):
     """An `Idempotency-Key` came back with another request."""
 
     code = "IDEMPOTENCY_KEY_REUSED"
+
+
+class DeniedByRule(InvalidRequest):
+    """An edit would give a call that a rule denies."""
+
+    code = "DENIED_BY_RULE"
 
 
 class CrashLoop(SaysoError):

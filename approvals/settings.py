@@ -26,6 +26,7 @@ INSTALLED_APPS = [
     "approvals",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -33,6 +34,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "ninja",
 ]
+
+if SAYSO.oidc_url:
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
 
 # For pages only: `approvals.asgi` serves the API without these.
 MIDDLEWARE = [
@@ -56,6 +60,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "approvals.web.signin.provider",
             ]
         },
     }
@@ -89,9 +94,30 @@ LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "inbox"
 ACCOUNT_ADAPTER = "approvals.web.signin.SignInAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
+# A proxy hands requests on as plain HTTP, and the sign-in provider must be given the public address.
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = SAYSO.base_url.scheme if SAYSO.base_url else "http"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "20/m/ip,5/5m/key"}
 ALLAUTH_TRUSTED_PROXY_COUNT = SAYSO.proxy_count
+SOCIALACCOUNT_ADAPTER = "approvals.web.sso.SingleSignOnAdapter"
+# The content policy would not let a form lead to the provider. A link only begins a sign-in, and changes nothing.
+SOCIALACCOUNT_LOGIN_ON_GET = True
+SOCIALACCOUNT_PROVIDERS = {
+    "openid_connect": {
+        "OAUTH_PKCE_ENABLED": True,
+        "APPS": [
+            {
+                "provider_id": "sso",
+                "client_id": SAYSO.oidc_client_id,
+                "secret": SAYSO.oidc_client_secret,
+                "settings": {
+                    "server_url": str(SAYSO.oidc_url).rstrip("/"),
+                    "scope": SAYSO.oidc_scopes.replace(",", " ").split(),
+                },
+            }
+        ],
+    }
+}
 # The throttle's counts. At the default of 300 entries, guessing many names would push a locked one out.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 50_000}}}
 

@@ -1,7 +1,8 @@
 """The data folder: who holds it, and keeping its tables up to date."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cache
 
 from django.conf import settings
@@ -45,6 +46,17 @@ def prepare(*, to_serve: bool = False) -> None:
             call_command("migrate", verbosity=0, skip_checks=True)
         finally:
             _server_lock().release()
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Reads inside it see one state of the store. Unlike `atomic`, it keeps no writer waiting."""
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN DEFERRED")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
 
 
 def _copy_before_upgrade() -> None:

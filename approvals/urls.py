@@ -1,12 +1,13 @@
 """Every address but the socket's, which is in `asgi.py`."""
 
 from allauth.account import views as account
-from django.urls import path
+from django.conf import settings
+from django.urls import path, re_path
 from django.views.generic import RedirectView
 
 from approvals.api.health import healthz
 from approvals.api.root import api
-from approvals.web import administration, views
+from approvals.web import administration, auditlog, notices, rules, views
 
 urlpatterns = [
     path("", views.inbox, name="inbox"),
@@ -18,6 +19,11 @@ urlpatterns = [
     path("settings/accounts", administration.account_list, name="accounts"),
     path("settings/accounts/<int:number>", administration.account_page, name="account"),
     path("settings/groups", administration.group_list, name="groups"),
+    path("settings/rules", rules.page, name="rules"),
+    path("settings/rules/<int:version>", rules.page, name="rules"),
+    path("settings/notices", notices.page, name="notices"),
+    path("settings/notices/<int:number>", notices.act, name="destination"),
+    path("audit", auditlog.page, name="audit"),
     path("accounts/login/", account.LoginView.as_view(), name="account_login"),
     path("accounts/logout/", account.LogoutView.as_view(), name="account_logout"),
     path("accounts/inactive/", account.AccountInactiveView.as_view(), name="account_inactive"),
@@ -26,3 +32,12 @@ urlpatterns = [
     path("healthz", healthz),
     path("api/v1/", api.urls),
 ]
+
+if settings.SAYSO.oidc_url:
+    from approvals.web import sso
+
+    # allauth looks these up by name, and with the provider's id.
+    urlpatterns += [
+        re_path(r"^accounts/oidc/(?P<provider_id>sso)/login/$", sso.begin, name="openid_connect_login"),
+        re_path(r"^accounts/oidc/(?P<provider_id>sso)/login/callback/$", sso.finish, name="openid_connect_callback"),
+    ]

@@ -105,9 +105,9 @@ def provider(shared_provider):
 
 @pytest.fixture(scope="session")
 def new_server(store_with_accounts, shared_provider):
-    def new_server(folder):
+    def new_server(folder, **more):
         agents = ",".join(f"tests.support.{module}:AGENTS" for module in ("hosted", "talking", "teams"))
         settings = {"SAYSO_AGENTS": agents, "PROVIDER_URL": shared_provider.url, "SAYSO_HEARTBEAT_SECONDS": "0.2"}
-        return Server(shutil.copytree(store_with_accounts, folder / "server"), **settings).start()
+        return Server(shutil.copytree(store_with_accounts, folder / "server"), **settings, **more).start()
 
     return new_server

@@ -34,7 +34,7 @@ from sayso.errors import (
     TokenLimit,
     Unavailable,
 )
-from sayso.feedback import Execution, ExecutionStatus, Fact, FeedbackResult, Review, ToolFeedback
+from sayso.feedback import DecisionSource, Execution, ExecutionStatus, Fact, FeedbackResult, Review, ToolFeedback
 from sayso.flows.loop import LoopAgent
 from sayso.flows.parallel import ParallelAgent
 from sayso.flows.routing import RoutingAgent
@@ -81,6 +81,7 @@ __all__ = [
     "Checkpoint",
     "Client",
     "CompiledGraph",
+    "DecisionSource",
     "DecisionsPending",
     "EmptyResponse",
     "Execution",

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sayso import exactjson
-from sayso.errors import AlreadyDecided, Conflict, InvalidArguments, InvalidRequest, StaleVersion, StillRunning
-from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, Settlement, ToolFeedback
+from sayso.errors import AlreadyDecided, Conflict, Expired, InvalidArguments, InvalidRequest, StaleVersion, StillRunning
+from sayso.feedback import DecisionSource, Execution, ExecutionStatus, FeedbackResult, Settlement, ToolFeedback
 from sayso.messages import read_arguments
 
 EditCheck = Callable[[ToolFeedback, dict[str, Any]], dict[str, Any]]
@@ -50,10 +50,13 @@ def _decide(call: ToolFeedback, answer: Answer, check_edit: EditCheck) -> ToolFe
     if answer.result is None:
         raise InvalidRequest(f'The answer to call "{call.id}" has no result. Approve, reject or edit it.')
     result = FeedbackResult(answer.result)
+    if call.source is DecisionSource.EXPIRY:
+        raise Expired(f'The time for deciding the call to "{call.name}" has run out.')
     if call.result is not None:
-        raise AlreadyDecided(f'The call to "{call.name}" was already {call.result.lower()}{_by(call.decided_by)}.')
+        by = _by("a rule" if call.source is DecisionSource.RULE else call.decided_by)
+        raise AlreadyDecided(f'The call to "{call.name}" was already {call.result.lower()}{by}.')
     _check_version(call, answer.version)
-    decided = replace(call, result=result, reason=(answer.reason or "").strip() or None)
+    decided = replace(call, result=result, source=DecisionSource.REVIEWER, reason=(answer.reason or "").strip() or None)
     if result is FeedbackResult.EDITED:
         original = call.arguments if call.original_arguments is None else call.original_arguments
         arguments = check_edit(call, _arguments(answer))
@@ -106,7 +109,9 @@ def settle(call: ToolFeedback, settlement: Settlement, by: str = "a reviewer") -
 
 def ask_anew(call: ToolFeedback) -> ToolFeedback:
     """The call with its approval spent: an answer to the old version no longer counts."""
-    return replace(call, result=None, reason=None, decided_by=None, execution=None, version=call.version + 1)
+    return replace(
+        call, result=None, source=None, reason=None, decided_by=None, execution=None, version=call.version + 1
+    )
 
 
 def takes_report(execution: Execution) -> bool:

@@ -98,8 +98,15 @@ class NotApproved(Conflict):
     code = "NOT_APPROVED"
 
 
+class TurnChanged(NotApproved):
+    """A journal's word to a node that the store's rules have decided one of its calls, or asked about it anew."""
+
+    def __init__(self) -> None:
+        super().__init__("The rules have changed what may be done with this call.")
+
+
 class Rejected(Conflict):
-    """A reviewer said no to a call of a gated function."""
+    """A reviewer or a rule said no to a call of a gated function."""
 
     code = "REJECTED"
 

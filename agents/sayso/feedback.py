@@ -26,6 +26,14 @@ class FeedbackResult(Choice):
     EDITED = "EDITED"
 
 
+class DecisionSource(Choice):
+    """What gave a call its result."""
+
+    REVIEWER = "REVIEWER"
+    RULE = "RULE"
+    EXPIRY = "EXPIRY"
+
+
 class ExecutionStatus(Choice):
     """How far a call got. `NOT_RUN` is a person's finding about an `UNKNOWN` one, and voids its claim."""
 
@@ -103,6 +111,7 @@ class ToolFeedback:
     original_arguments: dict[str, Any] | None = None
     decided_by: str | None = None
     execution: Execution | None = None
+    source: DecisionSource | None = None
 
     def approve(self) -> Self:
         """An answer that lets the call run as shown."""
@@ -124,7 +133,7 @@ class ToolFeedback:
 
     @property
     def is_approved(self) -> bool:
-        """Whether a person said yes, with or without an edit."""
+        """Whether it has its yes, with or without an edit."""
         return self.result in (FeedbackResult.APPROVED, FeedbackResult.EDITED)
 
     @property

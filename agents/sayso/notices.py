@@ -1,7 +1,7 @@
 """What the model is told of each call. No two fates read alike."""
 
 from sayso import exactjson
-from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, ToolFeedback
+from sayso.feedback import DecisionSource, Execution, ExecutionStatus, FeedbackResult, ToolFeedback
 from sayso.messages import ToolCall, ToolMessage
 
 CANCELLED = "This call was not run: the run was cancelled first."
@@ -30,10 +30,14 @@ def invalid(fault: str) -> str:
 
 
 def decision(feedback: ToolFeedback, subject: str = "call") -> str | None:
-    """For a call, or a structured decision, that a person rejected or changed; `None` for any other."""
+    """For a call, or a structured decision, that was rejected or changed; `None` for any other."""
     reason = f" Their reason: {feedback.reason}" if feedback.reason else ""
     if feedback.result is FeedbackResult.REJECTED:
         fate = "was not run" if subject == "call" else "does not stand"
+        if feedback.source is DecisionSource.RULE:
+            return f"This {subject} {fate}, and no person can approve it. {feedback.reason}"
+        if feedback.source is DecisionSource.EXPIRY:
+            return f"This {subject} expired, so it {fate}: no reviewer approved it in time."
         return f"A human reviewer rejected this {subject}, so it {fate}.{reason}"
     # An edited call that was asked anew and then approved still differs from what the model sent.
     if feedback.is_approved and feedback.original_arguments is not None:

@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import docstring_parser
 
-from sayso import callables, exactjson
+from sayso import callables, exactjson, masking
 from sayso.contexts import ToolContext
 from sayso.errors import InvalidDefinition, OutcomeUnknown, describe
 from sayso.feedback import Execution, ExecutionStatus
@@ -65,7 +65,7 @@ class Tool:
         except (OutcomeUnknown, asyncio.CancelledError) as error:
             status, output = ExecutionStatus.UNKNOWN, describe(error)
         except BaseException as error:
-            logger.warning("Tool %s failed", self.name, exc_info=error)
+            logger.warning("Tool %s failed\n%s", self.name, masking.trace(error, arguments))
             status, output = ExecutionStatus.FAILED, describe(error)
         return Execution(status, exactjson.storable(output))
 

@@ -22,7 +22,7 @@ from approvals.presenting import interruptions, journals, shapes
 from approvals.presenting.requests import ThreadName, refusal
 from approvals.presenting.submissions import ClaimBody, SubmissionBody
 from approvals.review import access
-from approvals.runs import actions, checkpoints, places
+from approvals.runs import actions, checkpoints, places, upkeep
 from sayso.remote import wire
 
 DEFAULT_LEASE_SECONDS = 60
@@ -72,7 +72,8 @@ async def claim(request: SignedRequest, interruption_id: str, body: ClaimBody) -
         claims.renew(row, body.lease_seconds)
         return interruptions.claim(row, interruption)
 
-    return responses.json(await database.call(act), 201)
+    async with upkeep.showing_why(interruption_id):
+        return responses.json(await database.call(act), 201)
 
 
 async def write(request: SignedRequest, thread_id: str, body: wire.Write) -> HttpResponse:
@@ -85,12 +86,12 @@ async def write(request: SignedRequest, thread_id: str, body: wire.Write) -> Htt
         await schemas.check_schemas(request.auth, body.act.pause.read().tool_feedbacks)
 
     @transaction.atomic
-    def act() -> None:
-        idempotency.replay_or(request, partial(saving.write, request.auth, name, body))
-        saving.confirm(request.auth, name, body)
+    def act() -> bool:
+        if not (has_turn_changed := idempotency.replay_or(request, partial(saving.write, request.auth, name, body))):
+            saving.confirm(request.auth, name, body)
+        return bool(has_turn_changed)
 
-    await database.call(act)
-    return responses.json({}, 201)
+    return responses.json({"hasTurnChanged": await database.call(act)}, 201)
 
 
 @router.post("/threads/{path:thread_id}/outcomes", response=answers(dict[str, Any]))

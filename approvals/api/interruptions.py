@@ -16,11 +16,11 @@ from approvals.api.signed import SignedRequest, answers
 from approvals.api.waiting import Wait
 from approvals.dispatch import changes
 from approvals.external import claims, schemas
-from approvals.models import Execution, Feedback, Interruption, InterruptionStatus, RunKind
-from approvals.presenting import interruptions, shapes, threads, values
+from approvals.models import Decision, Execution, Feedback, Interruption, InterruptionStatus, RunKind
+from approvals.presenting import interruptions, reviews, shapes, threads, values
 from approvals.presenting.requests import DecisionsBody, OutcomeBody, ResumeBody
 from approvals.review import access, search, turns
-from approvals.runs import actions, checkpoints
+from approvals.runs import actions, checkpoints, upkeep
 from sayso import ExecutionStatus, Message
 
 router = Router(tags=["Interruptions"])
@@ -65,6 +65,10 @@ class InterruptionQuery(Paging):
         return search.matching(rows, self.q)
 
 
+class DecisionQuery(Paging):
+    elsewhere: bool = Field(False, description="Only those on interruptions that you may no longer see")
+
+
 class MessageQuery(Paging):
     order: Order = "oldest"
 
@@ -72,8 +76,12 @@ class MessageQuery(Paging):
 @router.get("/interruptions", response=answers(shapes.Page[shapes.Interruption]))
 async def list_interruptions(request: SignedRequest, query: Query[InterruptionQuery]) -> HttpResponse:
     """The interruptions that you may see."""
-    present = partial(interruptions.many, for_reviewer=request.auth.can_review)
-    return responses.json(await database.call(query.of_rows, query.narrow(access.interruptions(request.auth)), present))
+
+    def read() -> shapes.Page[shapes.Interruption]:
+        present = partial(interruptions.many, for_reviewer=request.auth.can_review)
+        return query.of_rows(query.narrow(access.interruptions(request.auth)), present)
+
+    return responses.json(await database.call(read))
 
 
 @router.get("/interruptions/{interruption_id}", response=answers(shapes.Interruption))
@@ -97,11 +105,41 @@ async def list_messages(request: SignedRequest, interruption_id: str, query: Que
     return responses.json(query.of_list(await database.call(read), values.message))
 
 
+@router.get("/interruptions/{interruption_id}/precedents", response=answers(shapes.Page[shapes.Precedents]))
+async def list_precedents(request: SignedRequest, interruption_id: str) -> HttpResponse:
+    """For each of its calls, how people decided earlier ones to the same tool."""
+
+    def read() -> list[shapes.Precedents]:
+        return reviews.precedents(request.auth, access.interruption(request.auth, interruption_id))
+
+    return responses.json({"items": await database.call(read), "nextCursor": None})
+
+
+@router.get("/decisions", response=answers(shapes.Page[shapes.OwnDecision]))
+async def list_decisions(request: SignedRequest, query: Query[DecisionQuery]) -> HttpResponse:
+    """Your own decisions."""
+
+    def read() -> shapes.Page[shapes.OwnDecision]:
+        rows = Decision.objects.filter(by=request.auth).select_related("feedback__interruption")
+        if query.elsewhere:
+            rows = rows.exclude(Exists(access.interruptions(request.auth).filter(feedbacks=OuterRef("feedback"))))
+        return query.of_rows(rows, reviews.own_decisions)
+
+    return responses.json(await database.call(read))
+
+
 @post("/interruptions/{interruption_id}/decisions")
 async def decide(request: SignedRequest, interruption_id: str, body: DecisionsBody) -> HttpResponse:
     """Approve, reject or edit calls. The answers are recorded all or none."""
     given = (request.auth, interruption_id, body.parsed())
-    return await _after(partial(actions.decide, *given, await schemas.check_edits(*given)), request, interruption_id)
+    checked = await schemas.check_edits(*given)
+
+    def act() -> shapes.Interruption:
+        # An edit may route it elsewhere, and the editor is still told what they have just done.
+        return interruptions.after_own_act(actions.decide(*given, checked))
+
+    async with upkeep.showing_why(interruption_id):
+        return await idempotency.once(request, act)
 
 
 @post("/interruptions/{interruption_id}/outcomes")
@@ -132,7 +170,10 @@ async def resume(request: SignedRequest, interruption_id: str, body: ResumeBody 
         actions.resume(request.auth, interruption_id, body.parsed() if body else None)
         row = access.interruption(request.auth, interruption_id)
         [shown] = interruptions.many([row], for_reviewer=request.auth.can_review)
-        return {**shown, "snapshot": threads.snapshot(row.checkpoint, row.thread, checkpoints.state_at(row.checkpoint))}
+        return {
+            **shown,
+            "snapshot": threads.snapshot(row.checkpoint, row.run.thread, checkpoints.state_at(row.checkpoint)),
+        }
 
     return await idempotency.once(request, act)
 

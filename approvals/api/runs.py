@@ -86,7 +86,7 @@ async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner
 
     def start() -> shapes.Run:
         named = access.owner(request.auth, owner)
-        run = actions.branch(request.auth, new) if new.branch_from else actions.start(named, new)
+        run = actions.branch(request.auth, new) if new.branch_from else actions.start(named, new, by=request.auth)
         return threads.runs([run], request.auth)[0]
 
     async def at_rest(run: shapes.Run) -> shapes.Run:
@@ -129,7 +129,7 @@ async def follow_run(request: SignedRequest, run_id: str, after: EventNumber = 0
     after = streams.last_seen(request, after)
 
     def find() -> tuple[Run, int]:
-        run = access.run(request.auth, run_id)
+        run = access.whole_run(request.auth, run_id)
         actions.require_kind(run, RunKind.HOSTED)
         return run, events.last_number(run)
 

@@ -9,7 +9,7 @@ from ninja.security import HttpBearer
 from approvals import database
 from approvals.models import Account
 from approvals.presenting import shapes
-from approvals.review import credentials
+from approvals.review import access, credentials
 
 
 class SignedRequest(HttpRequest):
@@ -26,7 +26,9 @@ class ApiKey(HttpBearer):
 
     async def authenticate(self, request: HttpRequest, token: str) -> Account:
         can_act = request.method not in ("GET", "HEAD")
-        return (await database.call(credentials.check, request.headers, can_act=can_act)).account
+        account = (await database.call(credentials.check, request.headers, can_act=can_act)).account
+        access.require_role(account)
+        return account
 
 
 def answers(shape: object, status: int = 200) -> dict[Any, Any]:

@@ -12,6 +12,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 
 from approvals import database
 from approvals.api.reader import Reader
+from approvals.api.signed import SignedRequest
 from approvals.dispatch import changes
 from approvals.models import Event, EventType, Run
 from approvals.review import access, credentials
@@ -79,27 +80,31 @@ def last_seen(request: HttpRequest, after: int = 0) -> int:
     return int(header) if header else after
 
 
-def response(request: HttpRequest, run: Run, framing: Framing, after: int, status: int = 200) -> StreamingHttpResponse:
+def response(
+    request: SignedRequest, run: Run, framing: Framing, after: int, status: int = 200
+) -> StreamingHttpResponse:
     """Every event after a number, until `COMPLETE`."""
+    is_guest = not request.auth.is_admin and run.thread.owner_id != request.auth.username
     # The whole row holds the run's result, which each reader would keep for as long as it stayed.
     run = Run(pk=run.pk, uid=run.uid)
     headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
     content_type = f"{framing.content_type}; charset=utf-8" if framing is SSE else framing.content_type
-    return StreamingHttpResponse(_follow(request, run, framing, after), content_type, status, headers=headers)
+    return StreamingHttpResponse(_follow(request, run, framing, after, is_guest), content_type, status, headers=headers)
 
 
-async def _follow(request: HttpRequest, run: Run, framing: Framing, after: int) -> AsyncIterator[bytes]:
+async def _follow(request: HttpRequest, run: Run, framing: Framing, after: int, is_guest: bool) -> AsyncIterator[bytes]:
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
     checked_at = loop.time()
     try:
         with changes.events.listening(lambda _: changed.set(), run.uid):
             yield b""  # Sends the headers.
             while True:
-                if loop.time() - checked_at > RECHECK_SECONDS:
-                    await database.call(_check_access, request, run)
-                    checked_at = loop.time()
                 changed.clear()
                 frames, after, is_complete, has_more = await database.call(_next_frames, run, framing, after)
+                # A reviewer's right to another's run can end with any of its calls, so it is checked for each page.
+                if (frames and is_guest) or loop.time() - checked_at > RECHECK_SECONDS:
+                    await database.call(_check_access, request, run)
+                    checked_at = loop.time()
                 if frames:
                     yield frames
                 if is_complete:
@@ -121,7 +126,9 @@ def _next_frames(run: Run, framing: Framing, after: int) -> tuple[bytes, int, bo
 
 
 def _check_access(request: HttpRequest, run: Run) -> None:
-    access.run(credentials.check(request.headers, can_act=False).account, str(run.uid))
+    account = credentials.check(request.headers, can_act=False).account
+    access.require_role(account)
+    access.whole_run(account, str(run.uid))
 
 
 async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:

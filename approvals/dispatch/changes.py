@@ -60,5 +60,8 @@ interruptions = Topic()
 events = Topic()
 """A run has new events."""
 
+notices_due = Topic()
+"""The outbox has a new notice."""
+
 notes_due = Topic()
 """An interruption's calls want risk notes."""

@@ -11,7 +11,7 @@ import sayso
 from approvals.errors import Forbidden
 from approvals.models import Account, AuditAction, Execution, Feedback, Interruption, RunKind
 from approvals.review import access, audit, executions, interruptions, turns
-from approvals.runs import endings
+from approvals.runs import endings, upkeep
 from sayso import ExecutionStatus, NotFound, decisions
 from sayso.errors import AlreadyClaimed, AlreadyDecided, Expired, NotApproved
 
@@ -21,7 +21,7 @@ LAPSED = sayso.Execution(ExecutionStatus.UNKNOWN, "Its agent went silent while t
 def own(by: Account, interruption_id: str) -> Interruption:
     """An interruption whose calls this account may run."""
     interruption = access.interruption(by, interruption_id)
-    if interruption.thread.owner_id != by.username:
+    if interruption.run.thread.owner_id != by.username:
         raise Forbidden("Only the thread's owner may claim its calls, or report on them.")
     if interruption.run.kind == RunKind.HOSTED:
         raise Forbidden("The server runs a hosted agent's calls itself, so they cannot be claimed.")
@@ -31,14 +31,16 @@ def own(by: Account, interruption_id: str) -> Interruption:
 @transaction.atomic
 def claim(by: Account, interruption: Interruption, call_id: str, seconds: float) -> Execution:
     """Spend a call's approval. Claiming is going on, so it also resumes the interruption."""
-    call = decisions.find(turns.calls_of(interruption), call_id)
+    call = decisions.find(upkeep.catch_up(interruption).calls, call_id)
     if call.execution:
         raise AlreadyClaimed(f'Call "{call_id}" has already been claimed. Its outcome is in the interruption.')
     if interruption.cancelled_at:
         raise NotApproved("This interruption was cancelled, so its calls cannot run.")
     interruptions.resume(interruption, by)
     lease = executions.ClaimLease(by, uuid4(), seconds)
-    return executions.claim(interruption.run, str(interruption.checkpoint_id), call_id, lease=lease)
+    if row := executions.claim(interruption.run, str(interruption.checkpoint_id), call_id, lease=lease):
+        return row
+    raise NotApproved(f'The approval of call "{call_id}" no longer stands. Look at the interruption again.')
 
 
 def find(checkpoint_id: UUID, call_id: str, claim_id: UUID) -> Execution:
@@ -96,8 +98,18 @@ def _overturn(
     """A reviewer found that the call never ran. If it did after all, it must not be asked about, or run, again."""
     is_first = not call.executions.exclude(status=ExecutionStatus.NOT_RUN).exists()
     counts = is_first and outcome.status is not ExecutionStatus.NOT_RUN
+    restored = Feedback(call_id=call.call_id, name=call.name, **row.voided_approval)
     Execution.objects.filter(pk=row.pk).update(late_outcome={"status": outcome.status, "output": outcome.output})
-    audit.append(AuditAction.REPORTED, interruption, by, call=row.call_id, status=outcome.status, counted=counts)
+    audit.append(
+        AuditAction.REPORTED,
+        interruption,
+        by,
+        about=[restored] if counts else [],
+        payload=outcome.output,
+        call=row.call_id,
+        status=outcome.status,
+        counted=counts,
+    )
     if counts:
         Feedback.objects.filter(pk=call.pk).update(**row.voided_approval, version=F("version") + 1)
         # The voided row stays, as the record of the reviewer's finding. Its id moves on, for any further word.

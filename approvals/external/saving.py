@@ -1,7 +1,6 @@
 """Takes the writes of a `RemoteSaver`. The run is carried elsewhere, by whichever process holds its lease."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -19,6 +18,7 @@ from approvals.models import (
     Account,
     AuditAction,
     Checkpoint,
+    Interruption,
     InterruptionStatus,
     Run,
     RunKind,
@@ -27,14 +27,15 @@ from approvals.models import (
 )
 from approvals.review import access, audit, executions, interruptions, turns
 from approvals.runs import actions, checkpoints, endings, history, places
-from sayso import END, ExecutionStatus, NotFound, Origin, SaysoError, Usage, decisions, exactjson
+from sayso import END, ExecutionStatus, NotFound, Origin, SaysoError, Usage, exactjson
 from sayso.errors import Cancelled, Conflict, InvalidRequest, StaleCheckpoint, ThreadBusy, describe
 from sayso.remote import wire
 
 
 @transaction.atomic
-def write(by: Account, thread_name: str, given: wire.Write) -> None:
-    """Store the checkpoints and do the act, or neither."""
+def write(by: Account, thread_name: str, given: wire.Write) -> bool:
+    """Store the checkpoints and do the act, or neither. Gives whether the rules have changed the writer's turn."""
+    has_turn_changed = False
     thread, is_new = Thread.objects.get_or_create(owner=by, name=thread_name)
     head = None if is_new else checkpoints.head(thread.pk)
     if head:
@@ -50,10 +51,11 @@ def write(by: Account, thread_name: str, given: wire.Write) -> None:
             case wire.Edit():
                 _edit(by, head, given, given.act)
             case _:
-                _carry(by, head, given)
+                has_turn_changed = _carry(by, head, given)
     except IntegrityError:
         raise Conflict("An id in this write is already in use.") from None
     changes.events.announce(checkpoints.head(thread.pk).run.uid)
+    return has_turn_changed
 
 
 def confirm(by: Account, thread_name: str, given: wire.Write) -> None:
@@ -115,7 +117,7 @@ def _resume(by: Account, head: Checkpoint, given: wire.Write, act: wire.Resume) 
     if run.status == RunStatus.FAILED:
         audit.append(AuditAction.RETRIED, run, by)
         interruptions.run_changed(run)
-    for pause in run.interruptions.filter(status__in=OPEN, cancelled_at=None).select_related("run"):
+    for pause in run.interruptions.filter(status__in=OPEN, cancelled_at=None).select_related("run__thread"):
         is_continued = pause.checkpoint_id in act.continued and not pause.feedbacks.exists()
         if pause.status == InterruptionStatus.DECIDED or is_continued:
             interruptions.resume(pause, by)
@@ -132,7 +134,7 @@ def _edit(by: Account, head: Checkpoint, given: wire.Write, act: wire.Edit) -> N
         _ask(checkpoints.head(head.thread_id), pause)
 
 
-def _carry(by: Account, head: Checkpoint, given: wire.Write) -> None:
+def _carry(by: Account, head: Checkpoint, given: wire.Write) -> bool:
     """A write by the process that holds the run."""
     run, act = head.run, given.act
     is_renewal = not (act or given.checkpoints)
@@ -155,9 +157,11 @@ def _carry(by: Account, head: Checkpoint, given: wire.Write) -> None:
         case wire.Claim():
             lease = executions.ClaimLease(by, act.claim_id, None if act.is_delegated else given.lease_seconds)
             at = _standing(head, act.checkpoint_id)
-            executions.claim(run, str(at.id), act.id, is_delegated=act.is_delegated, lease=lease)
+            return not executions.claim(run, str(at.id), act.id, is_delegated=act.is_delegated, lease=lease)
         case wire.Ask(pause=pause):
-            if not _ask(head, pause).is_parallel:
+            if (asked := _ask(head, pause)).status == InterruptionStatus.RESUMED:
+                return True
+            if not asked.is_parallel:
                 _rest(run)
         case wire.Rest():
             _rest(run)
@@ -165,23 +169,23 @@ def _carry(by: Account, head: Checkpoint, given: wire.Write) -> None:
             endings.end(run, RunStatus.COMPLETED, [], result=result)
         case wire.Fail():
             endings.fail(run, SaysoError(act.message, code=act.code, retryable=act.retryable))
+    return False
 
 
 def _rest(run: Run) -> None:
     Run.objects.filter(pk=run.pk).update(status=RunStatus.INTERRUPTED, lease=None)
 
 
-def _ask(head: Checkpoint, given: wire.SavedPause) -> sayso.Checkpoint:
+def _ask(head: Checkpoint, given: wire.SavedPause) -> Interruption:
     at, pause = checkpoints.load(_standing(head, given.checkpoint_id)), given.read()
     if (earlier := turns.at(at.id).pause) is None:
-        interruptions.add(head.run, at, pause)
-        return at
-    shown = [decisions.find(earlier.tool_feedbacks, call.id) for call in pause.tool_feedbacks]
+        return interruptions.add(head.run, at, pause)
+    shown = [old for call in pause.tool_feedbacks if (old := earlier.feedback_on(call.id))]
     if any(call.execution or not call.is_approved for call in shown):
         raise Conflict("Only a call that is approved, and has not started, can be asked anew.")
-    anew = [replace(call, version=old.version + 1) for call, old in zip(pause.tool_feedbacks, shown, strict=True)]
-    interruptions.ask_anew(at.id, anew)
-    return at
+    if len(earlier.with_calls(pause.tool_feedbacks).tool_feedbacks) > wire.MAX_CALLS:
+        raise InvalidRequest(f"toolFeedbacks: A pause has {wire.MAX_CALLS} calls at most")
+    return interruptions.ask_anew(at.id, pause.tool_feedbacks)
 
 
 def _standing(head: Checkpoint, checkpoint_id: object) -> Checkpoint:

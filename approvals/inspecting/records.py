@@ -59,7 +59,7 @@ def _changes(row: Checkpoint) -> list[dict[str, Any]]:
 
 
 def _pauses(rows: QuerySet[Interruption]) -> list[Any]:
-    return interruptions.many(list(rows.select_related("run", "thread").order_by("pk")), for_reviewer=True)
+    return interruptions.many(list(rows.select_related("run__thread").order_by("pk")), for_reviewer=True)
 
 
 def _ungated(rows: QuerySet[Execution]) -> list[dict[str, Any]]:

@@ -41,7 +41,7 @@ def standing(thread: Thread, viewer: Account) -> dict[str, Any]:
 
 def entries(rows: Sequence[Checkpoint], thread: Thread) -> list[dict[str, Any]]:
     """Each checkpoint with a line on what it did, and the pause that belongs to it."""
-    pauses = list(Interruption.objects.select_related("run", "thread").filter(checkpoint__in=rows))
+    pauses = list(Interruption.objects.select_related("run__thread").filter(checkpoint__in=rows))
     shown = {each["config"]["checkpointId"]: each for each in interruptions.many(pauses, for_reviewer=False)}
     return [
         {

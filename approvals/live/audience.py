@@ -1,12 +1,12 @@
-"""Keeps every open inbox current.
+"""Keeps every open inbox current, and tells reviewers who else has their call open.
 
-One pump reads each batch of changes once, and sends the same frames to all. Snapshots go through it too,
-so a socket never gets a change that is older than its snapshot.
+One pump reads each batch of changes once. Snapshots go through it too, so a socket never gets a change that is older
+than its snapshot.
 """
 
 import asyncio
 import logging
-from collections.abc import Collection
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,17 +14,16 @@ from uuid import UUID
 
 from approvals import database
 from approvals.dispatch import changes
-from approvals.models import AuditAction, AuditEntry, Interruption, InterruptionStatus
-from approvals.presenting import interruptions
-from approvals.review import credentials
+from approvals.live import batches
 from approvals.review.credentials import Credential
 from sayso import exactjson
+from sayso.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 
-SNAPSHOT_SIZE = 100
 SIGNED_OUT = 4401
 TRY_AGAIN = 4503
+ACCESS_SECONDS = 0.5
 
 
 class Member(Protocol):
@@ -37,93 +36,113 @@ class Member(Protocol):
     async def close(self, code: int) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
-class _Batch:
-    admitted: set[Credential]
-    snapshot: list[str]
-    updates: list[str]
+@dataclass(slots=True)
+class _Seat:
+    """`open` is the interruption that it looks at, with that one's audience. `told` is who it was told is there."""
+
+    view: batches.View | None = None
+    open: tuple[UUID, str] | None = None
+    told: tuple[UUID, list[str]] | None = None
 
 
 class Audience:
     """The sockets of this process."""
 
     def __init__(self) -> None:
-        self._members: set[Member] = set()
-        self._joining: set[Member] = set()
+        self._seats: dict[Member, _Seat] = {}
         self._changed: set[UUID] = set()
+        self._stamp = 0
+        self._must_read = False
         self._has_work = asyncio.Event()
 
     def join(self, member: Member) -> None:
-        """The member gets a snapshot, and then every change."""
-        self._members.add(member)
-        self._joining.add(member)
-        self._has_work.set()
+        """The member gets a snapshot, and then every change that is theirs to see."""
+        self._seats[member] = _Seat()
+        self._read_soon()
 
     def leave(self, member: Member) -> None:
-        self._members.discard(member)
-        self._joining.discard(member)
+        if (seat := self._seats.pop(member, None)) and seat.open:
+            self._has_work.set()
+
+    def look(self, member: Member, at: tuple[UUID, str] | None) -> None:
+        """The member has an interruption open, which has this audience."""
+        if seat := self._seats.get(member):
+            seat.open, seat.told = at, None
+            self._has_work.set()
 
     async def work(self) -> None:
         """Pump until cancelled."""
         with changes.interruptions.listening(self._hear):
-            while True:
-                await self._has_work.wait()
-                self._has_work.clear()
-                await self._pump()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._watch_access())
+                while True:
+                    await self._has_work.wait()
+                    self._has_work.clear()
+                    if self._must_read:
+                        await self._pump()
+                    await self._tell_company()
+
+    async def _watch_access(self) -> None:
+        """A command changes accounts from a process of its own, which gives no hint."""
+        while True:
+            await asyncio.sleep(ACCESS_SECONDS)
+            with suppress(Unavailable):
+                if self._seats and (stamp := await database.call(batches.access_stamp)) != self._stamp:
+                    self._stamp = stamp
+                    self._read_soon()
 
     def _hear(self, uid: UUID) -> None:
-        if self._members:
+        if self._seats:
             self._changed.add(uid)
-            self._has_work.set()
+            self._read_soon()
+
+    def _read_soon(self) -> None:
+        self._must_read = True
+        self._has_work.set()
 
     async def _pump(self) -> None:
-        members, joining, changed = list(self._members), self._joining, self._changed
-        self._joining, self._changed = set(), set()
+        seats, changed = dict(self._seats), self._changed
+        self._changed, self._must_read = set(), False
         try:
-            batch = await database.call(_read, {each.credential for each in members}, changed, bool(joining))
+            batch = await database.call(batches.read, {(each.credential, seats[each].view) for each in seats}, changed)
         except Exception:
             # They have missed a change. Reconnecting gives each a fresh snapshot.
             logger.exception("The inbox could not be read")
-            for member in members:
+            for member in seats:
                 await self._drop(member, TRY_AGAIN)
             return
-        for member in members:
-            if member.credential not in batch.admitted:
+        for member, seat in seats.items():
+            if (view := batch.views.get(member.credential)) is None:
                 await self._drop(member, SIGNED_OUT)
                 continue
-            for frame in batch.snapshot if member in joining else batch.updates:
+            frames = [] if seat.view is None else batch.updates[view.viewer]
+            for frame in frames if view == seat.view else [*frames, batch.snapshots[view.viewer]]:
                 await self._send(member, frame)
+            seat.view = view
+            if seat.open:
+                seat.open = (seat.open[0], batch.audiences.get(*seat.open))
+
+    async def _tell_company(self) -> None:
+        looking: defaultdict[UUID, list[Member]] = defaultdict(list)
+        for member, seat in self._seats.items():
+            if seat.open and seat.view and seat.view.viewer.is_in(seat.open[1]):
+                looking[seat.open[0]].append(member)
+        for uid, members in looking.items():
+            told = (uid, sorted({each.credential.account.username for each in members}))
+            for member in members:
+                if (held := self._seats.get(member)) and held.told != told:
+                    held.told = told
+                    await self._send(member, exactjson.dumps({"type": "viewers", "id": uid, "names": told[1]}))
 
     async def _send(self, member: Member, frame: str) -> None:
-        if member in self._members:
+        if member in self._seats:
             try:
                 await member.send(frame)
             except Exception:  # Its connection closed an instant ago.
                 self.leave(member)
 
     async def _drop(self, member: Member, code: int) -> None:
-        if member in self._members:
+        if member in self._seats:
             self.leave(member)
             with suppress(Exception):
                 await member.close(code)
-
-
-def _read(shown_to: Collection[Credential], changed: Collection[UUID], with_snapshot: bool) -> _Batch:
-    rows = Interruption.objects.select_related("run", "thread").order_by("pk")
-    waiting = rows.filter(status=InterruptionStatus.PENDING)
-    pending = waiting.count()
-    found = list(rows.filter(uid__in=changed))
-    updates = [
-        exactjson.dumps({"type": "interruption", "interruption": each, "pending": pending})
-        for each in interruptions.many(found, for_reviewer=True)
-    ]
-    if gone := set(changed) - {row.uid for row in found}:
-        updates += [
-            exactjson.dumps({"type": "removed", "id": entry.interruption_uid, **entry.details, "pending": pending})
-            for entry in AuditEntry.objects.filter(action=AuditAction.ERASED, interruption_uid__in=gone)
-        ]
-    snapshot = []
-    if with_snapshot:
-        page = interruptions.many(list(waiting[:SNAPSHOT_SIZE]), for_reviewer=True)
-        snapshot = [exactjson.dumps({"type": "snapshot", "interruptions": page, "pending": pending})]
-    return _Batch(credentials.still_reviewing(shown_to), snapshot, updates)

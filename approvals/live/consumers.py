@@ -13,7 +13,7 @@ from approvals.live.audience import Audience
 from approvals.presenting.requests import DecisionsBody, refusal
 from approvals.review import access, credentials
 from approvals.review.credentials import Credential
-from approvals.runs import actions
+from approvals.runs import actions, upkeep
 from sayso import exactjson
 from sayso.decisions import Answer
 from sayso.errors import InvalidArguments, InvalidRequest, SaysoError
@@ -69,10 +69,18 @@ class InboxConsumer(AsyncWebsocketConsumer):
                 except ValidationError as error:
                     raise refusal(error.errors()) from None
                 given = (decide.interruption_id, decide.parsed())
-                await database.call(self._decide, *given, await schemas.check_edits(self.credential.account, *given))
+                checked = await schemas.check_edits(self.credential.account, *given)
+                async with upkeep.showing_why(decide.interruption_id):
+                    await database.call(self._decide, *given, checked)
                 return "decided"
+            case "view":
+                self._audience.look(self, None)
+                if (uid := message.get("interruptionId")) is not None:
+                    found = await database.call(lambda: access.interruption(self._check().account, str(uid)))
+                    self._audience.look(self, (found.uid, found.audience))
+                return "viewing"
             case _:
-                raise InvalidRequest('type: It must be "decide" or "ping"')
+                raise InvalidRequest('type: It must be "decide", "view" or "ping"')
 
     def _decide(self, interruption_id: str, answers: Sequence[Answer], checked: dict[str, schemas.Faults]) -> None:
         # Checked afresh: the reviewer may have signed out, or lost their role, since the socket opened.

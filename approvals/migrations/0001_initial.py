@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                             ("PAUSED", "Paused"),
                             ("DECIDED", "Decided"),
                             ("ASKED_ANEW", "Asked Anew"),
+                            ("ESCALATED", "Escalated"),
                             ("RESUMED", "Resumed"),
                             ("CLAIMED", "Claimed"),
                             ("REPORTED", "Reported"),
@@ -41,6 +42,9 @@ class Migration(migrations.Migration):
                             ("EDITED_STATE", "Edited State"),
                             ("EXPORTED", "Exported"),
                             ("ERASED", "Erased"),
+                            ("RULES_CHANGED", "Rules Changed"),
+                            ("DESTINATION_ADDED", "Destination Added"),
+                            ("DESTINATION_REMOVED", "Destination Removed"),
                             ("ACCOUNT_ADDED", "Account Added"),
                             ("ACCOUNT_CHANGED", "Account Changed"),
                             ("GROUP_ADDED", "Group Added"),
@@ -48,6 +52,7 @@ class Migration(migrations.Migration):
                             ("KEY_ADDED", "Key Added"),
                             ("KEYS_REVOKED", "Keys Revoked"),
                         ],
+                        db_index=True,
                         max_length=32,
                     ),
                 ),
@@ -58,8 +63,25 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("run_uid", models.UUIDField(db_index=True, null=True)),
-                ("interruption_uid", models.UUIDField(null=True)),
+                ("interruption_uid", models.UUIDField(db_index=True, null=True)),
                 ("details", approvals.models.fields.ExactJSONField(default=dict)),
+                ("hash", models.CharField(help_text="Of this entry and the hash of the one before", max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Destination",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[("email", "Email"), ("slack", "Slack"), ("webhook", "Webhook")], max_length=16
+                    ),
+                ),
+                ("address", models.TextField(help_text="An email address or a URL")),
+                ("group", models.CharField(blank=True, help_text="Empty for every call", max_length=150)),
+                ("topics", approvals.models.fields.ExactJSONField()),
+                ("secret", models.CharField(blank=True, help_text="Signs a webhook", max_length=100)),
             ],
         ),
         migrations.CreateModel(
@@ -88,10 +110,59 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("reason", approvals.models.fields.ExactJSONField(null=True)),
+                ("decided_at", models.DateTimeField(null=True)),
+                (
+                    "source",
+                    models.CharField(
+                        blank=True,
+                        choices=[("REVIEWER", "REVIEWER"), ("RULE", "RULE"), ("EXPIRY", "EXPIRY")],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "approvers",
+                    approvals.models.fields.ExactJSONField(default=list, help_text="Who has approved this version"),
+                ),
+                (
+                    "asked_anew",
+                    models.TextField(blank=True, help_text="Why this version was asked, if not for an edit"),
+                ),
+                ("rule", models.CharField(blank=True, max_length=150)),
+                (
+                    "stored_terms",
+                    approvals.models.fields.ExactJSONField(
+                        default=dict, help_text="What its rule asks of a review, apart from the defaults"
+                    ),
+                ),
+                (
+                    "is_gated",
+                    models.BooleanField(default=True, help_text="Whether its agent itself asked for a review"),
+                ),
+                ("is_escalated", models.BooleanField(default=False)),
+                (
+                    "judged_under",
+                    models.PositiveIntegerField(help_text="The version of the rules, while that may matter", null=True),
+                ),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        help_text="When it expires or, once approved, must have been claimed", null=True
+                    ),
+                ),
             ],
             options={
                 "ordering": ["pk"],
             },
+        ),
+        migrations.CreateModel(
+            name="RuleSet",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("text", approvals.models.fields.ExactJSONField()),
+                ("digest", models.CharField(max_length=64)),
+                ("author", models.CharField(blank=True, help_text="Empty for a command", max_length=150)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
         ),
         migrations.CreateModel(
             name="Run",
@@ -215,7 +286,7 @@ class Migration(migrations.Migration):
                 (
                     "role",
                     models.CharField(
-                        choices=[("agent", "Agent"), ("reviewer", "Reviewer"), ("admin", "Admin")],
+                        choices=[("none", "No role"), ("agent", "Agent"), ("reviewer", "Reviewer"), ("admin", "Admin")],
                         default="agent",
                         max_length=16,
                     ),
@@ -379,6 +450,12 @@ class Migration(migrations.Migration):
                 ),
                 ("output", approvals.models.fields.ExactJSONField(default=str)),
                 (
+                    "unreviewed",
+                    approvals.models.fields.ExactJSONField(
+                        help_text="A hosted call that no person was asked about, as the rules saw it", null=True
+                    ),
+                ),
+                (
                     "is_delegated",
                     models.BooleanField(
                         default=False, help_text="A call to an agent, whose claim lasts through pauses"
@@ -507,6 +584,11 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("audience", models.TextField(blank=True, help_text="Who sees it, as `review.audiences` writes that")),
+                (
+                    "past_audience",
+                    models.TextField(blank=True, help_text="All who ever could, so that their inboxes can be told"),
+                ),
                 ("revision", models.PositiveIntegerField(default=1)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("resumed_at", models.DateTimeField(null=True)),
@@ -558,6 +640,40 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uid", models.UUIDField(default=uuid.uuid4)),
+                ("topic", models.CharField(max_length=32)),
+                ("data", approvals.models.fields.ExactJSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Null once it is sent, or given up", null=True
+                    ),
+                ),
+                ("tries", models.PositiveSmallIntegerField(default=0)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True, help_text="Why the last try failed")),
+                (
+                    "destination",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="notices", to="approvals.destination"
+                    ),
+                ),
+                (
+                    "interruption",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="approvals.interruption",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -597,6 +713,22 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(help_text="The id that its owner knows it by", max_length=200)),
+                (
+                    "salt",
+                    models.UUIDField(default=uuid.uuid4, help_text="For the audit log's digests of what it holds"),
+                ),
+                (
+                    "steered_by",
+                    approvals.models.fields.ExactJSONField(
+                        default=list, help_text="Others who have started a run in it, branched it or edited it"
+                    ),
+                ),
+                (
+                    "carried_requesters",
+                    approvals.models.fields.ExactJSONField(
+                        default=list, help_text="The `requestedBy` of runs that it has branched from"
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "owner",
@@ -643,7 +775,7 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="account",
             constraint=models.CheckConstraint(
-                condition=models.Q(("role__in", ["agent", "reviewer", "admin"])), name="account_role"
+                condition=models.Q(("role__in", ["none", "agent", "reviewer", "admin"])), name="account_role"
             ),
         ),
         migrations.AddConstraint(
@@ -656,7 +788,23 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="decision",
-            constraint=models.UniqueConstraint(fields=("feedback", "version", "by"), name="one_decision_per_reviewer"),
+            constraint=models.UniqueConstraint(
+                fields=("feedback", "version", "by", "result"), name="one_decision_per_reviewer"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="feedback",
+            index=models.Index(fields=["name"], name="call_by_tool"),
+        ),
+        migrations.AddIndex(
+            model_name="feedback",
+            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="call_due"),
+        ),
+        migrations.AddIndex(
+            model_name="feedback",
+            index=models.Index(
+                condition=models.Q(("judged_under__isnull", False)), fields=["judged_under"], name="call_judged"
+            ),
         ),
         migrations.AddConstraint(
             model_name="feedback",
@@ -666,8 +814,18 @@ class Migration(migrations.Migration):
             model_name="feedback",
             constraint=models.CheckConstraint(
                 condition=models.Q(
-                    models.Q(("decided_by", None), ("result", "")),
-                    models.Q(("decided_by__isnull", False), ("result__in", ["APPROVED", "REJECTED", "EDITED"])),
+                    models.Q(("decided_by", None), ("result", ""), ("source", "")),
+                    models.Q(
+                        ("decided_by__isnull", False),
+                        ("result__in", ["APPROVED", "EDITED", "REJECTED"]),
+                        ("source", "REVIEWER"),
+                    ),
+                    models.Q(
+                        ("result__in", ["APPROVED", "REJECTED"]),
+                        ("source", "RULE"),
+                        models.Q(("rule", ""), _negated=True),
+                    ),
+                    models.Q(("result", "REJECTED"), ("source", "EXPIRY")),
                     _connector="OR",
                 ),
                 name="result_has_a_decider",
@@ -676,6 +834,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="keptanswer",
             constraint=models.UniqueConstraint(fields=("account", "key_digest"), name="one_answer_per_key"),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="notice_due"),
         ),
         migrations.AddConstraint(
             model_name="event",
@@ -719,6 +881,10 @@ class Migration(migrations.Migration):
                 ),
                 name="leased_while_running",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="interruption",
+            index=models.Index(fields=["status", "audience"], name="count_by_audience"),
         ),
         migrations.AddConstraint(
             model_name="interruption",

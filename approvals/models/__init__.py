@@ -4,7 +4,9 @@ from approvals.models.accounts import Account, ApiKey, KeptAnswer, Role
 from approvals.models.audit import AuditAction, AuditEntry
 from approvals.models.events import Event, EventType
 from approvals.models.interruptions import OPEN, Decision, Execution, Feedback, Interruption, InterruptionStatus
+from approvals.models.notices import Channel, Destination, Notice, Topic
 from approvals.models.risk_notes import UNWRITTEN, NoteStatus, RiskNote
+from approvals.models.rules import RuleSet
 from approvals.models.threads import CARRIED, MOVING, UNFINISHED, Checkpoint, Run, RunKind, RunStatus, Thread
 
 __all__ = [
@@ -17,8 +19,10 @@ __all__ = [
     "ApiKey",
     "AuditAction",
     "AuditEntry",
+    "Channel",
     "Checkpoint",
     "Decision",
+    "Destination",
     "Event",
     "EventType",
     "Execution",
@@ -27,10 +31,13 @@ __all__ = [
     "InterruptionStatus",
     "KeptAnswer",
     "NoteStatus",
+    "Notice",
     "RiskNote",
     "Role",
+    "RuleSet",
     "Run",
     "RunKind",
     "RunStatus",
     "Thread",
+    "Topic",
 ]

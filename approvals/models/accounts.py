@@ -7,6 +7,7 @@ from django.utils import timezone
 
 
 class Role(models.TextChoices):
+    NONE = "none", "No role"
     AGENT = "agent"
     REVIEWER = "reviewer"
     ADMIN = "admin"

@@ -10,6 +10,7 @@ class AuditAction(models.TextChoices):
     PAUSED = "PAUSED"
     DECIDED = "DECIDED"
     ASKED_ANEW = "ASKED_ANEW"
+    ESCALATED = "ESCALATED"
     RESUMED = "RESUMED"
     CLAIMED = "CLAIMED"
     REPORTED = "REPORTED"
@@ -20,6 +21,9 @@ class AuditAction(models.TextChoices):
     EDITED_STATE = "EDITED_STATE"
     EXPORTED = "EXPORTED"
     ERASED = "ERASED"
+    RULES_CHANGED = "RULES_CHANGED"
+    DESTINATION_ADDED = "DESTINATION_ADDED"
+    DESTINATION_REMOVED = "DESTINATION_REMOVED"
     ACCOUNT_ADDED = "ACCOUNT_ADDED"
     ACCOUNT_CHANGED = "ACCOUNT_CHANGED"
     GROUP_ADDED = "GROUP_ADDED"
@@ -32,8 +36,9 @@ class AuditEntry(models.Model):
     """One act, committed with it. An entry refers to rows by id alone, so that it outlives them."""
 
     at = models.DateTimeField(default=timezone.now)
-    action = models.CharField(max_length=32, choices=AuditAction)
+    action = models.CharField(max_length=32, choices=AuditAction, db_index=True)
     actor = models.CharField(max_length=150, blank=True, help_text="An account's name; empty for the server itself")
     run_uid = models.UUIDField(null=True, db_index=True)
-    interruption_uid = models.UUIDField(null=True)
+    interruption_uid = models.UUIDField(null=True, db_index=True)
     details = ExactJSONField(default=dict)
+    hash = models.CharField(max_length=64, help_text="Of this entry and the hash of the one before")

@@ -1,5 +1,7 @@
 """Pauses, their calls, what people decided on them, and what came of it."""
 
+from datetime import datetime, timedelta
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -7,7 +9,8 @@ from django.utils import timezone
 from approvals.models.accounts import Account
 from approvals.models.fields import ExactJSONField, choices
 from approvals.models.threads import Checkpoint, Run, Thread
-from sayso import ExecutionStatus, FeedbackResult
+from approvals.rules.format import Terms
+from sayso import DecisionSource, ExecutionStatus, FeedbackResult
 
 
 class InterruptionStatus(models.TextChoices):
@@ -36,12 +39,15 @@ class Interruption(models.Model):
     status = models.CharField(
         max_length=16, choices=InterruptionStatus, default=InterruptionStatus.PENDING, db_index=True
     )
+    audience = models.TextField(blank=True, help_text="Who sees it, as `review.audiences` writes that")
+    past_audience = models.TextField(blank=True, help_text="All who ever could, so that their inboxes can be told")
     revision = models.PositiveIntegerField(default=1)
     created_at = models.DateTimeField(default=timezone.now)
     resumed_at = models.DateTimeField(null=True)
     cancelled_at = models.DateTimeField(null=True)
 
     class Meta:
+        indexes = [models.Index(fields=["status", "audience"], name="count_by_audience")]
         constraints = [
             models.CheckConstraint(condition=Q(status__in=InterruptionStatus.values), name="interruption_status"),
             models.UniqueConstraint(
@@ -67,17 +73,56 @@ class Feedback(models.Model):
     decided_by = models.ForeignKey(
         Account, models.PROTECT, to_field="username", null=True, related_name="+", db_index=False
     )
+    decided_at = models.DateTimeField(null=True)
+    source = models.CharField(max_length=16, choices=choices(DecisionSource), blank=True)
+    approvers = ExactJSONField(default=list, help_text="Who has approved this version")
+    asked_anew = models.TextField(blank=True, help_text="Why this version was asked, if not for an edit")
+    rule = models.CharField(max_length=150, blank=True)
+    stored_terms = ExactJSONField(default=dict, help_text="What its rule asks of a review, apart from the defaults")
+    is_gated = models.BooleanField(default=True, help_text="Whether its agent itself asked for a review")
+    is_escalated = models.BooleanField(default=False)
+    judged_under = models.PositiveIntegerField(null=True, help_text="The version of the rules, while that may matter")
+    due_at = models.DateTimeField(null=True, help_text="When it expires or, once approved, must have been claimed")
 
     class Meta:
         ordering = ["pk"]
+        indexes = [
+            models.Index(fields=["name"], name="call_by_tool"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="call_due"),
+            models.Index(fields=["judged_under"], condition=Q(judged_under__isnull=False), name="call_judged"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["interruption", "call_id"], name="one_feedback_per_call"),
             models.CheckConstraint(
-                condition=Q(result="", decided_by=None)
-                | Q(result__in=[result.value for result in FeedbackResult], decided_by__isnull=False),
+                condition=Q(result="", source="", decided_by=None)
+                | Q(result__in=["APPROVED", "EDITED", "REJECTED"], source="REVIEWER", decided_by__isnull=False)
+                | (Q(result__in=["APPROVED", "REJECTED"], source="RULE") & ~Q(rule=""))
+                | Q(result="REJECTED", source="EXPIRY"),
                 name="result_has_a_decider",
             ),
         ]
+
+    @property
+    def terms(self) -> Terms:
+        return Terms.model_validate(self.stored_terms)
+
+    @terms.setter
+    def terms(self, terms: Terms) -> None:
+        self.stored_terms = terms.model_dump(exclude_defaults=True)
+
+    @property
+    def groups(self) -> list[str]:
+        """Those that it is routed to, or none for any reviewer. An escalation adds to them."""
+        terms = self.terms
+        return terms.groups + terms.escalate_to if terms.groups and self.is_escalated else terms.groups
+
+    @property
+    def use_by(self) -> datetime | None:
+        """When its approval lapses, if it is not claimed."""
+        seconds = self.terms.use_within_seconds
+        if seconds and self.decided_at and self.result != FeedbackResult.REJECTED:
+            return self.decided_at + timedelta(seconds=seconds)
+        return None
 
 
 class Decision(models.Model):
@@ -94,7 +139,9 @@ class Decision(models.Model):
 
     class Meta:
         ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["feedback", "version", "by"], name="one_decision_per_reviewer")]
+        constraints = [
+            models.UniqueConstraint(fields=["feedback", "version", "by", "result"], name="one_decision_per_reviewer")
+        ]
 
 
 class Execution(models.Model):
@@ -105,6 +152,9 @@ class Execution(models.Model):
     feedback = models.ForeignKey(Feedback, models.CASCADE, null=True, related_name="executions")
     status = models.CharField(max_length=16, choices=choices(ExecutionStatus), db_index=True)
     output = ExactJSONField(default=str)
+    unreviewed = ExactJSONField(
+        null=True, help_text="A hosted call that no person was asked about, as the rules saw it"
+    )
     is_delegated = models.BooleanField(default=False, help_text="A call to an agent, whose claim lasts through pauses")
     still_running = models.BooleanField(default=False)
     late_outcome = ExactJSONField(null=True, help_text="What the tool reported after a person had settled it")

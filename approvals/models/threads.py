@@ -16,10 +16,18 @@ class Thread(models.Model):
 
     owner = models.ForeignKey(Account, models.PROTECT, to_field="username", related_name="threads", db_index=False)
     name = models.CharField(max_length=200, help_text="The id that its owner knows it by")
+    salt = models.UUIDField(default=uuid4, help_text="For the audit log's digests of what it holds")
+    steered_by = ExactJSONField(default=list, help_text="Others who have started a run in it, branched it or edited it")
+    carried_requesters = ExactJSONField(default=list, help_text="The `requestedBy` of runs that it has branched from")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["owner", "name"], name="thread_id_per_owner")]
+
+    @property
+    def askers(self) -> list[str]:
+        """Those who had a hand in its calls, beside its owner and a run's own requester."""
+        return [*self.steered_by, *self.carried_requesters]
 
 
 class RunStatus(models.TextChoices):

@@ -1,4 +1,4 @@
-"""Interruptions as public JSON. Any number of them take four queries at most."""
+"""Interruptions as public JSON. Any number of them take the same few queries."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -19,6 +19,7 @@ from approvals.models import (
     RunStatus,
 )
 from approvals.presenting import shapes, values
+from approvals.presenting.reviews import Reviews
 from approvals.review import access, turns
 from sayso import ExecutionStatus, FeedbackResult, exactjson, notices
 from sayso.contexts import idempotency_key
@@ -29,6 +30,11 @@ Row = TypeVar("Row")
 def one(account: Account, uid: str) -> shapes.Interruption:
     """As this account may see it. Raises `NotFound`."""
     return many([access.interruption(account, uid)], for_reviewer=account.can_review)[0]
+
+
+def after_own_act(interruption: Interruption) -> shapes.Interruption:
+    """For the reviewer who has just changed it, whether or not it is still theirs to see."""
+    return many([Interruption.objects.select_related("run__thread").get(pk=interruption.pk)], for_reviewer=True)[0]
 
 
 def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Interruption]:
@@ -49,6 +55,10 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
         call.pk: _call(call, shown[call.interruption_id], decisions[call.pk], executions[call.pk], for_reviewer)
         for call in feedbacks
     }
+    if for_reviewer:
+        reviews = Reviews()
+        for call in (each for each in feedbacks if each.rule or each.asked_anew):
+            by_pk[call.pk]["review"] = reviews.of(call, shown[call.interruption_id])
     if for_reviewer and settings.SAYSO.risk_notes:
         for note in RiskNote.objects.filter(pk__in=by_pk):
             by_pk[note.pk]["riskNote"] = _risk_note(note)
@@ -66,9 +76,9 @@ def _interruption(row: Interruption, calls: list[shapes.ToolFeedback]) -> shapes
     return {
         "id": str(row.uid),
         "number": row.pk,
-        "threadId": row.thread.name,
+        "threadId": row.run.thread.name,
         "runId": str(row.run.uid) if row.run.is_hosted else None,
-        "owner": row.thread.owner_id,
+        "owner": row.run.thread.owner_id,
         "requestedBy": row.run.requested_by or None,
         "agent": row.agent,
         "path": row.path,
@@ -77,7 +87,7 @@ def _interruption(row: Interruption, calls: list[shapes.ToolFeedback]) -> shapes
         "status": InterruptionStatus(row.status),
         "revision": row.revision,
         "metadata": row.run.metadata,
-        "config": {"threadId": row.thread.name, "checkpointId": str(row.checkpoint_id)},
+        "config": {"threadId": row.run.thread.name, "checkpointId": str(row.checkpoint_id)},
         "toolFeedbacks": calls,
         "toolsAutomaticallyApproved": [
             values.tool_call(call["id"], call["name"], call["arguments"]) for call in row.automatically_approved
@@ -113,10 +123,10 @@ def _call(
         "version": call.version,
         "result": call.result,
         "reason": call.reason,
-        "source": "REVIEWER" if call.result else None,
-        "rule": None,
-        "approvalsNeeded": 1,
-        "expiresAt": None,
+        "source": call.source,
+        "rule": row.rule or None,
+        "approvalsNeeded": row.terms.approvals,
+        "expiresAt": None if call.result or interruption.cancelled_at else row.due_at,
         "decisions": [_decision(each, with_notes) for each in decisions],
         "notice": notices.decision(call),
         "execution": next((claim for claim in claims if claim["status"] is not ExecutionStatus.NOT_RUN), None),

@@ -36,7 +36,7 @@ def _lane(row: Checkpoint) -> dict[str, Any]:
 
 def standing(head: Checkpoint, places: Sequence[Checkpoint], viewer: Account) -> dict[str, Any]:
     """The latest run, and all that is recorded where it stands."""
-    pauses = head.thread.interruptions.filter(checkpoint__in=places).select_related("run", "thread")
+    pauses = head.thread.interruptions.filter(checkpoint__in=places).select_related("run__thread")
     calls = Execution.objects.filter(checkpoint__in=places).exclude(status="NOT_RUN")
     return {
         "size": head.sequence,

@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, NotRequired, TypeVar
 from typing_extensions import TypedDict
 
 from approvals.models import InterruptionStatus, NoteStatus, RunKind, RunStatus
-from sayso import ExecutionStatus, FeedbackResult, Origin
+from sayso import DecisionSource, ExecutionStatus, FeedbackResult, Origin
 
 Item = TypeVar("Item")
 
@@ -112,10 +112,54 @@ class Execution(TypedDict):
     lateOutcome: LateOutcome | None
 
 
+class Review(TypedDict):
+    """What its rule asks, and how far that has got.
+
+    `stillCan` is null where any reviewer may decide, other than the `barred`. `isStuck` means that too few may.
+    """
+
+    when: str | None
+    groups: list[str]
+    fourEyes: bool
+    onExpiry: Literal["reject", "cancel", "escalate"]
+    isEscalated: bool
+    useBy: datetime | None
+    askedAnew: str | None
+    approvedBy: list[str]
+    stillCan: list[str] | None
+    barred: list[str]
+    isStuck: bool
+
+
+class Precedent(TypedDict):
+    interruptionId: str
+    argumentsJson: str
+    result: FeedbackResult
+    by: str
+    reason: str | None
+    at: datetime | None
+
+
+class Precedents(TypedDict):
+    """For one call. `closest` are those with the most arguments in common with it."""
+
+    id: str
+    counts: dict[FeedbackResult, int]
+    closest: list[Precedent]
+
+
+class OwnDecision(TypedDict):
+    interruptionId: str
+    name: str
+    result: FeedbackResult
+    version: int
+    at: datetime
+
+
 class ToolFeedback(ToolCall):
     """One gated call. `voidedExecutions` are earlier claims that a reviewer found `NOT_RUN`.
 
-    Only reviewers and admins get `riskNote`.
+    Only reviewers and admins get `riskNote` and, if it has a rule or was asked anew, `review`.
     """
 
     originalArguments: dict[str, Any]
@@ -126,7 +170,7 @@ class ToolFeedback(ToolCall):
     version: int
     result: FeedbackResult | None
     reason: str | None
-    source: Literal["REVIEWER", "RULE", "EXPIRY"] | None
+    source: DecisionSource | None
     rule: str | None
     approvalsNeeded: int
     expiresAt: datetime | None
@@ -134,6 +178,7 @@ class ToolFeedback(ToolCall):
     notice: str | None
     execution: Execution | None
     voidedExecutions: list[Execution]
+    review: NotRequired[Review]
     riskNote: NotRequired[RiskNote]
 
 

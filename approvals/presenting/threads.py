@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from django.db.models import Max
 
-from approvals.models import OPEN, Account, Checkpoint, Interruption, Run, RunKind, RunStatus, Thread
+from approvals.models import OPEN, Account, Checkpoint, Run, RunKind, RunStatus, Thread
 from approvals.presenting import interruptions, shapes, values
+from approvals.review import access
 from sayso import Origin, OverAllState, Usage
 
 
 def runs(rows: Sequence[Run], viewer: Account) -> list[shapes.Run]:
     """The rows come with their thread."""
     may_wait = [row for row in rows if row.status != RunStatus.COMPLETED]
-    pauses = Interruption.objects.filter(run__in=may_wait, status__in=OPEN).select_related("run", "thread")
-    found = list(pauses.order_by("pk")) if may_wait else []
+    found = (
+        list(access.interruptions(viewer).filter(run__in=may_wait, status__in=OPEN).order_by("pk")) if may_wait else []
+    )
     shown = list(zip(found, interruptions.many(found, for_reviewer=viewer.can_review), strict=True))
     return [_run(row, [each for pause, each in shown if pause.run_id == row.pk], viewer) for row in rows]
 

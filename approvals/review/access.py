@@ -6,26 +6,27 @@ from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals.errors import Forbidden
-from approvals.models import Account, Interruption, Run, Thread
+from approvals.models import Account, Interruption, Role, Run, Thread
 from approvals.review import accounts
+from approvals.review.audiences import Viewer
 from sayso.errors import NotFound
 
 Row = TypeVar("Row", Run, Interruption)
 
 
 def interruptions(account: Account) -> QuerySet[Interruption]:
-    """A reviewer sees every interruption; an agent, those of its own threads."""
-    rows = Interruption.objects.select_related("run", "thread")
-    return rows if account.can_review else rows.filter(thread__owner=account)
+    """A reviewer sees those that are routed to them; anyone, those of their own threads."""
+    rows = Interruption.objects.select_related("run__thread")
+    return rows.filter(Viewer.of(account).sees if account.can_review else Q(thread__owner=account))
 
 
 def runs(account: Account) -> QuerySet[Run]:
-    """A reviewer also sees the runs that have asked for a decision, to learn what came of it."""
+    """A reviewer also sees the runs that have asked them for a decision, to learn what came of it."""
     rows = Run.objects.select_related("thread")
     if account.is_admin:
         return rows
     own = Q(thread__owner=account)
-    return rows.filter(own | Exists(Interruption.objects.filter(run=OuterRef("pk"))) if account.can_review else own)
+    return rows.filter(own | Exists(interruptions(account).filter(run=OuterRef("pk"))) if account.can_review else own)
 
 
 def threads(account: Account) -> QuerySet[Thread]:
@@ -42,6 +43,18 @@ def interruption(account: Account, uid: str) -> Interruption:
 def run(account: Account, uid: str) -> Run:
     """Raises `NotFound`."""
     return _one(runs(account), uid)
+
+
+def whole_run(account: Account, uid: str) -> Run:
+    """A run whose events the account may read. They tell of all its calls, so none may be routed elsewhere."""
+    found = run(account, uid)
+    if (
+        not account.is_admin
+        and found.thread.owner_id != account.username
+        and found.interruptions.exclude(Viewer.of(account).sees).exists()
+    ):
+        raise Forbidden("Some of this run's calls are for other reviewers, so its events are not yours to read.")
+    return found
 
 
 def _one(rows: QuerySet[Row], uid: str) -> Row:
@@ -68,10 +81,24 @@ def owner(account: Account, name: str | None) -> Account:
     return accounts.named(name)
 
 
+def require_role(account: Account) -> None:
+    """Whoever the sign-in provider knows has an account, but may do nothing with it until a claim says so."""
+    if account.role == Role.NONE:
+        raise Forbidden("This account has no role. Ask an admin.")
+
+
 def require_reviewer(account: Account) -> None:
     """An agent never decides, not even on its own calls."""
     if not account.can_review:
         raise Forbidden("Only a reviewer or an admin may decide.")
+
+
+def note_steering(by: Account, thread: Thread, requester: str = "") -> None:
+    """Remember, for four-eyes, who has had a hand in a thread's calls. What they put in stays for its later runs."""
+    stored = Thread.objects.get(pk=thread.pk)
+    thread.steered_by = sorted({*stored.steered_by, by.username} - {thread.owner_id})
+    thread.carried_requesters = sorted({*stored.carried_requesters, requester} - {""})
+    thread.save(update_fields=["steered_by", "carried_requesters"])
 
 
 def require_owner(account: Account, of: Thread, act: str) -> None:

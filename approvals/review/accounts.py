@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
@@ -57,6 +57,16 @@ def set_access(account: Account, role: Role, groups: Iterable[str], *, by: Accou
     Account.objects.filter(pk=account.pk).update(role=role)
     names = _set_groups(account, groups, by)
     audit.append(AuditAction.ACCOUNT_CHANGED, None, by, account=account.username, role=role, groups=names)
+
+
+@transaction.atomic
+def follow_provider(account: Account, role: Role, groups: Sequence[str], email: str) -> None:
+    """Give an account what its sign-in provider says of it, in place of all that it had."""
+    before = (account.role, account.email, sorted(each.name for each in account.groups.all()))
+    account.role, account.email = role, email[:254] if email.isprintable() else ""
+    account.save(update_fields=["role", "email"])
+    if (role, account.email, names := _set_groups(account, groups, None)) != before:
+        audit.append(AuditAction.ACCOUNT_CHANGED, None, account=account.username, role=role, groups=names, source="sso")
 
 
 def _check_still_admin(by: Account) -> None:

@@ -69,9 +69,13 @@ def _is_same_origin(headers: Mapping[str, str]) -> bool:
     return bool(host) and (origin == settings.SAYSO.origin or host == headers.get("host", "").lower())
 
 
-def still_reviewing(credentials: Collection[Credential]) -> set[Credential]:
-    """Those that are still valid, and still a reviewer's. It takes three queries at most, however many they are."""
-    accounts = Account.objects.filter(is_active=True).in_bulk({each.account.pk for each in credentials})
+def still_reviewing(credentials: Collection[Credential]) -> dict[Credential, Account]:
+    """Those that are still a reviewer's, each with its account as it is now. It takes four queries at most."""
+    accounts = (
+        Account.objects.filter(is_active=True)
+        .prefetch_related("groups")
+        .in_bulk({each.account.pk for each in credentials})
+    )
     keys = ApiKey.objects.filter(digest__in={each.key_digest for each in credentials} - {None})
     sessions = Session.objects.filter(
         pk__in={each.session_key for each in credentials} - {None}, expire_date__gt=timezone.now()
@@ -86,4 +90,4 @@ def still_reviewing(credentials: Collection[Credential]) -> set[Credential]:
             return credential.key_digest in live
         return credential.session_key in live and account.password == credential.account.password
 
-    return set(filter(holds, credentials))
+    return {each: accounts[each.account.pk] for each in credentials if holds(each)}

@@ -2,50 +2,87 @@
 
 from collections.abc import Sequence
 
-from django.db import transaction
-
-from approvals.models import Account, AuditAction, Decision, Interruption
-from approvals.review import access, audit, interruptions, turns
-from sayso import FeedbackResult, ToolFeedback, decisions
+from approvals.errors import DeniedByRule, Forbidden
+from approvals.models import Account, AuditAction, Decision, Feedback, Interruption, Topic
+from approvals.review import access, interruptions
+from approvals.review.docket import Docket
+from approvals.review.people import Directory
+from sayso import DecisionSource, FeedbackResult, ToolFeedback, decisions
 from sayso.errors import AlreadyDecided, Cancelled
 
 
-@transaction.atomic(savepoint=False)
-def record(
-    interruption: Interruption, by: Account, answers: Sequence[decisions.Answer], check_edit: decisions.EditCheck
-) -> None:
-    """Record all of the answers or none. The last one wakes the run, in the same commit."""
+def record(docket: Docket, by: Account, answers: Sequence[decisions.Answer], check_edit: decisions.EditCheck) -> None:
+    """Record all of the answers, or raise. The one that completes the last call wakes the run, in the same commit."""
     access.require_reviewer(by)
-    if interruption.cancelled_at:
+    calls, interruption = docket.calls, docket.interruption
+    answered = [decisions.find(calls, answer.id) for answer in answers]
+    if interruption.cancelled_at and not any(call.source is DecisionSource.EXPIRY for call in answered):
         raise Cancelled("This run was cancelled, so its calls can no longer be decided.")
-    calls = turns.calls_of(interruption)
-    decided = decisions.decide(calls, answers, check_edit, by.username)
-    for call, answer in zip(decided, answers, strict=True):
-        _store(interruption, by, call, answer)
-    by_id = {call.id: call for call in (*calls, *decided)}
-    interruptions.changed(interruption, list(by_id.values()))
+    people = Directory.of([by.username, *(name for row in docket.rows.values() for name in row.approvers)])
+    for call in answered:
+        if call.result is None:
+            require_decider(people, by, docket.rows[call.id], interruption)
+    for call, answer in zip(decisions.decide(calls, answers, check_edit), answers, strict=True):
+        _store(docket, people, by, call, answer)
+    interruptions.follow(docket)
 
 
-def _store(interruption: Interruption, by: Account, call: ToolFeedback, answer: decisions.Answer) -> None:
-    result = call.result or ""
-    rows = interruption.feedbacks.filter(call_id=call.id)
-    is_ours = rows.filter(result="", version=answer.version).update(
-        result=result,
-        reason=call.reason,
-        decided_by=by,
-        version=call.version,
-        arguments=call.arguments,
-        original_arguments=call.original_arguments,
-    )
-    if not is_ours:
-        raise AlreadyDecided(f'The call to "{call.name}" was already decided.')
+def require_decider(people: Directory, by: Account, row: Feedback, interruption: Interruption) -> None:
+    """Groups and four-eyes bind admins too."""
+    require_member(people, by, row)
+    if people.is_barred(by.username, row, interruption):
+        raise Forbidden(f'Under the rule "{row.rule}", whoever had a hand in asking for a call may not decide it.')
+
+
+def require_member(people: Directory, by: Account, row: Feedback) -> None:
+    """Raises `Forbidden` unless the call is routed to this reviewer."""
+    if by.username not in people.members(row.groups):
+        raise Forbidden(f'The call to "{row.name}" is for {" or ".join(row.groups) or "reviewers"} to decide.')
+
+
+def _store(docket: Docket, people: Directory, by: Account, call: ToolFeedback, answer: decisions.Answer) -> None:
+    row, result, interruption = docket.rows[call.id], FeedbackResult(answer.result or ""), docket.interruption
+    if result is FeedbackResult.APPROVED and by.username in row.approvers:
+        raise AlreadyDecided(f'The call to "{row.name}" was already approved by {by.username}. It needs someone else.')
+    # An editor's reason is for the model, so an approval that follows it without one leaves it there.
+    row.reason = call.reason or (row.reason if result is FeedbackResult.APPROVED else None)
+    if result is FeedbackResult.EDITED:
+        _edit(docket, row, call)
     Decision.objects.create(
-        feedback_id=rows.values_list("pk", flat=True).get(),
+        feedback=row,
         by=by,
         version=answer.version,
         result=result,
-        arguments=call.arguments if call.result is FeedbackResult.EDITED else None,
+        arguments=call.arguments if result is FeedbackResult.EDITED else None,
         reason=call.reason,
         note=(answer.note or "").strip() or None,
     )
-    audit.append(AuditAction.DECIDED, interruption, by, call=call.id, result=result, version=answer.version)
+    docket.audit(AuditAction.DECIDED, [row], by, call=call.id, result=result, version=answer.version, rule=row.rule)
+    if result is FeedbackResult.REJECTED:
+        docket.close(row, result, DecisionSource.REVIEWER, by)
+        return
+    if by.username in people.deciders(row, interruption):
+        row.approvers = [*row.approvers, by.username]
+    if len(people.approvers(row, interruption)) >= row.terms.approvals:
+        docket.close(row, _approval(row, result), DecisionSource.REVIEWER, by)
+    elif result is FeedbackResult.EDITED:
+        docket.tell(Topic.REQUESTED, row)
+    else:
+        docket.touch(row)
+
+
+def _edit(docket: Docket, row: Feedback, call: ToolFeedback) -> None:
+    """New arguments are a new question: earlier approvals go, and the rules say afresh who must answer."""
+    row.arguments, row.original_arguments, row.version = call.arguments, call.original_arguments, call.version
+    row.approvers, row.asked_anew = [], ""
+    if (ruling := docket.judge(row)).effect == "deny":
+        raise DeniedByRule(f"This edit was not recorded. {ruling.reason}")
+    docket.take(row, ruling)
+
+
+def _approval(row: Feedback, last: FeedbackResult) -> FeedbackResult:
+    """`EDITED` if the version that has its quorum came from an edit."""
+    if last is FeedbackResult.EDITED or row.original_arguments is None:
+        return last
+    is_edit = row.decisions.filter(version=row.version - 1, result=FeedbackResult.EDITED).exists()
+    return FeedbackResult.EDITED if is_edit else last

@@ -15,11 +15,16 @@ def find(name: str) -> Group | None:
     return next((each for each in Group.objects.all() if each.name.casefold() == name.strip().casefold()), None)
 
 
+def is_name(text: str) -> bool:
+    """Whether a group may be called this."""
+    return text.isprintable() and 0 < len(text) <= MAX_NAME
+
+
 @transaction.atomic
 def add(name: str, *, by: Account | None = None) -> Group:
     """Make an empty group."""
     name = name.strip()
-    if not (name.isprintable() and 0 < len(name) <= MAX_NAME):
+    if not is_name(name):
         raise InvalidRequest(f"A group's name has 1 to {MAX_NAME} characters, and none that is invisible.")
     if found := find(name):
         raise Conflict(f'There is already a group "{found.name}".')

@@ -1,7 +1,6 @@
 """An interruption's life, and its hold on its run. Each function belongs inside its caller's transaction."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.conf import settings
@@ -14,7 +13,6 @@ from approvals.models import (
     UNFINISHED,
     Account,
     AuditAction,
-    Feedback,
     Interruption,
     InterruptionStatus,
     RiskNote,
@@ -22,15 +20,16 @@ from approvals.models import (
     RunKind,
     RunStatus,
 )
-from approvals.review import audit, turns
+from approvals.review import audiences, audit, turns
+from approvals.review.docket import Docket, show
 from sayso import Checkpoint, ToolFeedback
 from sayso.errors import Cancelled, DecisionsPending
 from sayso.graph.checkpoints import Pause
 from sayso.messages import call_to_json
 
 
-def add(run: Run, at: Checkpoint, pause: Pause, *, replay_key: str = "") -> None:
-    """Store a pause. Unless other branches may be at work, it stops its run until a person has dealt with it."""
+def add(run: Run, at: Checkpoint, pause: Pause, *, replay_key: str = "", ungated: Collection[str] = ()) -> Interruption:
+    """Store a pause. Unless the rules decide all of it, or other branches may be at work, it stops its run."""
     interruption = Interruption.objects.create(
         uid=UUID(pause.id),
         thread_id=run.thread_id,
@@ -43,47 +42,47 @@ def add(run: Run, at: Checkpoint, pause: Pause, *, replay_key: str = "") -> None
         replay_key=replay_key,
         automatically_approved=[call_to_json(call) for call in pause.tools_automatically_approved],
     )
-    calls = Feedback.objects.bulk_create(
-        Feedback(
-            interruption=interruption,
-            call_id=call.id,
-            name=call.name,
-            arguments=call.arguments,
-            schema=call.schema,
-            description=call.description,
-            facts=_facts(call),
-        )
-        for call in pause.tool_feedbacks
-    )
-    if settings.SAYSO.risk_notes:
-        RiskNote.objects.bulk_create(RiskNote(feedback=call, model=settings.SAYSO.model or "") for call in calls)
-        changes.notes_due.announce(interruption.uid)
-    audit.append(AuditAction.PAUSED, interruption, calls={call.id: call.name for call in pause.tool_feedbacks})
-    if not at.is_parallel:
+    docket = Docket(interruption, is_new=True)
+    docket.add(pause.tool_feedbacks, ungated)
+    docket.save()
+    asked = [row for row in docket.rows.values() if not row.result]
+    if docket.rows and not asked and run.kind != RunKind.SUBMITTED:
+        interruption.resumed_at = timezone.now()
+    elif not at.is_parallel:
         _hold(run)
+    interruption.status, interruption.past_audience = _status(interruption, docket.calls), interruption.audience
+    if interruption.audience or interruption.status != InterruptionStatus.PENDING:
+        interruption.save(update_fields=["status", "resumed_at", "audience", "past_audience"])
+    if run.kind == RunKind.SUBMITTED and not asked:
+        _follow_calls(interruption, docket.calls)
+    if settings.SAYSO.risk_notes:
+        RiskNote.objects.bulk_create(RiskNote(feedback=row, model=settings.SAYSO.model or "") for row in asked)
+        changes.notes_due.announce(interruption.uid)
     changes.interruptions.announce(interruption.uid)
+    return interruption
 
 
-def _facts(call: ToolFeedback) -> list[dict[str, str]]:
-    return [{name: value for name, value in asdict(fact).items() if value is not None} for fact in call.facts]
-
-
-def ask_anew(checkpoint_id: str, calls: Sequence[ToolFeedback]) -> None:
-    """Void the approvals of calls whose tool has changed, and show them again as they now stand."""
-    interruption = Interruption.objects.select_related("run").get(checkpoint_id=checkpoint_id)
+def ask_anew(checkpoint_id: str, calls: Sequence[ToolFeedback], *, ungated: Collection[str] = ()) -> Interruption:
+    """Show again the approved calls whose tool has changed, and those that needed no approval and now do."""
+    interruption = Interruption.objects.select_related("run__thread").get(checkpoint_id=checkpoint_id)
+    docket = Docket(interruption)
     for call in calls:
-        interruption.feedbacks.filter(call_id=call.id).update(
-            arguments=call.arguments,
-            schema=call.schema,
-            facts=_facts(call),
-            version=call.version,
-            result="",
-            reason=None,
-            decided_by=None,
-        )
-        audit.append(AuditAction.ASKED_ANEW, interruption, call=call.id, version=call.version)
-    interruption.resumed_at = None
-    changed(interruption)
+        if row := docket.rows.get(call.id):
+            docket.ask_anew(show(row, call))
+    if added := [call for call in calls if call.id not in docket.rows]:
+        docket.add(added, ungated)
+        rest = [each for each in interruption.automatically_approved if each["id"] not in docket.rows]
+        Interruption.objects.filter(pk=interruption.pk).update(automatically_approved=rest)
+    follow(docket)
+    return interruption
+
+
+def follow(docket: Docket) -> None:
+    """Save a docket's changes, and all that follows from them."""
+    docket.save()
+    if any(not row.result for row in docket.rows.values()) and not docket.interruption.cancelled_at:
+        docket.interruption.resumed_at = None
+    changed(docket.interruption, docket.calls)
 
 
 def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = None) -> None:
@@ -93,14 +92,17 @@ def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = N
     if status == InterruptionStatus.DECIDED and interruption.run.resumes_itself:
         interruption.resumed_at, status = timezone.now(), InterruptionStatus.RESUMED
     before, interruption.status = interruption.status, status
+    interruption.past_audience = audiences.joined(interruption.past_audience, interruption.audience)
     Interruption.objects.filter(pk=interruption.pk).update(
         status=status,
+        audience=interruption.audience,
+        past_audience=interruption.past_audience,
         revision=F("revision") + 1,
         resumed_at=interruption.resumed_at,
         cancelled_at=interruption.cancelled_at,
     )
     if interruption.run.kind == RunKind.SUBMITTED:
-        _follow(interruption, calls)
+        _follow_calls(interruption, calls)
     elif status != before and interruption.cancelled_at is None:
         if status == InterruptionStatus.RESUMED:
             wake(interruption.run)
@@ -112,7 +114,7 @@ def changed(interruption: Interruption, calls: Sequence[ToolFeedback] | None = N
 def touched(interruption: Interruption) -> None:
     """Follow a change that cannot alter its status, such as a claim."""
     if interruption.run.kind == RunKind.SUBMITTED:
-        _follow(interruption, turns.calls_of(interruption))
+        _follow_calls(interruption, turns.calls_of(interruption))
     Interruption.objects.filter(pk=interruption.pk).update(revision=F("revision") + 1)
     changes.interruptions.announce(interruption.uid)
 
@@ -129,7 +131,7 @@ def _status(interruption: Interruption, calls: Sequence[ToolFeedback]) -> Interr
     return InterruptionStatus.DECIDED if is_decided else InterruptionStatus.PENDING
 
 
-def _follow(interruption: Interruption, calls: Sequence[ToolFeedback]) -> None:
+def _follow_calls(interruption: Interruption, calls: Sequence[ToolFeedback]) -> None:
     """A submission's run is as far as its calls are."""
     if any(call.execution and call.execution.is_at_work for call in calls):
         status = RunStatus.RUNNING

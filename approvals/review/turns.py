@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 import sayso
 from approvals.models import Execution, Feedback, Interruption, InterruptionStatus
-from sayso import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
+from sayso import DecisionSource, ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.graph.checkpoints import Pause, Turn
 from sayso.messages import call_from_json
 
@@ -19,12 +19,12 @@ def standing_executions() -> QuerySet[Execution]:
 
 def interruption_at(checkpoint_id: UUID | str) -> Interruption | None:
     """The pause at a checkpoint."""
-    return next(iter(Interruption.objects.select_related("run").filter(checkpoint_id=checkpoint_id)), None)
+    return next(iter(Interruption.objects.select_related("run__thread").filter(checkpoint_id=checkpoint_id)), None)
 
 
 def at(checkpoint_id: UUID | str) -> Turn:
     """All that is recorded at a checkpoint."""
-    executions = _executions_at(checkpoint_id)
+    executions = executions_at(checkpoint_id)
     interruption = interruption_at(checkpoint_id)
     if interruption is None:
         return Turn(None, executions)
@@ -35,10 +35,11 @@ def at(checkpoint_id: UUID | str) -> Turn:
 
 def calls_of(interruption: Interruption) -> tuple[ToolFeedback, ...]:
     """An interruption's gated calls, each with its execution."""
-    return _calls(interruption, _executions_at(interruption.checkpoint_id))
+    return _calls(interruption, executions_at(interruption.checkpoint_id))
 
 
-def _executions_at(checkpoint_id: UUID | str) -> dict[str, sayso.Execution]:
+def executions_at(checkpoint_id: UUID | str) -> dict[str, sayso.Execution]:
+    """The claims that stand at a checkpoint, by call id."""
     return {row.call_id: execution(row) for row in standing_executions().filter(checkpoint_id=checkpoint_id)}
 
 
@@ -63,6 +64,7 @@ def call(row: Feedback, interruption: Interruption, outcome: sayso.Execution | N
         original_arguments=row.original_arguments,
         decided_by=row.decided_by_id,
         execution=outcome,
+        source=DecisionSource(row.source) if row.source else None,
     )
 
 

@@ -9,9 +9,21 @@ from django.db import transaction
 import sayso
 from approvals.dispatch import changes
 from approvals.errors import NotFailed
-from approvals.models import MOVING, OPEN, UNFINISHED, Account, AuditAction, Checkpoint, Run, RunKind, RunStatus, Thread
+from approvals.models import (
+    MOVING,
+    OPEN,
+    UNFINISHED,
+    Account,
+    AuditAction,
+    Checkpoint,
+    Interruption,
+    Run,
+    RunKind,
+    RunStatus,
+    Thread,
+)
 from approvals.review import access, audit, deciding, executions, interruptions
-from approvals.runs import checkpoints, endings, events, places, registry
+from approvals.runs import checkpoints, endings, events, places, registry, upkeep
 from sayso import START, NodeOutput, RunnableConfig, ToolFeedback, notices
 from sayso.config import new_id
 from sayso.decisions import Answer
@@ -38,10 +50,12 @@ class NewRun:
 
 
 @transaction.atomic
-def start(owner: Account, new: NewRun) -> Run:
+def start(owner: Account, new: NewRun, *, by: Account | None = None) -> Run:
     """Store a run with its first checkpoint, and wake the runner."""
     graph = registry.for_new_run(new.agent)
     thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id or new_id())
+    if by and by != owner:
+        access.note_steering(by, thread)
     if not is_new:
         require_kind(checkpoints.head(thread.pk).run, RunKind.HOSTED)
     head = None if is_new else free_head(thread)
@@ -66,6 +80,7 @@ def branch(by: Account, new: NewRun) -> Run:
         lambda: history.branched(graph, top, None if new.input is None else graph.read_input(new.input)),
         head,
     )
+    access.note_steering(by, source.thread, source.run.requested_by)
     audit.append(AuditAction.BRANCHED, run, by, checkpoint=str(source.id))
     return run
 
@@ -127,7 +142,7 @@ def free_head(thread: Thread, *, to_branch: bool = False) -> Checkpoint:
 @transaction.atomic
 def decide(
     by: Account, interruption_id: str, answers: Sequence[Answer], checked: Mapping[str, Mapping[str, str]] | None = None
-) -> None:
+) -> Interruption:
     """Record decisions. An edit is checked by the tool that will run it.
 
     An external tool has only its schema here, and `checked` has the faults that this found in each call's edit.
@@ -143,7 +158,8 @@ def decide(
             raise InvalidArguments(faults)
         return arguments
 
-    deciding.record(interruption, by, answers, check_edit)
+    deciding.record(upkeep.catch_up(interruption), by, answers, check_edit)
+    return interruption
 
 
 @transaction.atomic
@@ -156,8 +172,8 @@ def settle(by: Account, settlement: Settlement) -> None:
 def resume(by: Account, interruption_id: str, config: RunnableConfig | None = None) -> None:
     """Let a run go on from a pause. A `config` must be that pause's own."""
     interruption = access.interruption(by, interruption_id)
-    access.require_owner(by, interruption.thread, "resume")
-    own = (interruption.thread.name, str(interruption.checkpoint_id))
+    access.require_owner(by, interruption.run.thread, "resume")
+    own = (interruption.run.thread.name, str(interruption.checkpoint_id))
     if config and (config.thread_id, config.checkpoint_id) != own:
         raise StaleCheckpoint("This config is not the interruption's. Send its own `config`, or none.")
     interruptions.resume(interruption, by)
@@ -165,24 +181,11 @@ def resume(by: Account, interruption_id: str, config: RunnableConfig | None = No
 
 @transaction.atomic
 def cancel(by: Account, run_id: str) -> None:
-    """End a run: at once or, if a tool has started, when that reports.
-
-    A failed run keeps its status, but its approvals are voided, so that no retry can use them.
-    """
+    """End a run, unless it is over for good."""
     run = access.run(by, run_id)
     access.require_owner(by, run.thread, "cancel")
-    head = checkpoints.head(run.thread_id)
-    if run.cancel_requested or (run.is_finished and not can_go_on(run, head)):
-        return
-    audit.append(AuditAction.CANCELLED, run, by)
-    if run.kind == RunKind.SUBMITTED:
-        interruptions.void(run.interruptions.get())
-    elif run.status == RunStatus.FAILED:
-        endings.close(run, head, notices.CANCELLED)
-    elif executions.is_claimed(run):
-        Run.objects.filter(pk=run.pk).update(cancel_requested=True)
-    else:
-        endings.cancel(run)
+    if not run.is_finished or can_go_on(run, checkpoints.head(run.thread_id)):
+        endings.ask_to_cancel(run, by)
 
 
 def make_way(by: Account, thread: Thread, run_id: str) -> None:

@@ -3,8 +3,8 @@
 from django.utils import timezone
 
 from approvals.dispatch import changes
-from approvals.models import UNFINISHED, Checkpoint, EventType, Run, RunStatus
-from approvals.review import executions, interruptions, turns
+from approvals.models import UNFINISHED, Account, AuditAction, Checkpoint, EventType, Run, RunKind, RunStatus
+from approvals.review import audit, executions, interruptions, turns
 from approvals.runs import checkpoints, events, places
 from approvals.runs.events import NewEvent
 from sayso import NodeOutput, SaysoError, SchemaValidationFailed, exactjson, notices
@@ -25,6 +25,24 @@ def fail(run: Run, error: Exception) -> None:
     raw_texts = [*map(exactjson.storable, error.raw_texts)] if isinstance(error, SchemaValidationFailed) else None
     end(run, RunStatus.FAILED, [NewEvent(EventType.ERROR, said)], error=said, raw_texts=raw_texts)
     executions.cut_off(run)
+
+
+def ask_to_cancel(run: Run, by: Account | None) -> None:
+    """End a run: at once or, if a tool has started, when that reports.
+
+    A failed run keeps its status, but its approvals are voided, so that no retry can use them.
+    """
+    if run.cancel_requested:
+        return
+    audit.append(AuditAction.CANCELLED, run, by)
+    if run.kind == RunKind.SUBMITTED:
+        interruptions.void(run.interruptions.get())
+    elif run.status == RunStatus.FAILED:
+        close(run, checkpoints.head(run.thread_id), notices.CANCELLED)
+    elif executions.is_claimed(run):
+        Run.objects.filter(pk=run.pk).update(cancel_requested=True)
+    else:
+        cancel(run)
 
 
 def cancel(run: Run) -> None:

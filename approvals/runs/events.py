@@ -60,7 +60,7 @@ def node(output: NodeOutput, checkpoint_id: str) -> NewEvent:
 
 def interruption(checkpoint_id: UUID | str) -> NewEvent:
     """The pause at a checkpoint as it now stands, and as its owner may see it."""
-    rows = Interruption.objects.select_related("run", "thread").filter(checkpoint_id=checkpoint_id)
+    rows = Interruption.objects.select_related("run__thread").filter(checkpoint_id=checkpoint_id)
     return NewEvent(EventType.INTERRUPTION, interruptions.many(list(rows), for_reviewer=False)[0])
 
 

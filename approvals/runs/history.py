@@ -115,7 +115,9 @@ def append_edit(by: Account, thread: Thread, copies: Sequence[sayso.Checkpoint])
         endings.close(head.run, head, notices.ABANDONED)
     checkpoints.append(run, unsaved, after=checkpoints.head(thread.pk).sequence)
     Run.objects.filter(pk=run.pk).update(has_gone_back=True)
-    audit.append(AuditAction.EDITED_STATE, run, by, checkpoint=edited.id, keys=[each.key for each in edited.changes])
+    access.note_steering(by, thread)
+    keys, stored = [each.key for each in edited.changes], unsaved[copies.index(edited)].changes
+    audit.append(AuditAction.EDITED_STATE, run, by, payload=stored, checkpoint=edited.id, keys=keys)
     changes.events.announce(run.uid)
     return edited
 
@@ -138,7 +140,13 @@ def erase(by: Account, thread: Thread) -> None:
     if Execution.objects.filter(checkpoint__thread=thread, still_running=True).exists():
         raise StillRunning("A tool of this thread is still running. Erase it once that has reported.")
     for interruption in thread.interruptions.select_related("run"):
-        audit.append(AuditAction.ERASED, interruption, by, revision=interruption.revision + 1)
+        audit.append(
+            AuditAction.ERASED,
+            interruption,
+            by,
+            revision=interruption.revision + 1,
+            audience=interruption.past_audience,
+        )
         if not interruption.run.is_hosted:
             _forget_answers(interruption.uid)
         changes.interruptions.announce(interruption.uid)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from functools import partial
 from uuid import UUID
@@ -11,12 +11,14 @@ import tenacity
 
 from approvals import database
 from approvals.dispatch import changes
-from approvals.review import executions, interruptions
+from approvals.models import Interruption, InterruptionStatus
+from approvals.review import executions, interruptions, rulebook
+from approvals.review.executions import Unreviewed
 from approvals.runs import endings, events
 from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
 from approvals.runs.gathering import Gathering
-from approvals.runs.leases import Act, Batch, Lease
+from approvals.runs.leases import Act, Batch, Lease, needs_person
 from sayso import (
     END,
     Checkpoint,
@@ -24,11 +26,12 @@ from sayso import (
     NodeOutput,
     SchemaValidationFailed,
     StreamingOutput,
+    ToolCall,
     ToolFeedback,
     ValidationOutput,
 )
 from sayso.callables import spawn
-from sayso.errors import RunLost, Unavailable
+from sayso.errors import RunLost, TurnChanged, Unavailable
 from sayso.graph.checkpoints import Pause
 from sayso.graph.places import Place
 
@@ -49,6 +52,7 @@ class DatabaseJournal:
         self._head = self.position.place.checkpoint
         self._usage = self.position.token_usage
         self._unsaved: list[Unsaved] = []
+        self._screened: dict[tuple[str, str], Unreviewed] = {}
         self._gathering = Gathering()
         self._validating: set[str] = set()
         self._responses: set[str | None] = set()
@@ -91,30 +95,56 @@ class DatabaseJournal:
         """See `Journal`."""
         await self._write()
 
+    async def screen(self, at: Checkpoint, calls: Sequence[ToolCall], gated: Collection[str]) -> list[ToolCall]:
+        """See `Journal`. Each is remembered, so that its claim can go through the rules again."""
+        for call in calls:
+            self._screened[at.id, call.id] = Unreviewed(call.name, call.arguments, at.path, call.name in gated)
+
+        def held() -> list[ToolCall]:
+            book = rulebook.current()
+            return [call for call in calls if self._screened[at.id, call.id].ruling(book, self._run).effect != "allow"]
+
+        return await database.call(held)
+
     async def pause(self, at: Checkpoint, pause: Pause) -> None:
         """See `Journal`."""
-        await self._stop_for_a_person(at, partial(interruptions.add, self._run, at, pause))
+        await self._stop_for_a_person(at, partial(interruptions.add, self._run, at, pause, ungated=self._ungated(at)))
 
     async def ask_anew(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> None:
         """See `Journal`."""
-        await self._stop_for_a_person(at, partial(interruptions.ask_anew, at.id, calls))
+        await self._stop_for_a_person(at, partial(interruptions.ask_anew, at.id, calls, ungated=self._ungated(at)))
 
-    async def _stop_for_a_person(self, at: Checkpoint, store: Callable[[], None]) -> None:
+    def _ungated(self, at: Checkpoint) -> set[str]:
+        return {key[1] for key, call in self._screened.items() if key[0] == at.id and not call.is_gated}
+
+    async def _stop_for_a_person(self, at: Checkpoint, store: Callable[[], Interruption]) -> None:
+        is_waiting = False
+
         def act() -> list[NewEvent]:
-            store()
-            return [events.interruption(at.id)]
+            nonlocal is_waiting
+            is_waiting = store().status != InterruptionStatus.RESUMED
+            return [events.interruption(at.id)] if is_waiting else []
 
+        await self._write(act)
+        if not is_waiting:
+            raise TurnChanged
         if not at.is_parallel:
             self.close()
-        await self._write(act)
 
     async def claim(self, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
         """See `Journal`."""
+        unreviewed, is_claimed = self._screened.pop((checkpoint_id, call_id), None), False
 
-        def act() -> None:
-            executions.claim(self._run, checkpoint_id, call_id, is_delegated=is_delegated)
+        def act() -> list[NewEvent]:
+            nonlocal is_claimed
+            is_claimed = bool(
+                executions.claim(self._run, checkpoint_id, call_id, is_delegated=is_delegated, unreviewed=unreviewed)
+            )
+            return [events.interruption(checkpoint_id)] if not is_claimed and needs_person(checkpoint_id) else []
 
         await self._write(act)
+        if not is_claimed:
+            raise TurnChanged
 
     # An outcome is known nowhere else. Given up, it would look like a crash, and a person might have it run again.
     @tenacity.retry(

@@ -102,12 +102,13 @@ class Lease:
         run = Run.objects.get(pk=self.run.pk)
         if run.cancel_requested and endings.cancel_if_asked(run):
             return
-        if execution.status is ExecutionStatus.UNKNOWN and not run.is_finished and _needs_person(checkpoint_id):
+        if execution.status is ExecutionStatus.UNKNOWN and not run.is_finished and needs_person(checkpoint_id):
             events.append(run, [events.interruption(checkpoint_id)])
         elif run.lease == self.run.lease and run.tries > 1:
             Run.objects.filter(pk=run.pk).update(tries=1)
 
 
-def _needs_person(checkpoint_id: str) -> bool:
+def needs_person(checkpoint_id: str) -> bool:
+    """Whether a pause at this checkpoint waits for one."""
     interruption = turns.interruption_at(checkpoint_id)
     return interruption is not None and interruption.status == InterruptionStatus.PENDING

@@ -3,6 +3,7 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
 from django.http import HttpRequest
 from django.utils.http import url_has_allowed_host_and_scheme
 
@@ -31,3 +32,8 @@ class SignInAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
         # allauth's key includes the Host header, which a guesser could change with each try.
         return str(credentials.get("username", "")).lower()
+
+
+def provider(request: HttpRequest) -> dict[str, str | None]:
+    """For templates: the name of the sign-in provider, if there is one."""
+    return {"provider": settings.SAYSO.oidc_name if settings.SAYSO.oidc_url else None}

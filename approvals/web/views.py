@@ -6,11 +6,11 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from approvals.models import Account, Feedback, Interruption, Run, RunStatus
+from approvals.models import Account, Feedback, Interruption, Role, Run, RunStatus
 from approvals.runs import registry
 
 
@@ -20,12 +20,12 @@ class AdminRequest(HttpRequest):
     user: Account
 
 
-def for_admins(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def for_admins(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Anyone else who is signed in is told so."""
 
     @login_required
     @wraps(view)
-    def guarded(request: HttpRequest, **parameters: Any) -> HttpResponse:
+    def guarded(request: HttpRequest, **parameters: Any) -> HttpResponseBase:
         if isinstance(request.user, Account) and request.user.is_admin:
             return view(request, **parameters)
         return render(request, "403.html", status=403)
@@ -54,6 +54,8 @@ def _lately(table: Any, column: str) -> set[str]:
 @login_required
 def chat(request: HttpRequest) -> HttpResponse:
     """A conversation with a hosted agent."""
+    if isinstance(request.user, Account) and request.user.role == Role.NONE:
+        return render(request, "account/no_role.html", status=403)
     return render(request, "approvals/chat.html", {"agents": registry.hosted().values()})
 
 

@@ -1,19 +1,27 @@
 // Shows text so that nothing in it can hide.
 
 import { h } from "./dom.js";
+import { oddities } from "./oddities.js";
 
-// Control and format characters, but for line breaks, tabs, and the joiners of emoji and of scripts that need them.
-const HIDDEN =
-  /((?![\n\t\u200c\u200d]|\r\n)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|(?<![\p{Extended_Pictographic}\p{Emoji_Modifier}\p{sc=Arabic}\p{M}])[\u200c\u200d])/u;
+const TITLES = { hidden: "An invisible character", alike: "A letter that looks like another" };
 
-/** The text as nodes, with each invisible character spelt as an escape. */
+function spelt(character) {
+  const code = character.codePointAt(0).toString(16).toUpperCase();
+  return code.length > 4 ? `\\u{${code}}` : `\\u${code.padStart(4, "0")}`;
+}
+
+/** The text as nodes, with each character that could mislead spelt as an escape. */
 export function visible(text) {
-  return text.split(HIDDEN).map((part, index) => {
-    if (index % 2 === 0) return part;
-    const code = part.codePointAt(0).toString(16).toUpperCase();
-    const escape = code.length > 4 ? `\\u{${code}}` : `\\u${code.padStart(4, "0")}`;
-    return h("span", { class: "escape", title: "An invisible character" }, escape);
+  let end = 0;
+  const parts = oddities(text).flatMap((odd) => {
+    const before = text.slice(end, odd.at);
+    end = odd.at + odd.text.length;
+    return [
+      before,
+      h("span", { class: `escape ${odd.kind}`, title: TITLES[odd.kind] }, [...odd.text].map(spelt).join("")),
+    ];
   });
+  return [...parts, text.slice(end)];
 }
 
 /** Text is quoted if it is blank, padded, spelt like another type, or in quotes of its own. */

@@ -1,4 +1,4 @@
-// Ages that keep themselves current.
+// Ages and countdowns that keep themselves current.
 
 import { h } from "./dom.js";
 
@@ -16,6 +16,23 @@ function ago(moment) {
 
 export const age = (moment) => h("time", { datetime: moment, title: new Date(moment).toLocaleString() }, ago(moment));
 
-setInterval(() => {
-  for (const time of document.querySelectorAll("time")) time.textContent = ago(time.dateTime);
-}, 20_000);
+function left(moment) {
+  const seconds = Math.max(0, (new Date(moment) - Date.now()) / 1000);
+  const [[unit, size], [smaller, smallSize] = []] = [...UNITS, ["s", 1]].filter(
+    ([, size]) => size === 1 || seconds >= size,
+  );
+  return `${Math.floor(seconds / size)} ${unit}${smaller ? ` ${Math.floor((seconds % size) / smallSize)} ${smaller}` : ""}`;
+}
+
+export const remaining = (moment) =>
+  h("time", { class: "left", datetime: moment, title: new Date(moment).toLocaleString() }, left(moment));
+
+function keepCurrent(selector, word, everyMs) {
+  setInterval(
+    () => document.querySelectorAll(selector).forEach((time) => (time.textContent = word(time.dateTime))),
+    everyMs,
+  );
+}
+
+keepCurrent("time:not(.left)", ago, 20_000);
+keepCurrent("time.left", left, 1000);

@@ -2,11 +2,12 @@
 
 import { h } from "./dom.js";
 import { parse, stringify } from "./exactjson.js";
+import { extent, formatted } from "./formats.js";
 import { sides } from "./sides.js";
 import { block, name, unambiguous, visible } from "./text.js";
 
 /** A value from `exactjson.parse`. Text is shown as it is; anything else is set apart, so 40 and "40" differ. */
-export function value(given) {
+export function value(given, key = "", siblings = new Map()) {
   if (given instanceof Map && given.size) return fields(given);
   if (Array.isArray(given) && given.length) {
     return h(
@@ -16,7 +17,7 @@ export function value(given) {
     );
   }
   if (typeof given !== "string") return h("span", { class: "literal" }, stringify(given));
-  return block(unambiguous(given), "code");
+  return [extent(given), formatted(key, given, siblings) ?? block(unambiguous(given), "code")];
 }
 
 /** How coding agents name the two sides of a change to a file. */
@@ -27,7 +28,7 @@ export function fields(object) {
   const isChange = [OLD, NEW].every((key) => typeof object.get(key) === "string");
   const row = (label, shown) => h("div", {}, h("dt", {}, label), h("dd", {}, shown));
   const field = ([key, member]) => {
-    if (!isChange || (key !== OLD && key !== NEW)) return row(name(key), value(member));
+    if (!isChange || (key !== OLD && key !== NEW)) return row(name(key), value(member, key, object));
     const heading = h("dt", { class: "unseen" }, "Change");
     return key === OLD && row(`${OLD} → ${NEW}`, h("dl", { class: "diff" }, heading, sides(member, object.get(NEW))));
   };

@@ -28,6 +28,7 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     assert "scripted" in demo.log
     demo.kill()
     waiting = ok(sign_in(demo.start("demo")).get("/api/v1/interruptions"))["items"]
+    waiting = [each for each in waiting if each["toolFeedbacks"][0]["approvalsNeeded"] == 1]
     assert sorted(each["toolFeedbacks"][0]["name"] for each in waiting) == [
         "delete_files",
         "issue_refund",
@@ -48,6 +49,16 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     assert "To: office@example.org" in next(sandbox.glob("outbox/*.eml")).read_text()
     with closing(sqlite3.connect(sandbox / "shop.sqlite3")) as shop:
         assert shop.execute("SELECT count(*) FROM customers WHERE NOT active").fetchone() == (3,)
+
+
+def test_the_demo_has_a_rule_of_each_kind(demo):
+    admin = admin_of(demo.start("demo"))
+    assert "Refunded $5.00" in admin.start("Refund 5 on A-1001", agent="support")["result"]
+    assert "no dropping tables" in admin.start("drop table orders", agent="database")["result"]
+    [large] = ok(admin.get("/interruptions", q="A-1004"))["items"]
+    colleague = Client(demo.url, demo.command("addkey", "demo-finance", SAYSO_DATA_DIR="sayso-demo").stdout.strip())
+    assert [ok(each.approve(large))["status"] for each in (admin, colleague)] == ["PENDING", "RESUMED"]
+    assert "Refunded $1200.00" in admin.run_of(large)["result"]
 
 
 def test_the_order_risk_example_asks_a_person_only_about_a_high_risk(demo):
@@ -108,4 +119,4 @@ def test_an_install_outside_the_checkout_runs_the_demo_with_styles(demo, tmp_pat
     assets = re.findall(r'"(/static/[^"]+)"', http.get("/").text)
     assert "/static/approvals/sayso.css" in assets
     assert {http.get(path).status_code for path in assets} == {200}
-    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 5
+    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 6

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from approvals.rules import format
+from approvals.rules.judging import Call, judge
 from tests.support.server import ROOT
 
 EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
@@ -41,6 +43,13 @@ def test_the_readmes_agent_can_be_hosted(own_server, bot, reviewer):
     pause = bot.pause("Refund my order", agent="support")
     reviewer.approve(pause)
     assert bot.run_of(pause)["result"] == "Refunded 40 on A-1001."
+
+
+def test_the_rules_on_their_page_do_what_their_names_say():
+    rules = format.read(re.search(r"```toml\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)[1])
+    calls = [("refund", {"amount": 10}), ("refund", {"amount": 501}), ("run_sql", {"statement": "Drop TABLE t"})]
+    found = [judge(rules, Call(tool=tool, arguments=given, path=["a"], owner="o")) for tool, given in calls]
+    assert [(each.effect, each.rule) for each in found] == [(rule.effect, rule.name) for rule in rules]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -129,9 +129,9 @@ def test_a_wrong_key_runs_nothing(agent, monkeypatch, ledger):
     assert ledger.entries == []
 
 
-def test_a_misspelt_name_does_not_leave_its_tool_open(agent, ledger):
-    with pytest.raises(SaysoError, match=r"refnd.*refund"):
-        agent(gated={"refnd": ""}).run()
+def test_a_wrong_name_does_not_leave_its_tool_open(agent, ledger):
+    with pytest.raises(SaysoError, match=r"pay_back.*refund"):
+        agent(gated={"pay_back": ""}).run()
     assert ledger.entries == []
 
 

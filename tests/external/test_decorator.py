@@ -1,4 +1,7 @@
 import asyncio
+import signal
+import subprocess
+import sys
 from datetime import date
 from decimal import Decimal
 from functools import wraps
@@ -221,3 +224,12 @@ def test_a_coroutine_from_a_plain_function_is_not_taken_for_its_result(client, r
     with pytest.raises(SaysoError, match="async function itself"):
         result()
     assert (reviewer.call_of(pause)["execution"]["status"], done) == ("FAILED", [])
+
+
+def test_ctrl_c_takes_a_blocking_call_out_of_the_inbox(settings, reviewer, thread):
+    program = "import sayso, signal\nsignal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    program += f"@sayso.gate(thread_id={thread!r})\ndef refund(): pass\nrefund()"
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.DEVNULL) as process:
+        pause = reviewer.next_pause(thread)
+        process.send_signal(signal.SIGINT)
+    assert reviewer.again(pause)["status"] == "CANCELLED"

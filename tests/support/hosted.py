@@ -77,6 +77,13 @@ def explode(ctx: ToolContext):
 
 
 @tool
+def connect(password: str, ctx: ToolContext):
+    """Fails with its secret in the error."""
+    ledger(ctx).write("connect", password)
+    raise PermissionError(f"{password} is wrong")
+
+
+@tool
 def odd(ctx: ToolContext):
     """Returns what is not JSON."""
     ledger(ctx).write("odd")
@@ -118,7 +125,7 @@ WAITING = [
     tool(name="hang", timeout_seconds=0.1)(wait),
     tool(name="hang_ungated", timeout_seconds=0.1)(wait),
 ]
-TOOLS = [refund, read, transfer, ship, explode, odd, doubt, poison, *WAITING]
+TOOLS = [refund, read, transfer, ship, explode, connect, odd, doubt, poison, *WAITING]
 GATES = {each.name: "Risky" for each in TOOLS if each is not read and "ungated" not in each.name}
 
 

@@ -15,7 +15,14 @@ from tests.support.ledger import eventually
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "correct horse battery"
-ACCOUNTS = {"bot": "agent", "other-bot": "agent", "first": "reviewer", "second": "reviewer", "boss": "admin"}
+ACCOUNTS = {
+    "bot": "agent",
+    "other-bot": "agent",
+    "first": "reviewer",
+    "second": "reviewer",
+    "third": "reviewer",
+    "boss": "admin",
+}
 
 _MAKE_ACCOUNTS = f"""
 import json, pathlib

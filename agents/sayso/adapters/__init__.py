@@ -4,8 +4,6 @@ The gate is around the tool itself, and asks the server each time. So nothing in
 what it is resumed with, can approve a call or run it twice.
 """
 
-import difflib
-import logging
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -18,8 +16,6 @@ from sayso.react.hooks import Describer, HumanInTheLoopHook
 from sayso.remote.blocking_client import Client, as_async
 from sayso.remote.client import AsyncClient
 from sayso.remote.gating import Passage
-
-logger = logging.getLogger(__name__)
 
 Reviews = Mapping[str, str | Describer]
 """Each gated tool's name, with a description for the reviewer or a function that gives a `Review`."""
@@ -38,24 +34,28 @@ def extra(name: str, packages: str) -> Iterator[None]:
 class Gate:
     """What the adapters share: which tools are gated, how each is shown, and where it is asked."""
 
-    def __init__(self, tools: Reviews, client: Client | AsyncClient | None, timeout_seconds: float | None) -> None:
+    def __init__(
+        self,
+        tools: Reviews,
+        client: Client | AsyncClient | None,
+        timeout_seconds: float | None,
+        optional: Collection[str] = (),
+    ) -> None:
         self._hook = HumanInTheLoopHook(tools)
         self._client = as_async(client)
         self._timeout_seconds = timeout_seconds
-        self._missed: set[str] = set()
+        self._optional = optional
 
     def __contains__(self, name: str) -> bool:
         return name in self._hook.tools
 
     def check_names(self, tools: Collection[str]) -> None:
-        """A misspelt name would leave its tool open. One that is like no other may be a tool that comes and goes."""
-        ungated = {name.lower(): name for name in tools if name not in self}
-        for name in self._hook.tools.keys() - tools:
-            if alike := difflib.get_close_matches(name.strip().lower(), ungated, n=1, cutoff=0.8):
-                raise InvalidDefinition(f'"{name}" is gated, but the tool is called "{ungated[alike[0]]}".')
-            if name not in self._missed:
-                self._missed.add(name)
-                logger.warning('"%s" is gated, but the tools are: %s.', name, ", ".join(tools))
+        """A wrong name would leave its tool open."""
+        if missing := sorted(self._hook.tools.keys() - {*tools, *self._optional}):
+            raise InvalidDefinition(
+                f'"{missing[0]}" is gated, but the tools are: {", ".join(tools) or "none"}. '
+                "If it is only sometimes there, list it in optional=."
+            )
 
     async def passage(
         self, call: ToolCall, schema: Mapping[str, Any], purpose: str | None, thread_id: str, **fields: Any

@@ -1,6 +1,6 @@
 """LangChain's `create_agent`, and LangGraph's `ToolNode`."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any
 
 from pydantic import BaseModel, Field, create_model
@@ -42,8 +42,9 @@ class SaysoMiddleware(AgentMiddleware[Any, Any]):
         client: Client | AsyncClient | None = None,
         timeout_seconds: float | None = None,
         pause: bool = False,
+        optional: Collection[str] = (),
     ) -> None:
-        self._gate = Gate(tools, client, timeout_seconds)
+        self._gate = Gate(tools, client, timeout_seconds, optional)
         self._agent = agent
         self._pauses = pause
 

@@ -1,7 +1,7 @@
 """Pydantic AI."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -40,8 +40,9 @@ class SaysoGate(AbstractCapability[Any]):
         client: Client | AsyncClient | None = None,
         timeout_seconds: float | None = None,
         pause: bool = False,
+        optional: Collection[str] = (),
     ) -> None:
-        self._gate = Gate(tools, client, timeout_seconds)
+        self._gate = Gate(tools, client, timeout_seconds, optional)
         self._pauses = pause
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:

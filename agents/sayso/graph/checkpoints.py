@@ -157,9 +157,10 @@ class Pause:
         return next((call for call in self.tool_feedbacks if call.id == call_id), None)
 
     def with_calls(self, changed: Iterable[ToolFeedback]) -> "Pause":
-        """The pause with these in place of the calls that have their ids."""
+        """The pause with these in place of the calls that have their ids, gated or not."""
         calls = {call.id: call for call in (*self.tool_feedbacks, *changed)}
-        return replace(self, tool_feedbacks=tuple(calls.values()))
+        ungated = tuple(call for call in self.tools_automatically_approved if call.id not in calls)
+        return replace(self, tool_feedbacks=tuple(calls.values()), tools_automatically_approved=ungated)
 
     def with_executions(self, executions: Mapping[str, Execution]) -> "Pause":
         """The pause with each call's execution beside it."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -16,6 +16,7 @@ from sayso.graph.checkpoints import Checkpoint, Origin, Pause
 from sayso.graph.definition import Graph
 from sayso.graph.memory_thread import MemoryThread, Runner
 from sayso.graph.places import Place, closing
+from sayso.messages import ToolCall
 from sayso.outputs import StateSnapshot
 
 
@@ -135,6 +136,9 @@ class _Journal:
 
     async def commit(self) -> None:
         """`add` has stored everything."""
+
+    async def screen(self, at: Checkpoint, calls: Sequence[ToolCall], gated: Collection[str]) -> list[ToolCall]:
+        return [call for call in calls if call.name in gated]
 
     async def pause(self, at: Checkpoint, pause: Pause) -> None:
         with self._held() as thread:

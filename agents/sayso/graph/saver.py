@@ -1,6 +1,6 @@
 """What the runtime needs of a store."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -8,6 +8,7 @@ from sayso.config import RunnableConfig
 from sayso.feedback import Execution, ToolFeedback
 from sayso.graph.checkpoints import Checkpoint, Pause
 from sayso.graph.places import Place
+from sayso.messages import ToolCall
 from sayso.outputs import NodeOutput, StateSnapshot
 from sayso.usage import Usage
 
@@ -34,6 +35,7 @@ class Journal(Protocol):
     Once the run is cancelled or taken over, every write but `report` raises `RunLost`.
     Every async write also commits the checkpoints added before it.
     A write that leaves a call to a person also gives the run up, unless its checkpoint is parallel.
+    A store may have rules. If they leave no person to ask, or stop a claim, the write commits and raises `TurnChanged`.
     """
 
     position: Position
@@ -44,11 +46,14 @@ class Journal(Protocol):
     async def commit(self) -> None:
         """Store the checkpoints added so far."""
 
+    async def screen(self, at: Checkpoint, calls: Sequence[ToolCall], gated: Collection[str]) -> list[ToolCall]:
+        """The calls that need an interruption. Without rules, they are those of the tools in `gated`."""
+
     async def pause(self, at: Checkpoint, pause: Pause) -> None:
         """Store an interruption."""
 
     async def ask_anew(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> None:
-        """Put these, undecided, in place of approved calls of an interruption."""
+        """Put these, undecided, in place of calls of an interruption that were approved, or needed no approval."""
 
     async def claim(self, checkpoint_id: str, call_id: str, *, is_delegated: bool = False) -> None:
         """Record that a call is about to start. Raises if it has started before, or is gated and not approved."""

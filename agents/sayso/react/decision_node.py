@@ -17,6 +17,7 @@ from sayso.graph.state import OverAllState
 from sayso.messages import ToolCall, UserMessage
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.react.model_node import PROPOSAL
+from sayso.react.rereading import as_recorded
 from sayso.signatures import Form
 from sayso.structured.reading import Unfit
 from sayso.structured.spec import Structured
@@ -57,6 +58,9 @@ class DecisionNode:
 
     async def run(self, step: Step) -> NodeResult | Pause:
         """See `Node`."""
+        return await as_recorded(self._attempt, step)
+
+    async def _attempt(self, step: Step) -> NodeResult | Pause:
         feedback = step.turn.feedback_on(CALL_ID)
         if feedback is None:
             return await self._ask(step)

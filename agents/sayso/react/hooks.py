@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import astuple
 from typing import Any
 
-from sayso import callables, exactjson
+from sayso import callables, exactjson, masking
 from sayso.contexts import ToolContext
 from sayso.errors import InvalidDefinition, describe
 from sayso.feedback import Fact, Review
@@ -75,7 +75,9 @@ class HumanInTheLoopHook(Hook):
             return _text(review.description), _facts(review)
         except Exception as error:
             # A look-up that is down, or hangs, must neither open the gate nor stop a person from deciding.
-            logger.warning("The review of %s could not be prepared", call.name, exc_info=error)
+            logger.warning(
+                "The review of %s could not be prepared\n%s", call.name, masking.trace(error, call.arguments)
+            )
             return "", (Fact("Facts could not be loaded", _text(describe(error))),)
 
 

@@ -14,6 +14,7 @@ from sayso.graph.definition import NodeResult, Step
 from sayso.messages import ToolCall, open_calls
 from sayso.react.execution import delegate, run_once
 from sayso.react.hooks import HumanInTheLoopHook
+from sayso.react.rereading import as_recorded
 from sayso.tools import Tool
 
 GONE_BACK = Fact("Asked anew", "The thread was branched or edited, so this call may already have run once.")
@@ -32,14 +33,12 @@ class ToolNode:
 
     async def run(self, step: Step) -> NodeResult | Pause | Waiting:
         """See `Node`."""
-        calls = open_calls(step.checkpoint.state["messages"])
-        pause = step.turn.pause
-        if pause is None and (pause := await self._gate(calls, step)):
-            await step.journal.pause(step.checkpoint, pause)
-            return pause
-        if pause and (changed := [anew for call in pause.tool_feedbacks if (anew := self._asked_anew(call))]):
-            await step.journal.ask_anew(step.checkpoint, changed)
-            return pause.with_calls(changed)
+        return await as_recorded(self._attempt, step)
+
+    async def _attempt(self, step: Step) -> NodeResult | Pause | Waiting:
+        calls, pause = open_calls(step.checkpoint.state["messages"]), step.turn.pause
+        if asking := await self._gate(calls, step):
+            return asking
         plans = [self._plan(call, step) for call in calls]
         executions = dict(step.turn.executions)
         results = []
@@ -63,19 +62,23 @@ class ToolNode:
         return NodeResult({"messages": results}, tuple(results))
 
     async def _gate(self, calls: list[ToolCall], step: Step) -> Pause | None:
-        """The pause that this turn needs. An invalid call is left out: it goes back to the model."""
-        if not any(call.name in self._gates for call in calls):
+        """Store the pause that this turn needs, if any. An invalid call is left out: it goes back to the model."""
+        turn, earlier = step.turn, step.turn.pause
+        unasked = (call for call in calls if call.id not in turn.executions and not turn.feedback_on(call.id))
+        valid = [call for call in map(self._checked, unasked) if isinstance(call, ToolCall)]
+        held = await step.journal.screen(step.checkpoint, valid, self._gates) if valid else []
+        pause = earlier or Pause(new_id(), TOOL_NODE, (), tuple(valid))
+        asked = [anew for call in pause.tool_feedbacks if (anew := self._asked_anew(call))]
+        asked += [await self._feedback(call, pause.id, step) for call in held]
+        if not asked:
             return None
-        pause_id = new_id()
-        unstarted = [self._checked(call) for call in calls if call.id not in step.turn.executions]
-        valid = [call for call in unstarted if isinstance(call, ToolCall)]
-        gated = [await self._feedback(call, pause_id, step) for call in valid if call.name in self._gates]
-        ungated = [call for call in valid if call.name not in self._gates]
-        return Pause(pause_id, TOOL_NODE, tuple(gated), tuple(ungated)) if gated else None
+        pause = pause.with_calls(asked)
+        await (step.journal.ask_anew(step.checkpoint, asked) if earlier else step.journal.pause(step.checkpoint, pause))
+        return pause
 
     async def _feedback(self, call: ToolCall, pause_id: str, step: Step) -> ToolFeedback:
-        tool = self._tools[call.name]
-        description, facts = await self._gates[call.name].review(call, _context(step, call, None))
+        tool, gate = self._tools[call.name], self._gates.get(call.name)
+        description, facts = await gate.review(call, _context(step, call, None)) if gate else ("", ())
         return ToolFeedback(
             call.id,
             call.name,
@@ -128,9 +131,7 @@ class ToolNode:
             return shown or (call if isinstance(checked, str) else checked)
         if isinstance(checked, str):
             return checked
-        # The code may have changed during the pause: a new gate, or a new default that no reviewer saw.
-        if call.name in self._gates and feedback is None:
-            return notices.AGENT_CHANGED
+        # The code may have changed during the pause, as by a new default that no reviewer saw.
         if step.turn.pause and not (shown and exactjson.same(checked.arguments, shown.arguments)):
             return notices.AGENT_CHANGED
         return shown or checked

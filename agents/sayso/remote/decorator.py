@@ -79,7 +79,10 @@ class _Gated:
         parameters = self._signature.parameters
         self._contexts = [name for name, each in parameters.items() if is_context(each.annotation)]
         self._hidden = {*options.hidden, *self._contexts, *({"self", "cls"} & set(list(parameters)[:1]))}
-        self._tool = Tool(_shown(function, self._hidden))
+        try:
+            self._tool = Tool(_shown(function, self._hidden))
+        except InvalidDefinition as error:
+            raise InvalidDefinition(f"{error} If a parameter is a framework's context, name it in hidden=.") from error
         self._hook = HumanInTheLoopHook({self._tool.name: options.describe or options.review})
         self._client: AsyncClient | None = None
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from sayso import blocking, exactjson, notices
 from sayso.errors import Conflict, InvalidArguments, OutcomeUnknown, SaysoError, Unavailable
-from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, ToolFeedback
+from sayso.feedback import DecisionSource, Execution, ExecutionStatus, FeedbackResult, ToolFeedback
 from sayso.messages import Message, to_json
 from sayso.remote.client import AsyncClient
 from sayso.remote.permits import PARTING_SECONDS, Permit
@@ -68,8 +68,14 @@ class Passage:
     def run(self, tool: Callable[[Permit], T]) -> T | Verdict:
         """What the tool gives, if it may run. After `OutcomeUnknown`, a person's word is waited for."""
         while True:
-            self._pause_if_pending(blocking.run(self.look()))
-            if isinstance(permit := blocking.run(self.permit()), Verdict):
+            try:
+                self._pause_if_pending(blocking.run(self.look()))
+                permit = blocking.run(self.permit())
+            except KeyboardInterrupt:
+                # The process may end before the cancelled wait has seen to this.
+                blocking.run(self._leave())
+                raise
+            if isinstance(permit, Verdict):
                 return permit
             with suppress(OutcomeUnknown):
                 try:
@@ -137,10 +143,13 @@ class Passage:
         try:
             yield
         except asyncio.CancelledError:
-            # With a replay key, whoever takes the work up again will want the answer.
-            if not self.replay_key:
-                await self.withdraw()
+            await self._leave()
             raise
+
+    async def _leave(self) -> None:
+        # With a replay key, whoever takes the work up again will want the answer.
+        if not self.replay_key:
+            await self.withdraw()
 
     async def withdraw(self) -> None:
         """Take the call out of the inbox, if the server can be reached."""
@@ -183,7 +192,7 @@ def _verdict(seen: Interruption) -> Verdict | None:
     """For a call that was rejected, or has its outcome."""
     call = seen.tool_feedbacks[0].read(seen.id)
     if call.result is FeedbackResult.REJECTED:
-        return Verdict(notices.decision(call) or "", "REJECTED")
+        return Verdict(notices.decision(call) or "", "EXPIRED" if call.source is DecisionSource.EXPIRY else "REJECTED")
     if call.execution and call.execution.status in (ExecutionStatus.SUCCEEDED, ExecutionStatus.FAILED):
         return Verdict(notices.result(call, call.execution), "ALREADY_CLAIMED", call.execution)
     return None

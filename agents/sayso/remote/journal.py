@@ -1,16 +1,17 @@
 """The journal of a run that this process carries and a server stores."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from uuid import UUID, uuid4
 
 from sayso import blocking, exactjson
-from sayso.errors import Cancelled, NotFound, RunLost, SaysoError, Unavailable, describe
+from sayso.errors import Cancelled, NotFound, RunLost, SaysoError, TurnChanged, Unavailable, describe
 from sayso.feedback import Execution, ToolFeedback
 from sayso.graph.checkpoints import Checkpoint, Pause
 from sayso.graph.places import Place
 from sayso.graph.saver import Position
+from sayso.messages import ToolCall
 from sayso.outputs import NodeOutput
 from sayso.remote import wire
 from sayso.remote.client import reportable
@@ -40,6 +41,10 @@ class RemoteJournal:
     async def commit(self) -> None:
         """See `Journal`."""
         await self._write(None)
+
+    async def screen(self, at: Checkpoint, calls: Sequence[ToolCall], gated: Collection[str]) -> list[ToolCall]:
+        """See `Journal`. The server's rules see only the calls that an external agent puts to it."""
+        return [call for call in calls if call.name in gated]
 
     async def pause(self, at: Checkpoint, pause: Pause) -> None:
         """See `Journal`."""
@@ -122,10 +127,12 @@ class RemoteJournal:
                 while len(batch) > wire.MAX_CHECKPOINTS:
                     await self._thread.write(batch[: wire.MAX_CHECKPOINTS], None)
                     del batch[: wire.MAX_CHECKPOINTS]
-                await self._thread.write(batch, act)
+                has_changed = await self._thread.write(batch, act)
             except BaseException as error:
                 self._fault = error
                 raise
+            if has_changed:
+                raise TurnChanged
             if is_last:
                 self._close()
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from sayso import exactjson
-from sayso.feedback import Execution, ExecutionStatus, Fact, FeedbackResult, ToolFeedback
+from sayso.feedback import DecisionSource, Execution, ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.remote.wire import Wire
 
 RunStatus = Literal["PENDING", "RUNNING", "VALIDATING", "INTERRUPTED", "COMPLETED", "FAILED", "CANCELLED"]
@@ -38,6 +38,10 @@ class Call(Wire):
     version: int
     result: FeedbackResult | None
     reason: str | None
+    source: DecisionSource | None
+    rule: str | None
+    approvals_needed: int
+    expires_at: datetime | None
     notice: str | None
     execution: Outcome | None
 
@@ -46,6 +50,7 @@ class Call(Wire):
         is_edited = self.result is FeedbackResult.EDITED or not exactjson.same(self.original_arguments, self.arguments)
         return ToolFeedback(
             **{name: getattr(self, name) for name in ("id", "name", "arguments", "result", "description", "reason")},
+            source=self.source,
             interruption_id=interruption_id,
             facts=tuple(self.facts),
             schema=self.json_schema,

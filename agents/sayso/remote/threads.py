@@ -56,8 +56,8 @@ class RemoteThread:
 
     async def write(
         self, checkpoints: Sequence[wire.SavedCheckpoint], act: wire.Act | None, *, branch: bool = False
-    ) -> None:
-        """Commit these together. With neither checkpoints nor an act, it renews the lease."""
+    ) -> bool:
+        """Commit these together; with neither, renew the lease. Gives whether the rules have changed the turn."""
         write = wire.Write(
             checkpoints=checkpoints,
             head_id=self._head_id,
@@ -66,9 +66,10 @@ class RemoteThread:
             lease_seconds=self.lease_seconds,
             act=act,
         )
-        await self._connection.post(f"{self._path}/checkpoints", write, once=bool(checkpoints or act))
+        answer = await self._connection.post(f"{self._path}/checkpoints", write, once=bool(checkpoints or act))
         if checkpoints:
             self._head_id = checkpoints[-1].id
+        return bool(answer["hasTurnChanged"])
 
     async def report(self, report: wire.Report) -> None:
         """An outcome is known nowhere else, so this tries for as long as it takes."""

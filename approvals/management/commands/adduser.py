@@ -17,7 +17,12 @@ class Command(SaysoCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
-        parser.add_argument("--role", required=True, type=lambda role: role.strip().lower(), choices=Role.values)
+        parser.add_argument(
+            "--role",
+            required=True,
+            type=lambda role: role.strip().lower(),
+            choices=[each.value for each in Role if each != Role.NONE],
+        )
         parser.add_argument("--group", action="append", default=[], help="a group to join; may be repeated")
         passwords.add_option(parser)
 

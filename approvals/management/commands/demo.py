@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -9,11 +10,13 @@ from django.conf import settings
 from approvals import database
 from approvals.management.commands import serve
 from approvals.models import MOVING, UNFINISHED, Account, Role, Run
-from approvals.review import accounts
+from approvals.review import accounts, rulebook
 from approvals.runs import actions
 
 ADMIN = "demo"
 OWNER = "demo-agent"
+COLLEAGUES = {"demo-finance": "finance", "demo-director": "directors"}
+LARGE_REFUND = ("support", "Refund 1200 dollars on order A-1004")
 SEEDING_SECONDS = 5
 
 
@@ -30,12 +33,16 @@ class Command(serve.Command):
 
         self.notes = [f"  Model     {setup.MODEL_NOTE}", f"  Sandbox   {sandbox.folder()} (all that the tools touch)"]
         password = settings.SAYSO.kept_secret("demo-password", random_bytes=8)
-        admin = _account(ADMIN, Role.ADMIN, password)
+        admin = _account(ADMIN, Role.ADMIN, password, "finance")
+        for name, group in COLLEAGUES.items():
+            _account(name, Role.REVIEWER, password, group)
+        if rulebook.latest() is None:
+            rulebook.replace(Path(__file__).with_name("demo_rules.toml").read_text())
         self.password = password if admin.check_password(password) else "(the one that you set)"
         owner = _account(OWNER, Role.AGENT, None)
         if not Run.objects.filter(thread__owner=owner, status__in=UNFINISHED).exists():
             sandbox.reset()
-            for agent, request in REQUESTS:
+            for agent, request in [*REQUESTS, LARGE_REFUND]:
                 actions.start(owner, actions.NewRun(agent=agent, input=request))
 
     async def when_started(self) -> None:
@@ -44,13 +51,16 @@ class Command(serve.Command):
                 while await database.call(Run.objects.filter(status__in=MOVING).exists):  # noqa: ASYNC110
                     await asyncio.sleep(0.05)
         self.say(
-            f"Sayso is at {self.address}",
+            f"Sayso is at {settings.SAYSO.address}",
             f"  Username  {ADMIN}",
             f"  Password  {self.password}",
+            f"  Others    {' and '.join(COLLEAGUES)} review too, with the demo's password. A large refund needs two",
             *self.notes,
             "Press Ctrl-C to stop.",
         )
 
 
-def _account(name: str, role: Role, password: str | None) -> Account:
-    return Account.objects.filter(username__iexact=name).first() or accounts.add(name, role, password=password)
+def _account(name: str, role: Role, password: str | None, *groups: str) -> Account:
+    return Account.objects.filter(username__iexact=name).first() or accounts.add(
+        name, role, password=password, groups=groups
+    )

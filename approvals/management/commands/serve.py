@@ -28,7 +28,7 @@ class Command(SaysoCommand):
         store.prepare(to_serve=True)
         self.before_serving()
         bound, port = listener.getsockname()[:2]
-        self.address = settings.SAYSO.origin or f"http://{f'[{bound}]' if ':' in bound else bound}:{port}"
+        settings.SAYSO.serve_at(f"http://{f'[{bound}]' if ':' in bound else bound}:{port}")
         server.run(listener, self.when_started)
 
     def before_serving(self) -> None:
@@ -38,7 +38,7 @@ class Command(SaysoCommand):
         """The runner is at work, and requests are about to be taken."""
         has_accounts = await database.call(Account.objects.exists)
         self.say(
-            f"Sayso is at {self.address}",
+            f"Sayso is at {settings.SAYSO.address}",
             f"  Agents  {', '.join(registry.hosted()) or 'none: name them in SAYSO_AGENTS'}",
             f"  Data    {settings.SAYSO.data_dir}",
             "Press Ctrl-C to stop." if has_accounts else "There is no account yet: sayso adduser NAME --role admin",

@@ -6,9 +6,11 @@ import { FORMS } from "./forms.js";
 import { drawNote, noteBox } from "./note.js";
 import { request, timeline } from "./record.js";
 import { callPill, isUndecided, isUnknown } from "./status.js";
+import { hasApproved, obstacle, terms } from "./terms.js";
 
 export class Card {
   #heading = h("header", { class: "line" });
+  #terms = h("div", { class: "stack tight why" });
   #request = h("div", { class: "body" });
   #note = noteBox();
   #timeline = h("div");
@@ -25,6 +27,7 @@ export class Card {
     this.pane = pane;
     const parts = [
       this.#heading,
+      this.#terms,
       this.#request,
       this.#note,
       this.#timeline,
@@ -42,9 +45,19 @@ export class Card {
   /** Gives whether anything moved. An open form is never redrawn, whatever has happened to its call. */
   update(call, interruption) {
     [this.call, this.interruption] = [call, interruption];
-    const standing = [call.version, call.result, call.execution, interruption.status, interruption.runEnd?.status];
+    const standing = [
+      call.version,
+      call.result,
+      call.execution,
+      interruption.status,
+      interruption.runEnd?.status,
+      call.review,
+      call.expiresAt,
+      call.rule,
+    ];
     this.element.ariaLabel = call.name;
     refill(this.#heading, standing, () => [h("h3", {}, name(call.name)), callPill(call, interruption)]);
+    refill(this.#terms, standing, () => terms(call, interruption));
     refill(this.#request, call.version, () => request(call, interruption));
     drawNote(this.#note, call);
     const hasMoved = refill(this.#timeline, standing, () => timeline(call, interruption));
@@ -54,12 +67,26 @@ export class Card {
   }
 
   #allows(action) {
-    return action === "settle" ? isUnknown(this.call) : isUndecided(this.call, this.interruption);
+    if (action === "settle") return isUnknown(this.call);
+    return (
+      isUndecided(this.call, this.interruption) &&
+      !obstacle(this.call) &&
+      !(action === "approve" && hasApproved(this.call))
+    );
+  }
+
+  /** Why a call that waits takes no approval from this reviewer. */
+  get #hindrance() {
+    if (!isUndecided(this.call, this.interruption)) return null;
+    return (
+      obstacle(this.call) ?? (hasApproved(this.call) ? "You have approved this. It waits for someone else." : null)
+    );
   }
 
   #drawControls() {
     const offered = this.#open ? [] : BUTTONS.filter(([action]) => this.#allows(action));
-    refill(this.#buttons, offered, () =>
+    refill(this.#buttons, [offered, this.#hindrance], () => [
+      this.#hindrance && h("p", { class: "muted" }, this.#hindrance),
       offered.map(([action, label, tone]) =>
         h(
           "button",
@@ -68,7 +95,7 @@ export class Card {
           h("kbd", { "aria-hidden": "true" }, action[0]),
         ),
       ),
-    );
+    ]);
     if (!this.#open) return;
     const isStale = !this.#allows(this.#open.action) || this.#open.version !== this.call.version;
     this.#open.button.disabled = isStale;
@@ -80,7 +107,9 @@ export class Card {
   act(action) {
     if (!this.#allows(action))
       return toast(
-        action === "settle" ? "This call has no unknown outcome." : "This call is no longer waiting for a decision.",
+        action === "settle"
+          ? "This call has no unknown outcome."
+          : (this.#hindrance ?? "This call is no longer waiting for a decision."),
       );
     if (this.#isSending || !this.pane.isSteady()) return;
     if (action !== "approve") return this.#openForm(action);

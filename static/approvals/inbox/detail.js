@@ -33,14 +33,18 @@ export class Detail {
         ".",
       );
     else this.#note("Loading…");
+    if (!this.pane) this.paneOptions.socket.view(null);
     if (known) this.take(known);
     this.refresh();
   }
 
   take(interruption) {
-    this.#withDrafts.get(interruption.id)?.update(interruption);
+    const drafted = this.#withDrafts.get(interruption.id);
+    if (drafted?.cards.length >= interruption.toolFeedbacks.length) drafted.update(interruption);
+    else this.#withDrafts.delete(interruption.id);
     if (interruption.id !== this.id) return;
-    if (this.pane) return this.pane.update(interruption);
+    // A change of rules can add a call to it.
+    if (this.pane?.cards.length >= interruption.toolFeedbacks.length) return this.pane.update(interruption);
     this.pane = new Pane(interruption, this.paneOptions);
     this.#show();
   }
@@ -49,7 +53,9 @@ export class Detail {
     this.#withDrafts.delete(id);
     if (id !== this.id) return;
     this.pane = null;
-    this.#note("There is no such interruption. An admin may have erased its thread.");
+    this.#note(
+      "This is not here for you. An edit or a rule may have sent it to other reviewers, or an admin may have erased its thread.",
+    );
   }
 
   /** Reads the open interruption again, as it may have changed while the socket was down. */
@@ -68,9 +74,16 @@ export class Detail {
     }
   }
 
+  /** Lets colleagues see that this is open. */
+  sayWhere() {
+    if (this.pane) this.paneOptions.socket.view(this.id);
+  }
+
   #show() {
     fill(byId("detail"), this.pane.element).scrollTop = 0;
     this.pane.unsettle();
+    this.pane.showCompany([]);
+    this.sayWhere();
   }
 
   #note(...content) {

@@ -3,7 +3,7 @@
 import { byId } from "../dom.js";
 
 const SETTING = "sayso.shortcuts";
-const TYPING = "textarea, select, input:not([name=view]), form.draft *";
+const TYPING = "textarea, select, input:not([name=view], #list *), form.draft *";
 
 export function listenForKeys(shortcuts) {
   const useKeys = byId("use-keys");

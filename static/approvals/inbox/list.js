@@ -4,7 +4,7 @@ import { byId, h, refill } from "../dom.js";
 import { name, path } from "../text.js";
 import { age } from "../time.js";
 import { gist } from "../values.js";
-import { pills, title } from "./status.js";
+import { isUndecided, pills, title } from "./status.js";
 
 const EMPTY = {
   waiting: "Nothing is waiting. New calls appear here by themselves.",
@@ -14,8 +14,9 @@ const EMPTY = {
 };
 
 const rows = new Map();
+const canTick = (interruption) => interruption.toolFeedbacks.some((call) => isUndecided(call, interruption));
 
-export function drawList(listing, selectedId) {
+export function drawList(listing, selectedId, ticked) {
   const list = byId("list");
   const items = listing.items;
   const shown = new Set(items.map((each) => each.id));
@@ -27,14 +28,27 @@ export function drawList(listing, selectedId) {
   let following = list.firstElementChild;
   for (const item of items) {
     if (!rows.has(item.id))
-      rows.set(item.id, h("li", {}, h("a", { href: `/interruptions/${item.id}`, "data-id": item.id })));
+      rows.set(
+        item.id,
+        h(
+          "li",
+          {},
+          h("a", { href: `/interruptions/${item.id}`, "data-id": item.id }),
+          h("input", { type: "checkbox", value: item.id, "aria-label": `Select ${title(item)}` }),
+        ),
+      );
     const row = rows.get(item.id);
     if (row === following) following = row.nextElementSibling;
     else list.insertBefore(row, following);
-    refill(row.firstChild, item.revision, () => summary(item));
+    refill(row.firstChild, [item.revision, item.toolFeedbacks.map((call) => call.review)], () => summary(item));
+    row.lastChild.hidden = !canTick(item);
+    row.lastChild.checked = ticked.has(item.id);
     row.firstChild.ariaCurrent = item.id === selectedId ? "true" : null;
   }
   byId("list-note").textContent = listing.error ?? (items.length ? "" : emptyNote(listing));
+  for (const id of ticked) if (listing.isLoaded && (!shown.has(id) || rows.get(id).lastChild.hidden)) ticked.delete(id);
+  byId("ticked").hidden = !ticked.size;
+  byId("ticked-count").textContent = `${ticked.size} selected`;
   byId("more").hidden = !listing.hasMore;
 }
 

@@ -59,8 +59,8 @@ export class Listing {
     return interruption ? items.find((each) => (each.number - interruption.number) * direction > 0) : this.items[0];
   }
 
-  knows(id) {
-    return this.#revisions.has(id);
+  isWaiting({ id }) {
+    return this.#waiting.has(id);
   }
 
   takeSnapshot({ interruptions, pending }) {

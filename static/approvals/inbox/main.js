@@ -1,15 +1,20 @@
 // Joins the socket, the list, the open interruption and the address bar.
 
 import { byId, fill, h, toast } from "../dom.js";
+import { alertOf, offerAlerts } from "./alerts.js";
 import { Detail } from "./detail.js";
+import { drawElsewhere } from "./elsewhere.js";
 import { listenForKeys } from "./keys.js";
 import { drawList, rowLink } from "./list.js";
 import { Listing } from "./listing.js";
 import { Socket } from "./socket.js";
 import { title } from "./status.js";
+import { decideTogether, MAX_TOGETHER } from "./together.js";
 
 const form = byId("filters");
-const listing = new Listing(() => drawList(listing, detail.id));
+const ticked = new Set();
+const draw = () => drawList(listing, detail.id, ticked);
+const listing = new Listing(draw);
 const socket = new Socket({ onMessage, onState });
 const detail = new Detail({ socket, onBack: close, onNext: () => move(1) });
 
@@ -17,16 +22,20 @@ function onMessage(message) {
   if (message.type === "snapshot") {
     listing.takeSnapshot(message);
     detail.refresh();
+    detail.sayWhere();
   } else if (message.type === "interruption") {
     const { interruption } = message;
-    const isNew = !listing.knows(interruption.id) && interruption.status === "PENDING";
+    const isNew = !listing.isWaiting(interruption) && interruption.status === "PENDING";
     listing.takeChange(interruption);
     detail.take(interruption);
     if (isNew) byId("arrivals").textContent = `New: ${title(interruption)}. ${message.pending} waiting.`;
+    if (isNew) alertOf(interruption, open);
   } else if (message.type === "removed") {
     listing.takeChange({ ...message, status: "REMOVED" });
     detail.remove(message.id);
+    drawElsewhere(listing.filters.view === "history");
   } else {
+    if (message.type === "viewers" && message.id === detail.id) detail.pane?.showCompany(message.names);
     return;
   }
   byId("pending").textContent = message.pending.toLocaleString();
@@ -50,7 +59,7 @@ function show(id) {
     id,
     listing.items.find((each) => each.id === id),
   );
-  drawList(listing, id);
+  draw();
 }
 
 function open(id) {
@@ -80,6 +89,18 @@ function move(step) {
 function applyFilters() {
   listing.filter(Object.fromEntries(new FormData(form)));
   history.replaceState(null, "", address(detail.id));
+  drawElsewhere(listing.filters.view === "history");
+}
+
+function tick(id) {
+  if (!ticked.delete(id) && id)
+    ticked.size < MAX_TOGETHER ? ticked.add(id) : toast(`Up to ${MAX_TOGETHER} can be decided together.`);
+  draw();
+}
+
+function reviewTicked() {
+  const chosen = listing.items.filter((each) => ticked.has(each.id));
+  if (chosen.length) decideTogether(chosen, socket, (id) => (ticked.delete(id), draw()));
 }
 
 function showView(view) {
@@ -92,6 +113,7 @@ function followAddress() {
   form.reset();
   for (const name of ["view", "q", "agent", "tool"]) if (query.has(name)) form.elements[name].value = query.get(name);
   listing.filter({ agent: "", tool: "", ...Object.fromEntries(new FormData(form)) });
+  drawElsewhere(listing.filters.view === "history");
   show(location.pathname.match(/^\/interruptions\/([\w-]+)/)?.[1] ?? null);
 }
 
@@ -107,6 +129,9 @@ byId("list").addEventListener("click", (event) => {
   event.preventDefault();
   open(link.dataset.id);
 });
+byId("list").addEventListener("change", (event) => tick(event.target.value));
+byId("review-ticked").addEventListener("click", reviewTicked);
+byId("clear-ticked").addEventListener("click", () => (ticked.clear(), draw()));
 byId("more").addEventListener("click", () => listing.more());
 byId("show-help").addEventListener("click", () => byId("help").showModal());
 addEventListener("popstate", followAddress);
@@ -120,6 +145,8 @@ listenForKeys({
   e: () => detail.pane?.act("edit"),
   r: () => detail.pane?.act("reject"),
   s: () => detail.pane?.act("settle"),
+  x: () => tick(detail.id),
+  t: reviewTicked,
   l: () => detail.pane?.copyLink(),
   1: () => showView("waiting"),
   2: () => showView("unknown"),
@@ -128,4 +155,5 @@ listenForKeys({
   "/": () => form.elements.q.select(),
   "?": () => byId("help").showModal(),
 });
+offerAlerts();
 followAddress();

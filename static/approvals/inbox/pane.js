@@ -9,14 +9,16 @@ import { age } from "../time.js";
 import { result } from "../values.js";
 import { Card } from "./card.js";
 import { ending, isCancellable, maySteer } from "./ending.js";
+import { precedents } from "./precedents.js";
 import { isExternal, needsPerson, title } from "./status.js";
 import { state, transcript } from "./transcript.js";
 
 /** A click or key that comes this soon after the pane has changed was meant for what was there before. */
-const STEADY_MS = 500;
+export const STEADY_MS = 500;
 
 export class Pane {
   #ending = h("div", { class: "stack" });
+  #company = h("span", { class: "clip hint company", role: "status" });
   #steadyTimer = null;
   #active;
 
@@ -31,6 +33,7 @@ export class Pane {
       this.#header(interruption, onBack, onNext),
       this.cards.map((card) => card.element),
       this.#ending,
+      precedents(interruption),
       automatic.length > 0 &&
         h(
           "section",
@@ -67,6 +70,7 @@ export class Pane {
         { class: "line" },
         h("button", { class: "small narrow-only", onclick: onBack }, "Back"),
         h("h2", { tabindex: "-1" }, name(title(interruption))),
+        this.#company,
         h("button", { class: "small", onclick: () => this.copyLink() }, "Copy link"),
         h("button", { class: "small", onclick: onNext }, "Next"),
       ),
@@ -87,12 +91,20 @@ export class Pane {
   }
 
   update(interruption) {
-    if (interruption.revision <= this.interruption?.revision) return;
+    if (interruption.revision < this.interruption?.revision) return;
     this.interruption = interruption;
     const moved = this.cards.map((card, index) => card.update(interruption.toolFeedbacks[index], interruption));
     const standing = [interruption.status, interruption.runEnd, isCancellable(interruption)];
     moved.push(refill(this.#ending, standing, () => ending(interruption, () => this.isSteady())));
     if (moved.includes(true)) this.unsettle();
+  }
+
+  /** Who has this open. */
+  showCompany(names) {
+    const others = names.filter((each) => each !== account.name);
+    this.#company.textContent = others.length
+      ? `${others.join(", ")} ${others.length > 1 ? "are" : "is"} also here`
+      : "";
   }
 
   /** Holds decisions back for a moment. */

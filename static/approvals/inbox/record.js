@@ -14,18 +14,47 @@ export function request(call, interruption) {
   const given = parse(call.argumentsJson);
   const changes = differences(parse(call.originalArgumentsJson), given);
   const [facts, described] = isExternal(interruption)
-    ? ["Facts, as the agent states them", (text) => section("The agent's description", text)]
+    ? [
+        "Facts, as the agent states them",
+        (text) => h("div", { class: "claimed" }, section("The agent's description", text)),
+      ]
     : ["Facts from your systems", (text) => text];
+  const shown = given.size ? fields(given) : h("p", { class: "hint" }, "None.");
   return [
     call.description && described(block(call.description, "description")),
-    section("Arguments", given.size ? fields(given) : h("p", { class: "hint" }, "None.")),
+    warning(h("div", {}, name(call.name)), shown),
+    section("What the tool will get", shown),
     changes.length > 0 && section("Changed from what the agent asked for", diff(changes)),
     call.facts.length > 0 &&
       section(
         `${facts}${changes.length ? ", as they were before the edit" : ""}`,
-        h("dl", { class: "fields facts" }, call.facts.map(fact)),
+        h("dl", { class: `fields ${isExternal(interruption) ? "claimed" : ""} facts` }, call.facts.map(fact)),
       ),
   ];
+}
+
+const WARNINGS = [
+  [(part) => part.querySelector(".hidden"), "invisible or control characters"],
+  [(part) => part.querySelector(".alike"), "an address with letters that only look like ordinary ones"],
+  [
+    (part) => /(^|[./@])xn--/i.test(part.textContent),
+    "a host name in punycode (xn--), which a browser shows as other letters",
+  ],
+];
+
+function warning(...parts) {
+  const found = WARNINGS.filter(([isIn]) => parts.some(isIn)).map(([, said]) => said);
+  const advice = parts.some((part) => part.querySelector(".escape")) && " They are spelt out, in the form \\u0000.";
+  return (
+    found.length > 0 &&
+    h(
+      "p",
+      { class: "banner warn", role: "note" },
+      h("strong", {}, "Warning: "),
+      `this call has ${found.join(", and ")}.`,
+      advice,
+    )
+  );
 }
 
 function fact({ label, value, url }) {
@@ -56,9 +85,12 @@ const OUTCOMES = {
   NOT_RUN: ["", "The agent did not run it", " found that it was cut off and never ran"],
 };
 
-function decision({ by, result, reason, note, at }) {
-  const [tone, verb] = DECISIONS[result];
-  return entry(tone, at, [who(by), verb], quoted("Reason, for the model", reason), quoted("Note", note));
+function decision({ by, result, reason, note, at, version }, call) {
+  const [tone, said] = DECISIONS[result];
+  const isVoid = result !== "REJECTED" && version + (result === "EDITED") < call.version;
+  const isOnlyEdit = result === "EDITED" && (isVoid || !(call.review?.approvedBy.includes(by) ?? true));
+  const verb = isOnlyEdit ? " edited" : isVoid ? `${said} an earlier version` : said;
+  return entry(isVoid ? "" : tone, at, [who(by), verb], quoted("Reason, for the model", reason), quoted("Note", note));
 }
 
 /** Only a gated call's unknown outcome goes to a person. */
@@ -87,8 +119,14 @@ function late({ status, output }, settled) {
 
 export function timeline(call, interruption) {
   const executions = [...call.voidedExecutions, call.execution].filter(Boolean);
-  const entries = [...call.decisions.map(decision), ...executions.map((each) => execution(each, { isGated: true }))];
+  const entries = [
+    ...call.decisions.map((each) => decision(each, call)),
+    ...executions.map((each) => execution(each, { isGated: true })),
+  ];
   entries.sort((a, b) => new Date(a.at) - new Date(b.at));
+  if (call.source === "EXPIRY") entries.push(entry("bad", null, "Its time ran out before it was approved."));
+  if (call.source === "RULE")
+    entries.push(call.reason ? entry("bad", null, name(call.reason)) : entry("good", null, "The rule allowed it."));
   if (call.result && call.result !== "REJECTED" && !call.execution)
     entries.push(entry("", null, whyNotRun(call, interruption)));
   return (

@@ -35,6 +35,10 @@ export class Socket {
     return new Promise((resolve, reject) => this.#waiting.set(ref, { resolve, reject }));
   }
 
+  view(interruptionId) {
+    if (this.isLive) this.#socket.send(JSON.stringify({ type: "view", interruptionId }));
+  }
+
   #connect() {
     this.#wasHeard = true;
     this.#socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/inbox/`);

@@ -24,13 +24,25 @@ export const needsPerson = (call, interruption) => isUndecided(call, interruptio
 
 function standing(call, interruption) {
   if (isUnknown(call)) return ["warn", "Outcome unknown"];
-  if (isUndecided(call, interruption)) return ["wait", "Waiting"];
+  if (isUndecided(call, interruption)) return waiting(call);
   if (isUnclaimed(call, interruption)) return ["warn", "Approved, not claimed"];
   if (call.execution?.status === "FAILED") return ["bad", "Failed"];
   if (call.execution?.status === "CLAIMED") return ["info", "Running"];
   if (interruption.status === "CANCELLED" && !call.execution && call.result !== "REJECTED") return ["", "Cancelled"];
+  if (call.source === "EXPIRY") return ["bad", "Expired"];
+  if (call.source === "RULE") return call.result === "REJECTED" ? ["bad", "Denied"] : ["good", "Allowed"];
   return RESULTS[call.result] ?? ["", "Cancelled"];
 }
+
+function waiting({ review, approvalsNeeded }) {
+  if (review?.isStuck) return ["bad", "Cannot be decided"];
+  if (review?.isEscalated) return ["warn", "Escalated"];
+  return review && approvalsNeeded > 1
+    ? ["info", `${review.approvedBy.length} of ${approvalsNeeded}`]
+    : ["wait", "Waiting"];
+}
+
+export const resultPill = (result) => pill(...RESULTS[result]);
 
 export const callPill = (call, interruption) => pill(...standing(call, interruption));
 

@@ -27,7 +27,8 @@ export function transcript(interruption) {
 
   load();
   const heading = isExternal(interruption) ? "Conversation, as the agent reports it" : "Conversation";
-  return h("section", { class: "part" }, h("h3", {}, heading), status, messages);
+  const caution = h("span", { class: "hint" }, " What the agent says here may not be true.");
+  return h("section", { class: "part" }, h("h3", {}, heading, caution), status, messages);
 }
 
 /** The state at a breakpoint, which has no call to show. Only the thread's owner and admins may read it. */

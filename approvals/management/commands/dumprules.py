@@ -1,0 +1,24 @@
+"""`sayso dumprules`."""
+
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from approvals import store
+from approvals.management.base import SaysoCommand
+from approvals.models import RuleSet
+from approvals.review import rulebook
+
+
+class Command(SaysoCommand):
+    help = "Prints the rules in force, as they were written."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("number", nargs="?", type=int, help="an earlier version")
+
+    def handle(self, *args: Any, number: int | None, **options: Any) -> None:
+        store.prepare()
+        found = rulebook.latest() if number is None else RuleSet.objects.filter(pk=number).first()
+        if found is None and number is not None:
+            raise CommandError(f"There is no version {number} of the rules.")
+        self.stdout.write(found.text if found else "", ending="")

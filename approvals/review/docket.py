@@ -1,0 +1,191 @@
+"""An interruption's calls under the rules: asking, asking anew, deadlines, and whether an approval still stands."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+from django.utils import timezone
+
+from approvals.models import Account, AuditAction, Feedback, Interruption, Topic
+from approvals.notify import outbox
+from approvals.review import audiences, audit, rulebook, turns
+from approvals.review.people import Directory
+from approvals.rules.judging import Ruling
+from sayso import DecisionSource, Execution, FeedbackResult, ToolFeedback
+
+
+class Docket:
+    """Changes are made to the rows in memory, inside one transaction, and `interruptions.follow` then saves them."""
+
+    def __init__(self, interruption: Interruption, *, is_new: bool = False) -> None:
+        self.interruption = interruption
+        self.rows = {} if is_new else {row.call_id: row for row in interruption.feedbacks.all()}
+        self.executions: dict[str, Execution] = {} if is_new else turns.executions_at(interruption.checkpoint_id)
+        self.must_cancel = False
+        self._now = timezone.now()
+        self._changed: dict[str, Feedback] = {}
+        self._news: defaultdict[Topic, dict[str, Feedback]] = defaultdict(dict)
+
+    @property
+    def calls(self) -> tuple[ToolFeedback, ...]:
+        return tuple(turns.call(row, self.interruption, self.executions.get(key)) for key, row in self.rows.items())
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self._changed)
+
+    @cached_property
+    def _book(self) -> rulebook.Book:
+        return rulebook.current()
+
+    def judge(self, row: Feedback) -> Ruling:
+        """What today's rules make of a call as it now stands."""
+        return self._book.judge(self.interruption.run, self.interruption.path, row.name, row.arguments)
+
+    def add(self, calls: Sequence[ToolFeedback], ungated: Collection[str]) -> None:
+        """Ask about new calls, of which only a rule holds back the `ungated`. Only now can a rule approve one."""
+        rows = [Feedback(interruption=self.interruption, call_id=each.id, name=each.name) for each in calls]
+        for row, call in zip(rows, calls, strict=True):
+            row.description, row.is_gated = call.description, call.id not in ungated
+            self.rows[call.id] = show(row, call)
+        self.audit(AuditAction.PAUSED, rows, calls={row.call_id: row.name for row in rows})
+        for row in rows:
+            if (ruling := self.judge(row)).effect == "allow":
+                self.take(row, ruling)
+                self.close(row, FeedbackResult.APPROVED, DecisionSource.RULE)
+            else:
+                self._ask(row, ruling)
+
+    def ask_anew(self, row: Feedback, cause: str = "") -> None:
+        """Void a call's approvals. An answer to the old version no longer counts."""
+        row.version += 1
+        row.result, row.source, row.reason, row.decided_by, row.decided_at = "", "", None, None, None
+        row.approvers, row.asked_anew = [], cause
+        self.executions.pop(row.call_id, None)
+        self.audit(AuditAction.ASKED_ANEW, [row], call=row.call_id, version=row.version)
+        self._ask(row, self.judge(row))
+
+    def _ask(self, row: Feedback, ruling: Ruling) -> None:
+        if ruling.effect == "deny":
+            self._deny(row, ruling)
+        else:
+            self.take(row, ruling, restarts=True)
+            self.tell(Topic.REQUESTED, row)
+
+    def _deny(self, row: Feedback, ruling: Ruling) -> None:
+        row.rule, row.reason = ruling.rule, ruling.reason
+        self.close(row, FeedbackResult.REJECTED, DecisionSource.RULE)
+
+    def take(self, row: Feedback, ruling: Ruling, *, restarts: bool = False) -> None:
+        """Put a call under a rule's terms. Its deadline runs on, unless the rule or its period is another."""
+        period = ruling.terms.expires_seconds
+        if restarts or (row.rule, row.terms.expires_seconds) != (ruling.rule, period):
+            row.is_escalated = False
+            row.due_at = self._now + timedelta(seconds=period) if period else None
+        row.rule, row.terms, row.judged_under = ruling.rule, ruling.terms, self._book.version
+        if row.result:
+            row.due_at = row.use_by
+        self.touch(row)
+
+    def close(self, row: Feedback, result: FeedbackResult, source: DecisionSource, by: Account | None = None) -> None:
+        """Give a call its result."""
+        row.result, row.source, row.decided_by, row.decided_at = result, source, by, self._now
+        row.due_at = row.use_by
+        if result is FeedbackResult.REJECTED:
+            row.judged_under = None
+        if by is None:
+            said = {"result": result, "source": source, "rule": row.rule, "rules": self._book.version}
+            self.audit(AuditAction.DECIDED, [row], None, call=row.call_id, version=row.version, **said)
+        self.touch(row)
+        if by or result is FeedbackResult.REJECTED:
+            self.tell(Topic.DECIDED, row)
+
+    def reconsider(self) -> None:
+        """Bring each call that may yet run up to date with the clock, the rules and the accounts.
+
+        This never approves a call, and never undoes a rejection.
+        """
+        for row in self.rows.values():
+            if row.call_id not in self.executions:
+                # The deadline is first, so that no change of rules revives a call that was overdue.
+                for check in (self._meet_deadline, self._follow_rules, self._count_approvals):
+                    if row.result != FeedbackResult.REJECTED:
+                        check(row)
+
+    def _meet_deadline(self, row: Feedback) -> None:
+        while not row.result and row.due_at and row.due_at <= self._now:
+            terms = row.terms
+            if terms.on_expiry == "escalate" and not row.is_escalated:
+                row.is_escalated = True
+                row.due_at += timedelta(seconds=terms.expires_seconds or 0)
+                self.audit(AuditAction.ESCALATED, [], call=row.call_id, groups=terms.escalate_to)
+                self.tell(Topic.ESCALATED, row)
+            else:
+                row.reason = None
+                self.close(row, FeedbackResult.REJECTED, DecisionSource.EXPIRY)
+                self.must_cancel |= terms.on_expiry == "cancel"
+
+    def _follow_rules(self, row: Feedback) -> None:
+        if row.judged_under == self._book.version and row.source != DecisionSource.RULE:
+            return
+        ruling, groups = self.judge(row), row.groups
+        if ruling.effect == "deny":
+            self._deny(row, ruling)
+        elif row.source == DecisionSource.RULE and ruling.effect == "review":
+            self.ask_anew(row, "The rule that allowed it no longer does.")
+        elif (row.judged_under, row.rule) != (self._book.version, ruling.rule):
+            self.take(row, ruling)
+            if not row.result and row.groups != groups:
+                self.tell(Topic.REQUESTED, row)
+
+    def _count_approvals(self, row: Feedback) -> None:
+        if not row.approvers:
+            return
+        is_enough = len(Directory.of(row.approvers).approvers(row, self.interruption)) >= row.terms.approvals
+        if is_enough != bool(row.result):
+            self.ask_anew(row, "The rules, or who may approve it, have changed since it was approved.")
+        elif row.use_by and row.use_by <= self._now:
+            self.ask_anew(row, "Its approval was not used in time.")
+
+    def audit(self, action: AuditAction, about: Sequence[Feedback], by: Account | None = None, **details: Any) -> None:
+        """Record an act, with the digests of the calls that it is about."""
+        audit.append(action, self.interruption, by, about=about, **details)
+
+    def touch(self, row: Feedback) -> None:
+        """Have a row saved."""
+        self._changed[row.call_id] = row
+
+    def tell(self, topic: Topic, row: Feedback) -> None:
+        """Have a row saved, and a notice sent of it."""
+        self.touch(row)
+        self._news[topic][row.call_id] = row
+
+    def save(self) -> None:
+        """Write the rows and queue their notices. The interruption gets its audience, in memory."""
+        interruption, changed = self.interruption, self._changed.values()
+        for row in changed:
+            if row.pk:
+                row.save(update_fields=_MUTABLE)
+        Feedback.objects.bulk_create([row for row in changed if not row.pk])
+        if asked := [row for row in self.rows.values() if row.source != DecisionSource.RULE]:
+            groups = [group for row in asked for group in row.groups]
+            is_open = any(not row.groups for row in asked)
+            interruption.audience = (
+                audiences.ANYONE if is_open else audiences.of(groups, interruption.run.thread.owner_id)
+            )
+        outbox.add(interruption, {topic: list(rows.values()) for topic, rows in self._news.items()})
+        self._changed.clear()
+        self._news.clear()
+
+
+_MUTABLE = [each.name for each in Feedback._meta.fields if each.name not in ("id", "interruption", "call_id", "name")]
+
+
+def show(row: Feedback, call: ToolFeedback) -> Feedback:
+    """The row, with what reviewers are to see of the call."""
+    row.arguments, row.schema = call.arguments, call.schema
+    row.facts = [{name: value for name, value in asdict(fact).items() if value is not None} for fact in call.facts]
+    return row

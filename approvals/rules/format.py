@@ -1,0 +1,141 @@
+"""Reads a rules file. Any fault refuses all of it."""
+
+import difflib
+import fnmatch
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from approvals.rules.conditions import Condition
+from sayso.errors import InvalidRequest
+
+MAX_CHARACTERS = 1_000_000
+YEAR_SECONDS = 366 * 86_400
+
+
+def _visible(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("It has an invisible character")
+    return text
+
+
+def _one_glob(text: str) -> str:
+    # As one name, a list would match nothing, and the rule would quietly never apply.
+    if set(text) & set(",|{}"):
+        raise ValueError("It is one pattern, with * and ? as wildcards. For several, write a rule for each")
+    return text
+
+
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=150), AfterValidator(_visible)]
+Glob = Annotated[Word, AfterValidator(_one_glob)]
+Words = Annotated[list[Word], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+Seconds = Annotated[float, Field(ge=1, le=YEAR_SECONDS)]
+InLowerCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+
+
+class Terms(BaseModel):
+    """What a review asks for. The defaults are those of a call that no rule matches."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    when: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)] | None = None
+    groups: Words = []
+    approvals: Annotated[int, Field(ge=1, le=100)] = 1
+    four_eyes: bool = False
+    expires_seconds: Seconds | None = None
+    on_expiry: Annotated[Literal["reject", "cancel", "escalate"], InLowerCase] = "reject"
+    escalate_to: Words = []
+    use_within_seconds: Seconds | None = None
+
+
+class Rule(Terms):
+    name: Word
+    tool: Glob = "*"
+    agent: Glob = "*"
+    owner: Glob | None = None
+    effect: Annotated[Literal["allow", "deny", "review"], InLowerCase]
+
+    @model_validator(mode="after")
+    def _means_what_it_says(self) -> Self:
+        given = self.model_fields_set
+        if self.effect != "review" and (idle := sorted(given & Terms.model_fields.keys() - {"when"})):
+            raise ValueError(f'{idle[0]} goes only with effect = "review"')
+        if "on_expiry" in given and not self.expires_seconds:
+            raise ValueError("on_expiry needs expires_seconds")
+        if (self.on_expiry == "escalate") != bool(self.escalate_to):
+            raise ValueError('on_expiry = "escalate" and escalate_to go together')
+        try:
+            _ = self.condition
+        except ValueError as error:
+            raise ValueError(f"when: {error}") from None
+        return self
+
+    @cached_property
+    def condition(self) -> Condition | None:
+        return Condition(self.when) if self.when else None
+
+    @cached_property
+    def patterns(self) -> list[re.Pattern[str]]:
+        """For the tool, the agent and the owner."""
+        return [
+            re.compile(fnmatch.translate(each or "*"), re.IGNORECASE) for each in (self.tool, self.agent, self.owner)
+        ]
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(**{name: getattr(self, name) for name in Terms.model_fields})
+
+
+def read(text: str) -> list[Rule]:
+    """Raises `InvalidRequest`, naming the rule and the cause."""
+    if len(text) > MAX_CHARACTERS:
+        raise InvalidRequest(f"The rules are longer than the limit of {MAX_CHARACTERS:,} characters.")
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidRequest(f"The rules are not valid TOML: {error}.{_line_at(error, text)}") from None
+    tables = document.pop("rule", [])
+    if document or not (isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+        stray = f'There is no key "{next(iter(document))}" outside a rule. ' if document else ""
+        raise InvalidRequest(f"{stray}Begin each rule with the line [[rule]].")
+    rules: dict[str, Rule] = {}
+    for number, table in enumerate(tables, 1):
+        called = f'Rule {number}, "{table["name"]}"' if "name" in table else f"Rule {number}"
+        try:
+            rule = Rule.model_validate(table)
+        except ValidationError as error:
+            raise InvalidRequest(f"{called}: {'; '.join(map(_cause, error.errors()))}.") from None
+        if rules.setdefault(rule.name.casefold(), rule) is not rule:
+            raise InvalidRequest(f"{called}: An earlier rule has this name. Each needs its own.")
+    return list(rules.values())
+
+
+def _line_at(error: Exception, text: str) -> str:
+    """The line itself, so that a curly quote or an odd space can be seen."""
+    if not (place := re.search(r"at line (\d+)", str(error))):
+        return ""
+    line = text.split("\n")[int(place[1]) - 1].strip("\r ")[:200]
+    advice = " Outside quotes, use only plain quotes, spaces and letters." if not line.isascii() else ""
+    return f" That line is {line!r}.{advice}"
+
+
+def _cause(fault: Mapping[str, Any]) -> str:
+    key = str(fault["loc"][0]) if fault["loc"] else ""
+    if fault["type"] == "extra_forbidden":
+        alike = difflib.get_close_matches(key.strip().lower(), Rule.model_fields, n=1)
+        return f'There is no key "{key}"' + (f": write {alike[0]}" if alike else "")
+    said = "It is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
+    return f"{key}: {said}" if key else said

@@ -1,0 +1,72 @@
+"""Finds the rule for a call."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from approvals.rules import conditions
+from approvals.rules.format import Rule, Terms
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """All that rules can know of a call. `is_gated` is whether it is reviewed if none matches.
+
+    `path` has its agents, outermost first. `is_steered` marks a thread that someone other than its owner has added to.
+    """
+
+    tool: str
+    arguments: Mapping[str, Any]
+    path: Sequence[str]
+    owner: str
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    is_external: bool = False
+    is_gated: bool = True
+    is_steered: bool = False
+
+    @cached_property
+    def scope(self) -> Any:
+        names = {"tool": self.tool, "agent": self.path[-1], "owner": self.owner}
+        return conditions.scope({"args": self.arguments, "metadata": self.metadata, **names})
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """What is to become of a call. `rule` is empty if none matched, and `reason` is that of a denial."""
+
+    effect: Literal["allow", "deny", "review"]
+    rule: str = ""
+    terms: Terms = field(default_factory=Terms)
+    reason: str | None = None
+
+
+def judge(rules: Sequence[Rule], call: Call) -> Ruling:
+    """The first rule that matches wins."""
+    for rule in rules:
+        try:
+            if not _matches(rule, call):
+                continue
+        except conditions.Unanswerable as fault:
+            if rule.effect == "allow":
+                continue
+            return Ruling("deny", rule.name, reason=f'The rule "{rule.name}" could not be applied to it: {fault}.')
+        reason = f'The rule "{rule.name}" denies it.' if rule.effect == "deny" else None
+        return Ruling(rule.effect, rule.name, rule.terms, reason)
+    return Ruling("review" if call.is_gated else "allow")
+
+
+def _matches(rule: Rule, call: Call) -> bool:
+    tool, agent, owner = rule.patterns
+    if not (tool.match(call.tool) and owner.match(call.owner) and any(map(agent.match, call.path))):
+        return False
+    if rule.effect == "allow" and not _may_allow(rule, call):
+        return False
+    return rule.condition is None or rule.condition.holds(call.scope)
+
+
+def _may_allow(rule: Rule, call: Call) -> bool:
+    """An external agent's name, and any metadata, are the owner's word. A rule may trust that only by naming them."""
+    if rule.condition and rule.condition.reads_metadata:
+        return rule.owner is not None and not call.is_steered
+    return rule.owner is not None or not call.is_external

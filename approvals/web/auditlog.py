@@ -1,0 +1,78 @@
+"""The audit log's page, and its export."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from django import forms
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from approvals.auditing.exporting import FORMATS
+from approvals.models import AuditAction, AuditEntry, Run
+from approvals.review import audit
+from approvals.web.views import AdminRequest, for_admins
+from sayso import exactjson
+
+PAGE = 100
+DAY = forms.DateInput({"type": "date"})
+
+
+class Filters(forms.Form):
+    action = forms.ChoiceField(required=False, choices=[("", "All acts"), *AuditAction.choices])
+    actor = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Account"}))
+    about = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Thread, run or interruption id"}))
+    since = forms.DateField(required=False, widget=DAY)
+    until = forms.DateField(required=False, widget=DAY)
+    before = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+    export = forms.ChoiceField(required=False, choices=[(name, name) for name in FORMATS])
+
+    def entries(self) -> QuerySet[AuditEntry]:
+        given = self.cleaned_data
+        lookups = {"action": "action", "actor__iexact": "actor", "at__date__gte": "since", "at__date__lte": "until"}
+        rows = AuditEntry.objects.filter(**{lookup: given[name] for lookup, name in lookups.items() if given[name]})
+        if not given["about"]:
+            return rows
+        about = Q(run_uid__in=Run.objects.filter(thread__name=given["about"]).values("uid"))
+        with suppress(ValueError):
+            about |= Q(run_uid=UUID(given["about"])) | Q(interruption_uid=UUID(given["about"]))
+        return rows.filter(about)
+
+
+@require_safe
+@for_admins
+def page(request: AdminRequest) -> HttpResponseBase:
+    """The entries that the filters leave, newest first, or all of those as a file."""
+    filters = Filters(request.GET)
+    if not filters.is_valid():
+        return render(request, "approvals/audit.html", {"filters": filters}, status=422)
+    entries, before = filters.entries(), filters.cleaned_data["before"]
+    if kind := filters.cleaned_data["export"]:
+        with transaction.atomic():
+            audit.append(AuditAction.EXPORTED, None, request.user, log=kind)
+        headers = {"Content-Disposition": f'attachment; filename="sayso-audit.{kind}"'}
+        return StreamingHttpResponse(FORMATS[kind].stream(entries), FORMATS[kind].content_type, headers=headers)
+    found = list((entries.filter(pk__lt=before) if before else entries).order_by("-pk")[: PAGE + 1])
+    context = {
+        "filters": filters,
+        "entries": [(each, _details(each)) for each in found[:PAGE]],
+        "earlier": found[PAGE - 1].pk if len(found) > PAGE else None,
+        "head": AuditEntry.objects.order_by("-pk").first(),
+    }
+    return render(request, "approvals/audit.html", context)
+
+
+def _details(entry: AuditEntry) -> list[tuple[str, str]]:
+    """Those that a person can read. The digests are in the export."""
+    shown = {
+        name: value
+        for name, value in entry.details.items()
+        if name not in ("callDigests", "digest", "sha256", "audience")
+    }
+    return [
+        (name, value if isinstance(value, str) else exactjson.dumps(value))
+        for name, value in shown.items()
+        if value not in (None, "")
+    ]

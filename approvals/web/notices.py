@@ -1,0 +1,84 @@
+"""The page on which admins set where notices go, test that, and see what failed."""
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import Group
+from django.db.models import Count, Max, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from approvals.models import Channel, Destination, Notice, Topic
+from approvals.notify import outbox
+from approvals.review import destinations
+from approvals.web.views import AdminRequest, for_admins
+from sayso import SaysoError
+
+MAX_SHOWN = 30
+
+
+class DestinationForm(forms.Form):
+    channel = forms.ChoiceField(choices=Channel.choices)
+    address = forms.CharField(
+        max_length=2000, help_text="An email address, a Slack incoming webhook's URL, or your own."
+    )
+    group = forms.ModelChoiceField(
+        Group.objects.order_by("name"),
+        required=False,
+        to_field_name="name",
+        empty_label="Every call",
+        label="About",
+        help_text="With a group, only calls whose rule names it.",
+    )
+    topics = forms.MultipleChoiceField(
+        label="When there is", choices=Topic.choices, initial=Topic.values, widget=forms.CheckboxSelectMultiple
+    )
+
+
+@for_admins
+def page(request: AdminRequest) -> HttpResponse:
+    """Every destination, the latest notices, and a form for a new destination."""
+    form, secret = DestinationForm(request.POST or None), ""
+    if form.is_valid():
+        channel, address, group, topics = form.cleaned_data.values()
+        try:
+            added = destinations.add(request.user, Channel(channel), address, group.name if group else "", topics)
+        except SaysoError as error:
+            form.add_error("address", str(error))
+        else:
+            messages.success(request, "The destination was added.")
+            # A secret is in this one answer, and so never in a session or a cookie.
+            form, secret = DestinationForm(), added.secret
+    failing = Q(notices__sent_at=None) & ~Q(notices__error="")
+    rows = Destination.objects.annotate(failing=Count("notices", filter=failing), last_sent=Max("notices__sent_at"))
+    latest = Notice.objects.select_related("destination", "interruption").defer("data").order_by("-pk")
+    failed = latest.filter(sent_at=None).exclude(error="")
+    shown = sorted({*latest[:MAX_SHOWN], *failed[:MAX_SHOWN]}, key=lambda each: -each.pk)
+    context = {
+        "destinations": [
+            (each, destinations.label(each), [Topic(topic).label.lower() for topic in each.topics])
+            for each in rows.order_by("pk")
+        ],
+        "notices": [(each, destinations.label(each.destination)) for each in shown],
+        "is_sending": any(each.due_at and not each.tries for each in shown),
+        "form": form,
+        "secret": secret,
+    }
+    return render(request, "approvals/notices.html", context)
+
+
+@require_POST
+@for_admins
+def act(request: AdminRequest, number: int) -> HttpResponse:
+    """Test a destination, try its failed notices again, or remove it."""
+    destination = get_object_or_404(Destination, pk=number)
+    match request.POST.get("action"):
+        case "test":
+            outbox.add_test(destination)
+            messages.success(request, "A test is on its way. Its result is under Latest notices.")
+        case "retry":
+            messages.success(request, f"Failed notices that will be tried again now: {outbox.retry(destination)}.")
+        case "remove":
+            destinations.remove(request.user, destination)
+            messages.success(request, "The destination was removed.")
+    return redirect("notices")

@@ -1,0 +1,90 @@
+"""The page on which admins write the rules, try them and put them in force."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from approvals.inspecting import simulating
+from approvals.models import RuleSet
+from approvals.review import rulebook
+from approvals.rules import format, judging
+from approvals.web.views import AdminRequest, for_admins
+from sayso import SaysoError, exactjson
+from sayso.messages import read_arguments
+
+MAX_SHOWN = 100
+
+
+class ObjectField(forms.CharField):
+    def clean(self, value: Any) -> dict[str, Any]:
+        try:
+            return read_arguments(super().clean(value) or {})
+        except ValueError as error:
+            raise forms.ValidationError(f"Write one JSON object: {error}.") from None
+
+
+class CallForm(forms.Form):
+    # The page is one form, and saving the rules must not ask for these.
+    use_required_attribute = False
+
+    tool = forms.CharField()
+    arguments = ObjectField(required=False, widget=forms.Textarea({"rows": 2, "class": "code"}), help_text="As JSON")
+    agent = forms.CharField(required=False)
+    owner = forms.CharField(required=False)
+    metadata = ObjectField(required=False, widget=forms.TextInput({"class": "code"}))
+    kind = forms.ChoiceField(
+        label="Made by",
+        choices=[
+            ("gated", "A hosted agent whose hook lists the tool"),
+            ("ungated", "A hosted agent with no hook for it"),
+            ("external", "An external agent"),
+        ],
+    )
+
+    def call(self) -> judging.Call:
+        given = self.cleaned_data
+        return judging.Call(
+            **{name: given[name] for name in ("tool", "arguments", "owner", "metadata")},
+            path=[given["agent"]],
+            is_external=given["kind"] == "external",
+            is_gated=given["kind"] != "ungated",
+        )
+
+
+@for_admins
+def page(request: AdminRequest, version: int | None = None) -> HttpResponse:
+    """The rules in force or, to start a draft from, an earlier version."""
+    book, action = rulebook.current(), request.POST.get("action")
+    shown = get_object_or_404(RuleSet, pk=version) if version else rulebook.latest()
+    text = request.POST.get("text", shown.text if shown else "").removeprefix("\ufeff")
+    based_on = request.POST.get("based_on", str(book.version))
+    call = CallForm(request.POST) if action == "try" else CallForm(initial=request.POST.dict())
+    found: dict[str, Any] = {}
+    try:
+        if action == "save":
+            saved = rulebook.replace(text, by=request.user, based_on=int(based_on) if based_on.isdecimal() else -1)
+            messages.success(request, f"Version {saved.version} is in force.")
+            return redirect("rules")
+        draft = rulebook.Book(0, format.read(text))
+        found = {"doubts": list(rulebook.doubts(draft.rules))}
+        if call.is_valid():
+            found["ruling"] = judging.judge(draft.rules, call.call())
+        elif action == "replay":
+            found["replay"] = _replayed(book, draft)
+    except SaysoError as error:
+        found["fault"] = str(error)
+        if error.code == "STALE_VERSION":
+            based_on = str(rulebook.current().version)
+    versions = RuleSet.objects.defer("text").order_by("-pk")
+    context = {"text": text, "based_on": based_on, "call": call, "versions": versions, "opened": version, **found}
+    return render(request, "approvals/rules.html", context, status=422 if "fault" in found else 200)
+
+
+def _replayed(book: rulebook.Book, draft: rulebook.Book) -> dict[str, Any]:
+    calls = simulating.replay(book, draft)
+    different = [each for each in calls if each.differs]
+    rows = [(each, exactjson.dumps(each.arguments)) for each in different[:MAX_SHOWN]]
+    return {"count": len(calls), "different": len(different), "rows": rows}

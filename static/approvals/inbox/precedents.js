@@ -1,0 +1,47 @@
+// How like calls were decided before.
+
+import { get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { name } from "../text.js";
+import { age } from "../time.js";
+import { gist } from "../values.js";
+import { resultPill } from "./status.js";
+
+/** It is below the calls, so that nothing which takes a decision moves when it comes. */
+export function precedents({ id, toolFeedbacks }) {
+  const element = h("div", { class: "stack" });
+  const draw = ({ items }) => {
+    const byTool = new Map(items.map((each, index) => [toolFeedbacks[index]?.name, each]).toReversed());
+    fill(
+      element,
+      [...byTool].toReversed().map(([tool, found]) => tool && found.closest.length > 0 && section(tool, found)),
+    );
+  };
+  // A decision does not need them, so their absence is no fault to show.
+  if (toolFeedbacks.length) get(`/interruptions/${id}/precedents`).then(draw, () => {});
+  return element;
+}
+
+function section(tool, { counts, closest }) {
+  const tally = Object.entries(counts).map(([result, count]) => `${count} ${result.toLowerCase()}`);
+  return h(
+    "section",
+    { class: "part precedents" },
+    h("h3", {}, "Earlier calls to ", name(tool), " ", h("span", { class: "hint" }, tally.join(", "))),
+    closest.map((each) =>
+      h(
+        "div",
+        { class: "line" },
+        h(
+          "a",
+          { class: "clip", href: `/interruptions/${each.interruptionId}` },
+          gist(each),
+          each.argumentsJson === "{}" && "No arguments",
+        ),
+        h("span", { class: "clip hint" }, name(each.by), each.reason && [": ", name(each.reason.slice(0, 200))]),
+        resultPill(each.result),
+        age(each.at),
+      ),
+    ),
+  );
+}
