@@ -1,6 +1,7 @@
-"""Checks the chain, and that the stored calls and rules are those that it speaks of."""
+"""Checks the chain, and that the stored calls, decisions and rules are those that it speaks of."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from uuid import UUID
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from approvals.models import AuditAction, AuditEntry, Feedback, RuleSet
+from approvals.models import AuditAction, AuditEntry, Decision, Feedback, RuleSet
 from approvals.review import audit
 from sayso import SaysoError, exactjson
 
@@ -37,14 +38,20 @@ class _Claims:
     """What the chain says of rows elsewhere: each digest, with the number of the latest entry that gave it."""
 
     calls: dict[UUID, dict[str, tuple[int, str]]] = field(default_factory=dict)
+    decisions: defaultdict[UUID, dict[tuple[str, str, int, str], int]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
     rules: dict[int, tuple[int, str]] = field(default_factory=dict)
 
-    def note(self, number: int, action: str, pause: UUID | None, details: dict[str, Any]) -> None:
+    def note(self, number: int, action: str, actor: str, pause: UUID | None, details: dict[str, Any]) -> None:
         if action == AuditAction.RULES_CHANGED:
             self.rules[details["version"]] = (number, details["sha256"])
         elif pause and action == AuditAction.ERASED:
             self.calls.pop(pause, None)
+            self.decisions.pop(pause, None)
         elif pause:
+            if action == AuditAction.DECIDED:
+                self.decisions[pause][details["call"], actor, details["version"], details["result"]] = number
             for call_id, digest in details.get("callDigests", {}).items():
                 self.calls.setdefault(pause, {})[call_id] = (number, digest)
 
@@ -68,12 +75,14 @@ def verify(kept: Head | None = None) -> Head:
         head = Head(number, stored)
         if kept and kept.number == number and kept != head:
             raise Broken(f"Entry {number} is not the one that was kept: the log was rewritten at or before it.")
-        claims.note(number, action, uids[1], exactjson.loads(details))
+        claims.note(number, action, actor, uids[1], exactjson.loads(details))
     if kept and kept.number > head.number:
         raise Broken(
             f"Entry {head.number + 1} was removed: the log ends at {head.number}, and once reached {kept.number}."
         )
-    if faults := sorted([*_changed_calls(claims), *_changed_rules(claims)]):
+    if faults := sorted(
+        [*_changed_calls(claims), *_changed_decisions(claims), *_changed_rules(claims)], key=lambda fault: fault[0]
+    ):
         raise Broken(faults[0][1])
     return head
 
@@ -111,6 +120,21 @@ def _changed_calls(claims: _Claims) -> Iterator[tuple[float, str]]:
     for pause, missing in claims.calls.items():
         for number, _ in missing.values():
             yield number, f"Entry {number} is about a call of interruption {pause}, which is gone and was not erased."
+
+
+def _changed_decisions(claims: _Claims) -> Iterator[tuple[float, str]]:
+    results = Feedback.objects.exclude(result="").values_list("interruption__uid", "call_id", "decided_by", "result")
+    for pause, call_id, by, result in results.iterator():
+        said = {key[3] == "REJECTED" for key in claims.decisions[pause] if key[:2] == (call_id, by or "")}
+        if (result == "REJECTED") not in said:
+            yield float("inf"), f"Interruption {pause} has a result that is in no entry."
+    columns = ("feedback__interruption__uid", "feedback__call_id", "by", "version", "result")
+    for pause, call_id, by, version, result in Decision.objects.values_list(*columns).iterator():
+        if claims.decisions[pause].pop((call_id, by, version, result), None) is None:
+            yield float("inf"), f"Interruption {pause} has a decision that is in no entry."
+    for pause, left in claims.decisions.items():
+        for number in (number for key, number in left.items() if key[1]):
+            yield number, f"Entry {number} is of a decision that interruption {pause} no longer holds as it was made."
 
 
 def _changed_rules(claims: _Claims) -> Iterator[tuple[float, str]]:

@@ -37,6 +37,7 @@ def add_test(destination: Destination) -> None:
 
 
 def _is_for(destination: Destination, row: Feedback) -> bool:
+    # Unlike `row.groups`: a call that any reviewer may decide is still escalated to particular groups.
     groups = row.terms.groups + (row.terms.escalate_to if row.is_escalated else [])
     return not destination.group or destination.group.casefold() in map(str.casefold, groups)
 
@@ -63,6 +64,7 @@ def _call(row: Feedback) -> dict[str, Any]:
         "rule": row.rule or None,
         "groups": row.groups,
         "approvalsNeeded": row.terms.approvals,
+        "approvedBy": row.approvers,
         "expiresAt": None if row.result else row.due_at,
         "result": row.result or None,
         "source": row.source or None,

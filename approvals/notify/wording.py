@@ -1,6 +1,7 @@
 """A notice as a subject and a plain text, for email and Slack."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from approvals.models import Notice, Topic
@@ -24,7 +25,9 @@ def subject(notice: Notice) -> str:
     if notice.topic == TEST:
         return "A test from Sayso"
     tools = ", ".join(dict.fromkeys(call["name"] for call in notice.data["calls"]))
-    return f"{_HEADINGS[notice.topic]}: {_line(tools, 100)}"
+    results = {call["result"] for call in notice.data["calls"]}
+    is_one_result = notice.topic == Topic.DECIDED and len(results) == 1
+    return f"{results.pop().capitalize() if is_one_result else _HEADINGS[notice.topic]}: {_line(tools, 100)}"
 
 
 def text(notice: Notice) -> str:
@@ -40,11 +43,14 @@ def text(notice: Notice) -> str:
 
 
 def _call(call: Mapping[str, Any]) -> str:
-    by = {"RULE": "a rule", "EXPIRY": "its deadline"}.get(call["source"], call["decidedBy"])
+    people = call["decidedBy"] if call["result"] == "REJECTED" else ", ".join(call["approvedBy"])
+    by = {"RULE": "a rule", "EXPIRY": "its deadline"}.get(call["source"], people)
+    needs = f"{call['approvalsNeeded']} of {' or '.join(call['groups']) or 'the reviewers'}"
     about = {
         "Tool": call["name"],
         "Rule": call["rule"],
-        "Expires": call["expiresAt"],
+        "Needs": None if call["result"] else needs,
+        "Expires": call["expiresAt"] and f"{datetime.fromisoformat(call['expiresAt']):%d %b %Y, %H:%M} UTC",
         "Result": call["result"] and f"{call['result'].lower()} by {by}",
         "Reason": call["reason"],
     }

@@ -40,7 +40,7 @@ def after_own_act(interruption: Interruption) -> shapes.Interruption:
 def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Interruption]:
     """The rows come with their run and thread."""
     feedbacks = list(Feedback.objects.filter(interruption__in=rows)) if rows else []
-    answered = [row.pk for row in feedbacks if row.result or row.version > 1]
+    answered = [row.pk for row in feedbacks if row.result or row.approvers or row.version > 1]
     calls = _grouped(feedbacks, lambda row: row.interruption_id)
     decisions = _grouped(
         Decision.objects.filter(feedback__in=answered) if answered else (),

@@ -77,7 +77,7 @@ def _edit(docket: Docket, row: Feedback, call: ToolFeedback) -> None:
     row.approvers, row.asked_anew = [], ""
     if (ruling := docket.judge(row)).effect == "deny":
         raise DeniedByRule(f"This edit was not recorded. {ruling.reason}")
-    docket.take(row, ruling)
+    docket.take(row, ruling, restarts=ruling.rule != row.rule)
 
 
 def _approval(row: Feedback, last: FeedbackResult) -> FeedbackResult:

@@ -55,4 +55,5 @@ def label(destination: Destination) -> str:
     """Its address without the parts that may be secret: anyone with a Slack URL can post to it."""
     if destination.channel == Channel.EMAIL:
         return destination.address
-    return urlsplit(destination.address).netloc.rpartition("@")[2]
+    parts = urlsplit(destination.address)
+    return parts.netloc.rpartition("@")[2] + (f"/…{parts.path[-4:]}" if len(parts.path) > 5 else parts.path.rstrip("/"))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from django.utils import timezone
@@ -20,11 +21,13 @@ from sayso import DecisionSource, Execution, FeedbackResult, ToolFeedback
 class Docket:
     """Changes are made to the rows in memory, inside one transaction, and `interruptions.follow` then saves them."""
 
-    def __init__(self, interruption: Interruption, *, is_new: bool = False) -> None:
+    def __init__(self, interruption: Interruption, *, is_new: bool = False, spares_faults: bool = False) -> None:
         self.interruption = interruption
         self.rows = {} if is_new else {row.call_id: row for row in interruption.feedbacks.all()}
         self.executions: dict[str, Execution] = {} if is_new else turns.executions_at(interruption.checkpoint_id)
         self.must_cancel = False
+        self._spares_faults = spares_faults
+        self._is_new = is_new
         self._now = timezone.now()
         self._changed: dict[str, Feedback] = {}
         self._news: defaultdict[Topic, dict[str, Feedback]] = defaultdict(dict)
@@ -51,7 +54,8 @@ class Docket:
         for row, call in zip(rows, calls, strict=True):
             row.description, row.is_gated = call.description, call.id not in ungated
             self.rows[call.id] = show(row, call)
-        self.audit(AuditAction.PAUSED, rows, calls={row.call_id: row.name for row in rows})
+        asker = {"owner": self.interruption.run.thread.owner_id, "agent": self.interruption.agent}
+        self.audit(AuditAction.PAUSED, rows, None, **asker, calls={row.call_id: row.name for row in rows})
         for row in rows:
             if (ruling := self.judge(row)).effect == "allow":
                 self.take(row, ruling)
@@ -80,14 +84,16 @@ class Docket:
         self.close(row, FeedbackResult.REJECTED, DecisionSource.RULE)
 
     def take(self, row: Feedback, ruling: Ruling, *, restarts: bool = False) -> None:
-        """Put a call under a rule's terms. Its deadline runs on, unless the rule or its period is another."""
-        period = ruling.terms.expires_seconds
-        if restarts or (row.rule, row.terms.expires_seconds) != (ruling.rule, period):
-            row.is_escalated = False
-            row.due_at = self._now + timedelta(seconds=period) if period else None
+        """Put a call under a rule's terms. Unless it `restarts`, the time that it has already waited counts."""
+        asked_at = self._now
+        if row.due_at and not (restarts or row.result):
+            asked_at = row.due_at - _time_allowed(row)
         row.rule, row.terms, row.judged_under = ruling.rule, ruling.terms, self._book.version
+        row.is_escalated = row.is_escalated and not restarts and ruling.terms.on_expiry == "escalate"
         if row.result:
             row.due_at = row.use_by
+        else:
+            row.due_at = asked_at + _time_allowed(row) if ruling.terms.expires_seconds else None
         self.touch(row)
 
     def close(self, row: Feedback, result: FeedbackResult, source: DecisionSource, by: Account | None = None) -> None:
@@ -97,7 +103,7 @@ class Docket:
         if result is FeedbackResult.REJECTED:
             row.judged_under = None
         if by is None:
-            said = {"result": result, "source": source, "rule": row.rule, "rules": self._book.version}
+            said = {"result": result, "source": source, "rule": row.rule, "rulesVersion": self._book.version}
             self.audit(AuditAction.DECIDED, [row], None, call=row.call_id, version=row.version, **said)
         self.touch(row)
         if by or result is FeedbackResult.REJECTED:
@@ -106,12 +112,12 @@ class Docket:
     def reconsider(self) -> None:
         """Bring each call that may yet run up to date with the clock, the rules and the accounts.
 
-        This never approves a call, and never undoes a rejection.
+        This never approves a call, and never undoes a rejection. If an undecided one expires, see `must_cancel`.
         """
         for row in self.rows.values():
             if row.call_id not in self.executions:
                 # The deadline is first, so that no change of rules revives a call that was overdue.
-                for check in (self._meet_deadline, self._follow_rules, self._count_approvals):
+                for check in (self._meet_deadline, self._follow_rules, self._meet_deadline, self._count_approvals):
                     if row.result != FeedbackResult.REJECTED:
                         check(row)
 
@@ -129,10 +135,12 @@ class Docket:
                 self.must_cancel |= terms.on_expiry == "cancel"
 
     def _follow_rules(self, row: Feedback) -> None:
-        if row.judged_under == self._book.version and row.source != DecisionSource.RULE:
-            return
         ruling, groups = self.judge(row), row.groups
-        if ruling.effect == "deny":
+        if ruling.is_fault and self._spares_faults:
+            # A slip in a new rule must not reject all that waits. Nothing runs meanwhile: a claim is judged afresh.
+            row.judged_under = self._book.version
+            self.touch(row)
+        elif ruling.effect == "deny":
             self._deny(row, ruling)
         elif row.source == DecisionSource.RULE and ruling.effect == "review":
             self.ask_anew(row, "The rule that allowed it no longer does.")
@@ -142,7 +150,7 @@ class Docket:
                 self.tell(Topic.REQUESTED, row)
 
     def _count_approvals(self, row: Feedback) -> None:
-        if not row.approvers:
+        if not row.approvers and row.source != DecisionSource.REVIEWER:
             return
         is_enough = len(Directory.of(row.approvers).approvers(row, self.interruption)) >= row.terms.approvals
         if is_enough != bool(row.result):
@@ -152,7 +160,8 @@ class Docket:
 
     def audit(self, action: AuditAction, about: Sequence[Feedback], by: Account | None = None, **details: Any) -> None:
         """Record an act, with the digests of the calls that it is about."""
-        audit.append(action, self.interruption, by, about=about, **details)
+        named = {"tool": self.rows[details["call"]].name} if "call" in details else {}
+        audit.append(action, self.interruption, by, about=about, payload=None, **named, **details)
 
     def touch(self, row: Feedback) -> None:
         """Have a row saved."""
@@ -170,15 +179,24 @@ class Docket:
             if row.pk:
                 row.save(update_fields=_MUTABLE)
         Feedback.objects.bulk_create([row for row in changed if not row.pk])
-        if asked := [row for row in self.rows.values() if row.source != DecisionSource.RULE]:
-            groups = [group for row in asked for group in row.groups]
-            is_open = any(not row.groups for row in asked)
-            interruption.audience = (
-                audiences.ANYONE if is_open else audiences.of(groups, interruption.run.thread.owner_id)
-            )
+        if (audience := self._audience()) is not None:
+            interruption.audience = audience
         outbox.add(interruption, {topic: list(rows.values()) for topic, rows in self._news.items()})
         self._changed.clear()
         self._news.clear()
+
+    def _audience(self) -> str | None:
+        """Those whom its calls are put to, or `None` to leave it. One that only rules have decided is put to nobody."""
+        owner = self.interruption.run.thread.owner_id
+        asked = [self.rows[call.id] for call in self.calls if call.source != DecisionSource.RULE or call.is_unknown]
+        if not asked:
+            return audiences.of([], owner) if self._is_new and self.rows else None
+        groups = [row.groups for row in asked]
+        return audiences.of(chain(*groups), owner) if all(groups) else audiences.ANYONE
+
+
+def _time_allowed(row: Feedback) -> timedelta:
+    return timedelta(seconds=(row.terms.expires_seconds or 0) * (2 if row.is_escalated else 1))
 
 
 _MUTABLE = [each.name for each in Feedback._meta.fields if each.name not in ("id", "interruption", "call_id", "name")]

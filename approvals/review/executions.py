@@ -12,7 +12,6 @@ from django.utils import timezone
 
 import sayso
 from approvals.models import Account, AuditAction, Execution, Interruption, Run, Topic
-from approvals.notify import outbox
 from approvals.review import access, audit, deciding, interruptions, rulebook, turns
 from approvals.review.docket import Docket
 from approvals.review.people import Directory
@@ -97,7 +96,15 @@ def claim(
         raise AlreadyClaimed(f'Call "{call_id}" has already started.') from None
     subject, by = interruption or run, lease.by if lease else None
     if interruption and feedback:
-        audit.append(AuditAction.CLAIMED, subject, by, about=[feedback], call=call_id, version=feedback.version)
+        audit.append(
+            AuditAction.CLAIMED,
+            subject,
+            by,
+            about=[feedback],
+            tool=feedback.name,
+            call=call_id,
+            version=feedback.version,
+        )
         interruptions.touched(interruption)
     elif unreviewed:
         said = [unreviewed.tool, unreviewed.arguments]
@@ -148,9 +155,13 @@ def report(
         Execution.objects.filter(pk=row.pk, settled_by__isnull=False).update(late_outcome=late)
     if interruption and row.feedback_id:
         if counts and outcome.status is ExecutionStatus.UNKNOWN and row.status != ExecutionStatus.UNKNOWN:
-            outbox.add(interruption, {Topic.UNKNOWN: list(interruption.feedbacks.filter(pk=row.feedback_id))})
-        is_in_doubt = counts and ExecutionStatus.UNKNOWN in (row.status, outcome.status)
-        (interruptions.changed if is_in_doubt else interruptions.touched)(interruption)
+            docket = Docket(interruption)
+            docket.tell(Topic.UNKNOWN, docket.rows[call_id])
+            interruptions.follow(docket)
+        elif counts and row.status == ExecutionStatus.UNKNOWN:
+            interruptions.changed(interruption)
+        else:
+            interruptions.touched(interruption)
 
 
 def is_claimed(run: Run) -> bool:

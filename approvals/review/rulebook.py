@@ -1,6 +1,8 @@
 """The rules in force, and their earlier versions."""
 
 import hashlib
+import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -78,6 +80,8 @@ def doubts(rules: Sequence[Rule]) -> Iterator[str]:
         called = f'Rule "{rule.name}"'
         if earlier := next((each for each in catch_alls if each.patterns[0].match(rule.tool)), None):
             yield f'{called} never applies: "{earlier.name}" comes first, and takes all of its calls.'
+        if not re.fullmatch(r"\S*[^\s.]", rule.tool) or unicodedata.normalize("NFKC", rule.tool) != rule.tool:
+            yield f'{called} is for the tool "{rule.tool}", which does not look like the name of one.'
         if rule.effect == "allow" and rule.owner is None and rule.condition and rule.condition.reads_metadata:
             yield f"{called} never applies: an allow rule that reads metadata must name an owner."
         if rule.effect == "review" and (count := len(people.members(rule.groups))) < rule.approvals:

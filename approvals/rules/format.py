@@ -27,8 +27,8 @@ YEAR_SECONDS = 366 * 86_400
 
 
 def _visible(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("It has an invisible character")
+    if odd := next((each for each in text if not each.isprintable()), None):
+        raise ValueError(f"It has the invisible character {odd!a}")
     return text
 
 

@@ -26,19 +26,23 @@ class Call:
     is_steered: bool = False
 
     @cached_property
-    def scope(self) -> Any:
+    def scope(self) -> conditions.Scope:
         names = {"tool": self.tool, "agent": self.path[-1], "owner": self.owner}
-        return conditions.scope({"args": self.arguments, "metadata": self.metadata, **names})
+        return conditions.Scope({"args": self.arguments, "metadata": self.metadata, **names})
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """What is to become of a call. `rule` is empty if none matched, and `reason` is that of a denial."""
+    """What is to become of a call. `rule` is empty if none matched, and `reason` is that of a denial.
+
+    `is_fault` marks a denial by a condition that could not be applied.
+    """
 
     effect: Literal["allow", "deny", "review"]
     rule: str = ""
     terms: Terms = field(default_factory=Terms)
     reason: str | None = None
+    is_fault: bool = False
 
 
 def judge(rules: Sequence[Rule], call: Call) -> Ruling:
@@ -50,7 +54,9 @@ def judge(rules: Sequence[Rule], call: Call) -> Ruling:
         except conditions.Unanswerable as fault:
             if rule.effect == "allow":
                 continue
-            return Ruling("deny", rule.name, reason=f'The rule "{rule.name}" could not be applied to it: {fault}.')
+            return Ruling(
+                "deny", rule.name, reason=f'The rule "{rule.name}" could not be applied to it: {fault}.', is_fault=True
+            )
         reason = f'The rule "{rule.name}" denies it.' if rule.effect == "deny" else None
         return Ruling(rule.effect, rule.name, rule.terms, reason)
     return Ruling("review" if call.is_gated else "allow")

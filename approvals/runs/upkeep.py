@@ -20,9 +20,9 @@ from sayso.errors import Conflict
 BATCH = 50
 
 
-def catch_up(interruption: Interruption) -> Docket:
+def catch_up(interruption: Interruption, *, is_sweep: bool = False) -> Docket:
     """Its calls as they stand at this moment. Once its run has gone on, the run's own claims see to that."""
-    docket = Docket(interruption)
+    docket = Docket(interruption, spares_faults=is_sweep)
     if not interruption.cancelled_at and (interruption.status in OPEN or interruption.run.kind == RunKind.SUBMITTED):
         docket.reconsider()
     if docket.must_cancel:
@@ -36,9 +36,9 @@ def catch_up(interruption: Interruption) -> Docket:
 
 
 @transaction.atomic
-def _catch_up_on(uid: UUID) -> None:
+def _catch_up_on(uid: UUID, *, is_sweep: bool = False) -> None:
     for interruption in Interruption.objects.select_related("run__thread").filter(uid=uid):
-        catch_up(interruption)
+        catch_up(interruption, is_sweep=is_sweep)
 
 
 @asynccontextmanager
@@ -65,7 +65,7 @@ def sweep() -> bool:
         uids = list(rows.values_list("interruption__uid", flat=True)[:BATCH])
         for uid in set(uids):
             with database.apart("A call could not be brought up to date"):
-                _catch_up_on(uid)
+                _catch_up_on(uid, is_sweep=True)
         if len(uids) == BATCH:
             return True
     return False

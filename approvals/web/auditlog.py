@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from approvals.auditing.exporting import FORMATS
-from approvals.models import AuditAction, AuditEntry, Run
+from approvals.models import AuditAction, AuditEntry, Run, Thread
 from approvals.review import audit
 from approvals.web.views import AdminRequest, for_admins
 from sayso import exactjson
@@ -55,9 +55,11 @@ def page(request: AdminRequest) -> HttpResponseBase:
         headers = {"Content-Disposition": f'attachment; filename="sayso-audit.{kind}"'}
         return StreamingHttpResponse(FORMATS[kind].stream(entries), FORMATS[kind].content_type, headers=headers)
     found = list((entries.filter(pk__lt=before) if before else entries).order_by("-pk")[: PAGE + 1])
+    runs = Run.objects.filter(uid__in={each.run_uid for each in found}).select_related("thread").only("uid", "thread")
+    threads: dict[UUID | None, Thread] = {run.uid: run.thread for run in runs}
     context = {
         "filters": filters,
-        "entries": [(each, _details(each)) for each in found[:PAGE]],
+        "entries": [(each, threads.get(each.run_uid), _details(each)) for each in found[:PAGE]],
         "earlier": found[PAGE - 1].pk if len(found) > PAGE else None,
         "head": AuditEntry.objects.order_by("-pk").first(),
     }
@@ -69,7 +71,7 @@ def _details(entry: AuditEntry) -> list[tuple[str, str]]:
     shown = {
         name: value
         for name, value in entry.details.items()
-        if name not in ("callDigests", "digest", "sha256", "audience")
+        if name not in ("callDigests", "digest", "sha256", "audience", "counted")
     }
     return [
         (name, value if isinstance(value, str) else exactjson.dumps(value))

@@ -1,6 +1,7 @@
 // Commands, SQL, diffs, code and letters, each in a form that suits it. Marks only colour: every character is shown.
 
 import { h } from "./dom.js";
+import { oddities } from "./oddities.js";
 import { visible } from "./text.js";
 
 /** Past this many characters a text is shown whole but unmarked, so that the page stays quick. */
@@ -15,17 +16,16 @@ const SQL =
 const STATEMENT = /^\s*(select|insert|update|delete|drop|alter|create|truncate|grant|revoke|with|merge)\s/i;
 
 function marked(text, pattern) {
+  // Cut up for marks, an address would no longer be known for one, and its look-alike letters would go unseen.
+  if (oddities(text).length) return visible(text);
   const parts = [];
   let end = 0;
   for (const found of text.matchAll(pattern)) {
-    // A mark must not cut a host name in two, or a look-alike letter beside it would go unseen.
-    if (/[^\0-\x7f]/.test(text[found.index - 1] ?? "") || /[^\0-\x7f]/.test(text[found.index + found[0].length] ?? ""))
-      continue;
     const kind = Object.keys(found.groups).find((name) => found.groups[name]);
-    parts.push(visible(text.slice(end, found.index)), h("span", { class: kind }, found[0]));
+    parts.push(text.slice(end, found.index), h("span", { class: kind }, found[0]));
     end = found.index + found[0].length;
   }
-  return [parts, visible(text.slice(end))];
+  return [parts, text.slice(end)];
 }
 
 const byLine = (text, classOf = () => null) =>

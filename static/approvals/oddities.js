@@ -18,15 +18,19 @@ const UNSEEN = r`[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}
 const HIDDEN = new RegExp(r`${BRITISH_FLAG}|(?<odd>(?:(?=${UNSEEN})(?!${NEEDED})[^]){1,1000})`, "gu");
 
 const LETTER = r`[\p{L}\p{N}\p{M}_+\-]`;
-const ADDRESS = new RegExp(r`(?<!${LETTER})${LETTER}{1,253}(?:[.@]${LETTER}{1,253}){1,30}`, "gu");
+const SLASHES = r`\u2044\u2215\u29f8\uff0f\u2024`;
+const ADDRESS = new RegExp(
+  r`(?<!${LETTER})${LETTER}{1,253}(?:[.@\u3002\uff0e\uff61${SLASHES}]${LETTER}{1,253}){1,30}`,
+  "gu",
+);
 const BORROWED = /[\p{sc=Cyrillic}\p{sc=Greek}\p{sc=Armenian}\p{sc=Cherokee}]/u;
 const ALL_ALIKE = /^[\d_+\-аеорсухіјѕԁԛԝӏһьвкмнтαικνορτυχβεζημոօսհց]+$/iu;
-const NEARLY_ASCII = /[\u0131\u0237\u0250-\u02af\u1d00-\u1d7f\u1e00-\u1eff\u0300-\u036f]/u;
+const NEARLY_ASCII = new RegExp(r`[\u0100-\u02af\u1d00-\u1d7f\u1e00-\u1eff\u0300-\u036f${SLASHES}]`, "u");
 
 function* lookAlikes(text) {
   for (const { 0: address, index } of text.matchAll(ADDRESS)) {
-    const hasLatin = /[a-z]/i.test(address.normalize("NFKC"));
-    for (const { 0: label, index: offset } of hasLatin ? address.matchAll(/[^.@]+/g) : []) {
+    const hasLatin = /[a-z]/i.test(address.normalize("NFKC")) && /[.@\u3002\uff0e\uff61]/.test(address);
+    for (const { 0: label, index: offset } of hasLatin ? address.matchAll(/[^.@\u3002\uff0e\uff61]+/g) : []) {
       const poses = /[a-z]/i.test(label) || ALL_ALIKE.test(label);
       for (const { 0: letter, index: place } of label.matchAll(/[^\0-\x7f]/gu)) {
         const isAlike = BORROWED.test(letter)

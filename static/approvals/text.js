@@ -3,6 +3,8 @@
 import { h } from "./dom.js";
 import { oddities } from "./oddities.js";
 
+/** Past this many, an escape has no colour, so that the page stays quick. */
+const MAX_MARKS = 1000;
 const TITLES = { hidden: "An invisible character", alike: "A letter that looks like another" };
 
 function spelt(character) {
@@ -12,16 +14,17 @@ function spelt(character) {
 
 /** The text as nodes, with each character that could mislead spelt as an escape. */
 export function visible(text) {
+  const [parts, rest, marks] = [[], [], { hidden: 0, alike: 0 }];
   let end = 0;
-  const parts = oddities(text).flatMap((odd) => {
-    const before = text.slice(end, odd.at);
+  const flush = () => parts.push(rest.splice(0).join(""));
+  for (const odd of oddities(text)) {
+    const escapes = [...odd.text].map(spelt).join("");
+    rest.push(text.slice(end, odd.at));
     end = odd.at + odd.text.length;
-    return [
-      before,
-      h("span", { class: `escape ${odd.kind}`, title: TITLES[odd.kind] }, [...odd.text].map(spelt).join("")),
-    ];
-  });
-  return [...parts, text.slice(end)];
+    if (marks[odd.kind]++ >= MAX_MARKS) rest.push(escapes);
+    else (flush(), parts.push(h("span", { class: `escape ${odd.kind}`, title: TITLES[odd.kind] }, escapes)));
+  }
+  return [...parts, rest.join("") + text.slice(end)];
 }
 
 /** Text is quoted if it is blank, padded, spelt like another type, or in quotes of its own. */

@@ -19,6 +19,9 @@ MISLEADING = {
     "billing@\u0430\u0440\u0440\u04cf\u0435.com": "\\u0430\\u0440",
     "g\u03bf\u03bfgle.com": "\\u03BF",
     "https://\uff45xample.com": "\\uFF45",
+    "https://p\u0430ypal\u3002com": "\\u0430",
+    "paypal.com\u2215login.example.com": "\\u2215",
+    "paypa\u01c0.com": "\\u01C0",
     "https://xn--80ak6aa92e.com": "xn--80ak6aa92e",
 }
 ORDINARY = [
@@ -47,6 +50,8 @@ def test_characters_that_mislead_are_spelt_out_with_a_warning(show, page):
     for text, spelt in MISLEADING.items():
         card = show(command=text)
         assert (spelt in card.inner_text(), card.get_by_role("note").count()) == (True, 1), ascii(text)
+    assert show(sql="select 'p\u0430ypal-update.com'").get_by_role("note").count() == 1
+    assert show(text="a\u200b" * 20_000).locator(".escape").count() == 1000
     assert show(**{"key\u202e": [{"to": "x"}]}).get_by_role("note").count() == 1
     show(url="https://p\u0430ypal.com/\u202egpj.exe")
     assert accessibility_faults(page) == []

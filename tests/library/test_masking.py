@@ -1,6 +1,6 @@
 import pytest
 
-from sayso.masking import Masker
+from sayso.masking import Masker, trace
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,9 @@ from sayso.masking import Masker
         {"command": "PGPASSWORD='a SECRET-1' psql"},
         {"command": "mysql --password SECRET-1"},
         {"body": '{"client_secret": "a SECRET-1"}'},
+        {"command": "curl -H 'Authorization: Token SECRET-1' -u app:SECRET-2 example.com"},
+        {"argv": ["mysql", "--password", "SECRET-1"], "headers": [["X-Api-Key", "SECRET-2"]], "db_pass": "SECRET-3"},
+        {"file": "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4\n\nSECRET1\n-----END RSA PRIVATE KEY-----"},
         {"sql": "ALTER USER app WITH PASSWORD 'SECRET-1'"},
         {"text": "the key is sk-SECRET-1234567890"},
         {"file": "-----BEGIN RSA PRIVATE KEY-----\nSECRET1\n-----END RSA PRIVATE KEY-----"},
@@ -28,6 +31,21 @@ def test_a_secret_is_hidden(arguments):
     assert ("SECRET" in masked, "[hidden]" in masked) == (False, True)
 
 
+@pytest.mark.parametrize("password", ["SECRET\\1", "SECRET\n", 123456789])
+def test_a_secret_is_hidden_however_an_error_quotes_it(password):
+    assert (
+        trace(ValueError(f"{password} {password!r}".replace("'", "")), {"password": password})
+        == "ValueError: [hidden] [hidden]"
+    )
+
+
 def test_other_values_are_left_alone():
-    arguments = {"order": "A-1", "max_tokens": 5, "author": "Basic needs", "url": "https://example.com:8000/a@b"}
+    arguments = {
+        "order": "A-1",
+        "max_tokens": 5,
+        "passenger": "x",
+        "bypass": 1,
+        "author": "Basic needs",
+        "url": "https://example.com:8000/a@b",
+    }
     assert Masker(arguments).value(arguments) == arguments

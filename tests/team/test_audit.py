@@ -82,7 +82,9 @@ def test_a_head_that_was_kept_shows_an_end_that_was_cut_off(store):
     ("statement", "said"),
     [
         ("UPDATE approvals_feedback SET arguments = replace(arguments, '40', '4')", "another call"),
-        ("DELETE FROM approvals_feedback", "was not erased"),
+        ("UPDATE approvals_decision SET by_id = 'second'", "no longer holds"),
+        ("UPDATE approvals_feedback SET result = 'REJECTED'", "in no entry"),
+        ("DELETE FROM approvals_feedback", "no longer holds"),
         ("UPDATE approvals_ruleset SET text = replace(text, '500', '5000')", "other rules"),
     ],
 )

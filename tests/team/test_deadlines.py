@@ -56,6 +56,19 @@ def test_an_edit_does_not_put_a_deadline_off(settings, bot, reviewer, thread):
     assert edited["toolFeedbacks"][0]["expiresAt"] == pause["toolFeedbacks"][0]["expiresAt"] is not None
 
 
+def test_a_change_of_rules_counts_the_time_that_a_call_has_waited(settings, bot, outsider, thread):
+    settings.rules(ESCALATING)
+    settings.groups("third", "directors")
+    pause = bot.pause(refund(600), thread)
+    settings.move_clock(pause, 4000)
+    [escalated] = outsider.next_pause(thread)["toolFeedbacks"]
+    settings.rules(ESCALATING | {"name": "renamed"})
+    eventually(lambda: outsider.call_of(pause)["rule"] == "renamed")
+    assert outsider.call_of(pause)["expiresAt"] == escalated["expiresAt"]
+    settings.rules(ESCALATING | {"expires_seconds": 1000})
+    assert refused(outsider.approve(pause)) == (409, "EXPIRED")
+
+
 def test_deadlines_that_passed_while_the_server_was_down_hold(own_server, settings, bot, thread, ledger):
     settings.rules(ESCALATING)
     pause = bot.pause(refund(600), thread)

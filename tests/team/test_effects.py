@@ -7,7 +7,7 @@ from tests.support.client import ok, refund_call, refused
 from tests.support.hosted import make_agent
 from tests.support.ledger import eventually
 from tests.support.puppet import call, script
-from tests.support.team import LARGE, refund
+from tests.support.team import LARGE, refund, toml
 
 DENY = {"name": "never", "tool": "refund", "effect": "deny"}
 ALLOW = {"name": "small", "tool": "refund", "when": "args.amount <= 10", "effect": "allow"}
@@ -61,6 +61,16 @@ def test_an_external_call_is_allowed_only_by_a_rule_that_names_its_owner(server,
     pause = bot.submit(thread, small)
     assert (pause["status"], pause["toolFeedbacks"][0]["source"]) == ("DECIDED", "RULE")
     ok(bot.claim(pause), 201)
+
+
+def test_what_only_rules_have_decided_is_no_reviewers_to_see_until_it_needs_a_person(settings, bot, outsider, thread):
+    settings.rules(ALLOW | {"owner": "bot"}, DENY)
+    bot.submit(thread)
+    allowed = bot.submit(thread, refund_call(arguments={"amount": 5}))
+    claim = ok(bot.claim(allowed), 201)
+    assert outsider.pauses(thread) == []
+    ok(bot.report(allowed, claim, "UNKNOWN"))
+    ok(outsider.settle(allowed, "FAILED"))
 
 
 def test_an_amount_sent_as_text_is_denied_and_the_rule_is_named(server, settings, thread):
@@ -154,3 +164,17 @@ def test_rules_from_a_command_reach_a_call_that_waits(server, settings, bot, out
     assert server.command("loadrules", "-", stdin=b'[[rule]]\nname="no"\ntool="refund"\neffect="deny"').returncode == 0
     eventually(lambda: bot.run_of(pause)["status"] == "COMPLETED")
     assert ledger.entries == []
+
+
+def test_a_slip_in_a_new_rule_shows_in_a_dry_run_and_rejects_nothing_by_itself(
+    own_server, settings, bot, reviewer, thread
+):
+    slip = {"name": "slip", "when": "args.statement == 'x'", "effect": "deny"}
+    mended, tried = bot.submit(thread), bot.submit(thread)
+    said = own_server.command("loadrules", "-", "--dry-run", stdin=toml(slip).encode()).stdout
+    assert "2 to 'refund': from review to deny, by 'slip'" in said
+    settings.rules(slip)
+    eventually(lambda: bot.again(tried)["revision"] > tried["revision"])
+    assert (refused(reviewer.approve(tried)), bot.call_of(tried)["rule"]) == ((409, "ALREADY_DECIDED"), "slip")
+    settings.rules()
+    ok(reviewer.approve(mended))

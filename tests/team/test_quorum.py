@@ -35,7 +35,8 @@ def test_a_reviewer_of_one_call_gets_at_no_other_through_its_run(settings, bot, 
 def test_a_quorum_takes_different_people(settings, bot, reviewer, second_reviewer, thread, ledger):
     settings.rules(TWO)
     pause = bot.pause(refund(600), thread)
-    [half] = ok(reviewer.approve(pause))["toolFeedbacks"]
+    [half] = ok(reviewer.approve(pause, note="Checked"))["toolFeedbacks"]
+    assert [each["note"] for each in half["decisions"]] == ["Checked"]
     assert (half["result"], half["review"]["approvedBy"], half["review"]["stillCan"]) == (None, ["first"], ["second"])
     assert refused(reviewer.approve(pause)) == (409, "ALREADY_DECIDED")
     assert (bot.run_of(pause)["status"], ledger.entries) == ("INTERRUPTED", [])

@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from approvals.rules import format
 from approvals.rules.judging import Call, judge
 from sayso import InvalidRequest, exactjson
+from tests.support.server import ROOT
 from tests.support.team import LARGE, toml
 
 
@@ -36,10 +38,23 @@ def test_an_amount_is_compared_as_it_was_written_or_the_call_is_denied(amount, e
     assert ruling(LARGE, arguments={"amount": amount}, is_gated=False) == (effect, "" if effect == "allow" else "large")
 
 
-@pytest.mark.parametrize("when", ["args.absent > 1", "args.amount", "args.amount.nothing()", "1 / 0 == 1"])
+@pytest.mark.parametrize("when", ["args.absent > 1", "args.amount", "args.amount.trim() == ''", "1 / 0 == 1"])
 def test_a_condition_with_no_answer_never_lets_a_call_through(when):
     for effect, expected in {"allow": ("review", ""), "review": ("deny", "r"), "deny": ("deny", "r")}.items():
         assert ruling({"name": "r", "when": when, "effect": effect}, arguments={"amount": 1}) == expected
+
+
+@pytest.mark.parametrize(
+    "when", re.search(r"```text\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)[1].splitlines()
+)
+def test_the_conditions_in_the_docs_hold(when):
+    arguments = {"amount": 501, "currency": "EUR", "cc": ["A@Example.com", "b@example.org"], "command": "rm x"}
+    assert ruling({"name": "r", "when": when, "effect": "allow"}, arguments=arguments) == ("allow", "r")
+
+
+def test_a_list_too_long_to_filter_quickly_is_denied():
+    rule = {"name": "r", "when": "args.to.filter(x, x > 0).size() > 0", "effect": "review"}
+    assert [ruling(rule, arguments={"to": [1] * size})[0] for size in (1000, 1001)] == ["review", "deny"]
 
 
 def test_the_first_rule_that_matches_wins_by_globs_in_any_case():
@@ -76,6 +91,10 @@ def test_an_allow_rule_trusts_an_owners_word_only_if_it_names_the_owner():
         (toml(LARGE | {"effect": "allow"}), 'groups goes only with effect = "review"'),
         (toml(LARGE | {"when": "args.amount >"}), "when: It is not valid CEL"),
         (toml(LARGE | {"when": "arg.amount > 5"}), 'There is no "arg"'),
+        (toml(LARGE | {"when": "args.a > 1 and args.b"}), "column 12.*&&"),
+        (toml(LARGE | {"when": "args.to.endswith('x')"}), 'no function "endswith": write endsWith'),
+        (toml(LARGE | {"when": r"args.sql.matches('\bdrop')"}), "backspace"),
+        (toml(LARGE | {"when": "args.sql.matches(r'\bdrop')"}), "backspace"),
         (toml(LARGE | {"approvals": 0}), "approvals"),
         (toml(LARGE | {"approvals": True}), "approvals"),
         (toml(LARGE | {"four_eyes": "no"}), "four_eyes"),
@@ -100,7 +119,10 @@ def test_a_file_as_editors_save_it_loads_and_a_bad_one_leaves_the_old_rules(demo
     path, text = demo.folder / "rules.toml", "# Für Rückzahlungen\n" + toml(LARGE)
     path.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     loaded = demo.command("loadrules", "rules.toml")
-    assert (loaded.returncode, loaded.stdout) == (0, "Version 1 is in force, with 1 rule.\n")
+    assert (loaded.returncode, loaded.stdout) == (
+        0,
+        f"Version 1 is in force in {demo.folder}/sayso-data, with 1 rule.\n",
+    )
     assert "cannot be decided" in loaded.stderr
     for content, said in [
         (toml(LARGE | {"name": "ok"}, {"name": "broken"}).encode(), '"broken"'),

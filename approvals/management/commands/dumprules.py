@@ -1,5 +1,6 @@
 """`sayso dumprules`."""
 
+import sys
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -21,4 +22,5 @@ class Command(SaysoCommand):
         found = rulebook.latest() if number is None else RuleSet.objects.filter(pk=number).first()
         if found is None and number is not None:
             raise CommandError(f"There is no version {number} of the rules.")
-        self.stdout.write(found.text if found else "", ending="")
+        # TOML is UTF-8, whatever the terminal's locale.
+        sys.stdout.buffer.write(found.text.encode() if found else b"")

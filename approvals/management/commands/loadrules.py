@@ -1,14 +1,18 @@
 """`sayso loadrules`."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from approvals import store
+from approvals.inspecting import simulating
 from approvals.management.base import SaysoCommand
 from approvals.review import rulebook
+from approvals.rules import format
 
 
 class Command(SaysoCommand):
@@ -16,16 +20,30 @@ class Command(SaysoCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", help="- for standard input")
+        parser.add_argument("--dry-run", action="store_true", help="say how stored calls would go, and change nothing")
 
-    def handle(self, *args: Any, file: str, **options: Any) -> None:
+    def handle(self, *args: Any, file: str, dry_run: bool, **options: Any) -> None:
         try:
             text = (sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise CommandError(f"{file} is not UTF-8. Save it as UTF-8, and load it again.") from None
         store.prepare()
-        book = rulebook.replace(text)
-        self.stdout.write(
-            f"Version {book.version} is in force, with {len(book.rules)} rule{'s' * (len(book.rules) != 1)}."
-        )
+        if dry_run:
+            self._replay(book := rulebook.Book(0, format.read(text)))
+        else:
+            book = rulebook.replace(text)
+            count = f"{len(book.rules)} rule{'s' * (len(book.rules) != 1)}"
+            self.stdout.write(f"Version {book.version} is in force in {settings.SAYSO.data_dir}, with {count}.")
         for doubt in rulebook.doubts(book.rules):
             self.stderr.write(f"Warning: {doubt}")
+
+    def _replay(self, draft: rulebook.Book) -> None:
+        calls = simulating.replay(rulebook.current(), draft)
+        changes = Counter(
+            (each.tool, each.now.effect, each.draft.effect, each.draft.rule) for each in calls if each.differs
+        )
+        self.stdout.write(f"{changes.total()} of the latest {len(calls)} calls would go differently.")
+        for (tool, before, after, rule), count in changes.most_common():
+            self.stdout.write(
+                f"  {count} to {tool!r}: from {before} to {after}, by {repr(rule) if rule else 'no rule'}"
+            )

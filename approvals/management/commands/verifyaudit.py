@@ -4,6 +4,7 @@ import re
 from argparse import ArgumentTypeError
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from approvals import store
@@ -21,7 +22,9 @@ class Command(SaysoCommand):
         store.prepare()
         with store.snapshot():
             found = verify(head)
-        self.stdout.write(f"The audit log verifies: {found.number:,} entries.\nHead: {found}")
+        self.stdout.write(
+            f"The audit log in {settings.SAYSO.data_dir} verifies: {found.number:,} entries.\nHead: {found}"
+        )
 
 
 def _head(text: str) -> Head:

@@ -4,7 +4,7 @@ import { byId, fill, h } from "../dom.js";
 import { name, path } from "../text.js";
 import { STEADY_MS } from "./pane.js";
 import { request } from "./record.js";
-import { isUndecided } from "./status.js";
+import { isExternal, isUndecided } from "./status.js";
 import { hasApproved, obstacle, terms } from "./terms.js";
 
 export const MAX_TOGETHER = 50;
@@ -28,6 +28,7 @@ export function decideTogether(interruptions, socket, onDone) {
     const number = groups.flatMap(({ entries }) => chosen(entries)).length;
     const calls = `${number} call${number === 1 ? "" : "s"}`;
     [approve.textContent, reject.textContent] = [`Approve ${calls}`, `Reject ${calls}`];
+    approve.hidden = reject.hidden = !number && Boolean(summary.textContent);
     approve.disabled = reject.disabled = isBusy || !number;
   }
 
@@ -93,7 +94,14 @@ function entry(call, interruption) {
   const hindrance = obstacle(call) ?? (hasApproved(call) ? "You have approved this already." : null);
   const box = h("input", { type: "checkbox", checked: !hindrance, disabled: Boolean(hindrance) });
   const note = h("p", { class: "banner" }, hindrance);
-  const about = h("span", { class: "hint" }, path(interruption.path), " for ", name(interruption.owner));
+  const about = h(
+    "span",
+    { class: "hint" },
+    path(interruption.path),
+    isExternal(interruption) && " (external)",
+    " for ",
+    name(interruption.owner),
+  );
   const header = h(
     "header",
     { class: "line" },
@@ -112,7 +120,7 @@ function entry(call, interruption) {
     ),
     finish(fault) {
       [box.checked, box.disabled] = [false, true];
-      [note.className, note.textContent] = [`banner ${fault ? "bad" : "good"}`, fault ?? "Recorded."];
+      [note.className, note.textContent] = [`banner ${fault ? "bad" : "good"}`, fault ?? "Your decision was recorded."];
     },
   };
 }
