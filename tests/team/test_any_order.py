@@ -7,9 +7,9 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import transaction
 from django.utils import timezone
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from approvals.auditing.verifying import verify
 from approvals.external import claims, submitting
@@ -22,13 +22,19 @@ from sayso.graph.checkpoints import Pause
 from tests.support.team import toml
 
 NAMES = ["a", "b", "c"]
-amounts = st.sampled_from([500, 50, 5])
-terms = st.fixed_dictionaries(
-    {"effect": st.just("review"), "approvals": st.sampled_from([2, 1]), "four_eyes": st.booleans()},
-    optional={"groups": st.just(["finance"]), "expires_seconds": st.just(100), "use_within_seconds": st.just(100)},
-)
-effects = st.one_of(terms, terms, terms, st.sampled_from([{"effect": "deny"}, {"effect": "allow", "owner": "bot"}]))
-rule_sets = st.dictionaries(st.sampled_from([0, 10, 100]), effects, min_size=1, max_size=3)
+AMOUNTS = [5, 50, 500]
+
+
+def some_rules(random):
+    def review():
+        more = {"four_eyes": True, "groups": ["finance"], "expires_seconds": 100, "use_within_seconds": 50}
+        chosen = {key: value for key, value in more.items() if random.random() < 0.4}
+        return {"effect": "review", "approvals": random.choice([1, 2, 2]), **chosen}
+
+    others = [{"effect": "deny"}, {"effect": "allow", "owner": "bot"}]
+    return {
+        above: random.choice(others) if random.random() < 0.2 else review() for above in random.sample([0, 10, 100], 2)
+    }
 
 
 class Review(RuleBasedStateMachine):
@@ -48,12 +54,15 @@ class Review(RuleBasedStateMachine):
             transaction.set_rollback(True)
             self.undo.__exit__(None, None, None)
 
-    @initialize(rules=rule_sets, amount=amounts)
-    def begin(self, rules, amount):
-        self.change_rules(rules)
-        self.submit(amount)
+    # Hypothesis orders the steps. Its own values lean to the simplest, which seldom reach a quorum.
+    @initialize(random=st.randoms(use_true_random=True))
+    def begin(self, random):
+        self.random = random
+        self.change_rules()
+        self.submit()
 
-    def submit(self, amount):
+    def submit(self):
+        amount = self.random.choice(AMOUNTS)
         pause = Pause(str(uuid4()), "n", (ToolFeedback("c", "refund", {"amount": amount}),))
         self.id = submitting.submit(
             self.owner, submitting.Submission(thread_id="t", agent="x", pause=pause, requested_by="a")
@@ -75,50 +84,61 @@ class Review(RuleBasedStateMachine):
         assert call.due_at is None or call.result or call.due_at > timezone.now()
         return True
 
-    @rule(rules=rule_sets)
-    def change_rules(self, rules):
-        self.rules = sorted(rules.items(), reverse=True)
+    @rule()
+    def change_rules(self):
+        self.rules = sorted(some_rules(self.random).items(), reverse=True)
         rulebook.replace(
             toml(*({"name": str(above), "when": f"args.amount > {above}", **each} for above, each in self.rules))
         )
 
-    @rule(names=st.permutations(NAMES), count=st.sampled_from([3, 2, 1]), behind=st.sampled_from([0, 0, 0, 1]))
-    def approve(self, names, count, behind):
-        for name in names[:count]:
-            if self.answer(name, "APPROVED", behind=behind):
+    @rule()
+    def approve(self):
+        for name in self.random.sample(NAMES, self.random.choice([1, 2])):
+            if self.answer(name, "APPROVED", behind=self.random.random() < 0.1):
                 self.approved[name] = self.last_yes = timezone.now()
 
-    @rule(name=st.sampled_from(NAMES), amount=amounts)
-    def edit(self, name, amount):
+    @rule()
+    def edit(self):
+        name, amount = self.random.choice(NAMES), self.random.choice(AMOUNTS)
         if self.answer(name, "EDITED", amount):
             self.last_yes = timezone.now()
             self.amount, self.approved, self.was_allowed = amount, {name: self.last_yes}, False
 
-    @rule(name=st.sampled_from(NAMES), amount=amounts, cancels=st.booleans())
-    def refuse_and_start_again(self, name, amount, cancels):
-        if cancels:
-            actions.cancel_interruption(self.owner, self.id)
-        self.is_over |= cancels or self.answer(name, "REJECTED")
-        self.claim()
-        self.submit(amount)
-
-    @rule(name=st.sampled_from(NAMES))
-    def join_or_leave(self, name):
-        self.finance ^= {name}
-        self.people[name].groups.set(Group.objects.all() if name in self.finance else [])
-
-    @rule(sweeps=st.booleans())
-    def wait(self, sweeps):
-        self.clock.append(self.clock[-1] + timedelta(seconds=60))
-        if sweeps:
-            upkeep.sweep()
+    @rule()
+    def reject_cancel_or_claim(self):
+        match self.random.randrange(4):
+            case 0:
+                self.is_over |= self.answer(self.random.choice(NAMES), "REJECTED")
+            case 1:
+                actions.cancel_interruption(self.owner, self.id)
+                self.is_over = True
+            case _:
+                self.is_over |= self.try_to_claim()
 
     @rule()
-    def claim(self):
+    def join_or_leave(self):
+        self.finance ^= {name := self.random.choice(NAMES)}
+        self.people[name].groups.set(Group.objects.all() if name in self.finance else [])
+
+    @rule()
+    def wait(self):
+        self.clock.append(self.clock[-1] + timedelta(seconds=60))
+        if self.random.random() < 0.5:
+            upkeep.sweep()
+
+    @invariant()
+    def whatever_could_be_claimed_now_has_its_approvals(self):
+        with transaction.atomic():
+            self.try_to_claim()
+            transaction.set_rollback(True)
+        if self.is_over or Feedback.objects.filter(interruption__uid=self.id, result="REJECTED").exists():
+            self.submit()
+
+    def try_to_claim(self):
         try:
             row = claims.claim(self.owner, Interruption.objects.get(uid=self.id), "c", 86_400)
         except SaysoError:
-            return
+            return False
         needed = self.in_force()
         assert not self.is_over
         assert needed["effect"] != "deny"
@@ -127,8 +147,8 @@ class Review(RuleBasedStateMachine):
             counted = set(self.approved) & (self.finance if "groups" in needed else set(NAMES))
             assert len(counted - ({"a"} if needed.get("four_eyes") else set())) >= needed.get("approvals", 1)
             assert (timezone.now() - self.last_yes).total_seconds() < needed.get("use_within_seconds", 1e9)
-        self.is_over = True
         self.ran.append(needed)
+        return True
 
 
 @pytest.mark.django_db
@@ -137,5 +157,7 @@ def test_no_call_runs_without_the_approvals_that_its_final_arguments_need(monkey
     monkeypatch.setattr(timezone, "now", lambda: clock[-1])
     monkeypatch.setattr(Review, "clock", clock)
     monkeypatch.setattr(Review, "ran", ran)
-    run_state_machine_as_test(Review, settings=settings(max_examples=60, stateful_step_count=25))
+    run_state_machine_as_test(
+        Review, settings=settings(max_examples=30, stateful_step_count=30, phases=[Phase.generate])
+    )
     assert {each.get("approvals") for each in ran} == {None, 1, 2}
