@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins"
 
-.PHONY: demo install test lint bench pins
+.PHONY: demo install test lint bench chaos pins
 
 demo: install
 	@$(BIN)/sayso demo $(if $(PORT),--port $(PORT))
@@ -27,6 +27,9 @@ bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks.rules
 	@.ci/install-chromium
 	@$(BIN)/python -m tests.benchmarks.inspector
+
+chaos: .venv/installed-dev
+	@$(BIN)/python -m tests.chaos $(ARGS)
 
 pins: .venv/installed-dev
 	$(COMPILE) pyproject.toml --group build --output-file requirements.txt

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 
 from approvals import database, store, sweeping
-from approvals.api import responses
+from approvals.api import health, responses
 from approvals.api.handler import ApiHandler
 from approvals.api.reader import Reader
 from approvals.live.audience import Audience
@@ -58,7 +58,8 @@ class Application:
         work = self.start()
         path = scope.get("path", "")
         if scope["type"] == "http":
-            handler = self._api if path.startswith("/api/") or path == "/healthz" else self._pages
+            handler = self._api if path.startswith("/api/") or path in health.PATHS else self._pages
+            scope[health.IS_STOPPING] = bool(work.cancelling())
             reader = Reader.in_scope(scope)
             await handler(scope, self._limited(receive, send), send)
             # A server that is stopping closes every stream, and their runs go on at its next start.

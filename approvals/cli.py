@@ -22,6 +22,8 @@ Sayso puts a person between an AI agent and its risky tool calls.
   sayso loadrules        Replace the rules with those in a file
   sayso dumprules        Print the rules
   sayso verifyaudit      Check the audit log, and print its head
+  sayso backup           Copy the store, also under a running server
+  sayso prune            Erase threads that are long over
 
 Add --help to a command for its options. `sayso help` also lists Django's own commands."""
 

@@ -41,6 +41,7 @@ if SAYSO.oidc_url:
 # For pages only: `approvals.asgi` serves the API without these.
 MIDDLEWARE = [
     "approvals.web.headers.security_headers",
+    "approvals.web.outages.StoreOutage",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -129,8 +130,8 @@ CSRF_TRUSTED_ORIGINS = [SAYSO.origin] if SAYSO.origin else []
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"plain": {"()": "approvals.logs.Plain"}, "json": {"()": "approvals.logs.Json"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": SAYSO.log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"approvals": {"level": "INFO"}, "django": {"handlers": [], "level": "ERROR"}},
 }

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
@@ -42,7 +43,7 @@ def prepare(*, to_serve: bool = False) -> None:
         hold()
         try:
             if loader.applied_migrations:
-                _copy_before_upgrade()
+                copy_to(settings.SAYSO.data_file(f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S-%f}.sqlite3"))
             call_command("migrate", verbosity=0, skip_checks=True)
         finally:
             _server_lock().release()
@@ -59,7 +60,14 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def _copy_before_upgrade() -> None:
-    path = settings.SAYSO.data_file(f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")
-    with closing(sqlite3.connect(path)) as copy:
-        connection.connection.backup(copy)
+def copy_to(path: Path) -> None:
+    """Copy the store as it is at one moment, to a new file that only this user can read."""
+    settings.SAYSO.data_file("")
+    connection.ensure_connection()
+    path.touch(mode=0o600, exist_ok=False)
+    try:
+        with closing(sqlite3.connect(path)) as copy:
+            connection.connection.backup(copy)
+    except sqlite3.Error as error:
+        path.unlink()
+        raise Unavailable(f"The store could not be copied to {path}: {error}.") from error

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.urls import path, re_path
 from django.views.generic import RedirectView
 
-from approvals.api.health import healthz
+from approvals.api import health
 from approvals.api.root import api
 from approvals.web import administration, auditlog, notices, rules, views
 
@@ -29,7 +29,9 @@ urlpatterns = [
     path("accounts/inactive/", account.AccountInactiveView.as_view(), name="account_inactive"),
     path("accounts/password/", account.PasswordChangeView.as_view(), name="account_change_password"),
     path("favicon.ico", RedirectView.as_view(url="/static/approvals/icon.svg")),
-    path("healthz", healthz),
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+    path("metrics", health.figures),
     path("api/v1/", api.urls),
 ]
 

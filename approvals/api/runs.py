@@ -182,8 +182,12 @@ async def _after(action: Callable[[Account, str], None], request: SignedRequest,
 
 
 async def _at_rest(account: Account, run_id: str, seconds: float) -> shapes.Run:
-    read = partial(_read, account, run_id)
-    return await waiting.until(changes.runs_at_rest, run_id, seconds, read, lambda run: run["status"] not in MOVING)
+    def read() -> shapes.Run | None:
+        run = access.run(account, run_id)
+        return None if seconds and run.status in MOVING else threads.runs([run], account)[0]
+
+    found = await waiting.until(changes.runs_at_rest, run_id, seconds, read, bool)
+    return found or await database.call(_read, account, run_id)
 
 
 def _read(account: Account, run_id: str) -> shapes.Run:

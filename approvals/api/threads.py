@@ -15,7 +15,7 @@ from approvals.inspecting import records
 from approvals.presenting import shapes, threads
 from approvals.presenting.requests import StateBody
 from approvals.review import access
-from approvals.runs import checkpoints, history, places
+from approvals.runs import checkpoints, erasing, history, places
 
 router = Router(tags=["Threads"])
 
@@ -91,5 +91,5 @@ async def export_thread(request: SignedRequest, thread_id: str, owner: str = "")
 @router.delete("/threads/{path:thread_id}", response=answers(None, 204))
 async def erase_thread(request: SignedRequest, thread_id: str, owner: str = "") -> HttpResponse:
     """Delete a thread with all of its runs, checkpoints, calls and events; admins only."""
-    await database.call(lambda: history.erase(request.auth, access.thread(request.auth, thread_id, owner)))
+    await database.call(lambda: erasing.erase(request.auth, access.thread(request.auth, thread_id, owner)))
     return HttpResponse(status=204)

@@ -25,8 +25,8 @@ def figures(days: int) -> dict[str, Any]:
     since = now - timedelta(days=days)
     return {
         "boundsSeconds": BOUNDS_SECONDS,
-        "waiting": _waiting(now),
-        "decisions": _decision_times(since),
+        "waiting": waiting(now),
+        "decisions": decision_times(since),
         "tools": _outcomes(since),
         "agents": _tokens(since),
     }
@@ -36,7 +36,8 @@ def _with_status(status: ExecutionStatus) -> Exists:
     return Exists(Execution.objects.filter(feedback=OuterRef("pk"), status=status))
 
 
-def _waiting(now: datetime) -> dict[str, Any]:
+def waiting(now: datetime) -> dict[str, Any]:
+    """The calls that need a person, by their age."""
     undecided = Q(result="", interruption__cancelled_at=None)
     calls = Feedback.objects.filter(
         undecided | _with_status(ExecutionStatus.UNKNOWN), interruption__status=InterruptionStatus.PENDING
@@ -54,7 +55,7 @@ def _waiting(now: datetime) -> dict[str, Any]:
     }
 
 
-def _decision_times(since: datetime) -> dict[str, Any]:
+def decision_times(since: datetime) -> dict[str, Any]:
     """From a pause to the answer to a call as it was first shown."""
     rows = Decision.objects.filter(at__gte=since, version=1).order_by("-pk")[:MAX_DECISIONS]
     seconds = sorted(

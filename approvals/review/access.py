@@ -17,7 +17,7 @@ Row = TypeVar("Row", Run, Interruption)
 def interruptions(account: Account) -> QuerySet[Interruption]:
     """A reviewer sees those that are routed to them; anyone, those of their own threads."""
     rows = Interruption.objects.select_related("run__thread")
-    return rows.filter(Viewer.of(account).sees if account.can_review else Q(thread__owner=account))
+    return rows.filter(Viewer.of(account).sees if account.can_review else Q(run__thread__owner=account))
 
 
 def runs(account: Account) -> QuerySet[Run]:

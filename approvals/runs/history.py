@@ -1,9 +1,8 @@
-"""What an admin can do to a thread's past: add an edit to it, or erase it whole."""
+"""Adds an admin's edit to a thread, whose past stays as it is."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
 
@@ -16,8 +15,6 @@ from approvals.models import (
     Account,
     AuditAction,
     Checkpoint,
-    Execution,
-    KeptAnswer,
     Run,
     RunKind,
     RunStatus,
@@ -27,7 +24,7 @@ from approvals.review import access, audit, interruptions
 from approvals.runs import actions, checkpoints, endings, events, places, registry
 from sayso import Origin, OverAllState, RunnableConfig, notices
 from sayso.config import new_id
-from sayso.errors import InvalidRequest, InvalidState, StaleCheckpoint, StillRunning, ThreadBusy
+from sayso.errors import InvalidRequest, InvalidState, StaleCheckpoint, ThreadBusy
 from sayso.graph import history
 from sayso.graph.checkpoints import Pause
 from sayso.graph.history import Copy
@@ -129,35 +126,3 @@ def _stop_again(run: Run, copies: Sequence[Copy]) -> int:
         interruptions.add(run, copy.checkpoint, Pause(new_id(), copy.stop_at or pause.node))
         events.append(run, [events.interruption(copy.checkpoint.id)])
     return len(stops)
-
-
-@transaction.atomic
-def erase(by: Account, thread: Thread) -> None:
-    """Delete a thread with all that it holds. The audit log keeps its entries, which have no payloads."""
-    access.require_admin(by, "erase a thread")
-    if thread.runs.filter(status__in=MOVING).exists():
-        raise ThreadBusy(thread.name)
-    if Execution.objects.filter(checkpoint__thread=thread, still_running=True).exists():
-        raise StillRunning("A tool of this thread is still running. Erase it once that has reported.")
-    for interruption in thread.interruptions.select_related("run"):
-        audit.append(
-            AuditAction.ERASED,
-            interruption,
-            by,
-            revision=interruption.revision + 1,
-            audience=interruption.past_audience,
-        )
-        if not interruption.run.is_hosted:
-            _forget_answers(interruption.uid)
-        changes.interruptions.announce(interruption.uid)
-    for run in thread.runs.all():
-        audit.append(AuditAction.ERASED, run, by)
-        _forget_answers(run.uid)
-        changes.events.announce(run.uid)
-    checkpoints.forget(thread)
-    thread.delete()
-
-
-def _forget_answers(uid: UUID) -> None:
-    """Each key stays, or a retry would do its work again."""
-    KeptAnswer.objects.filter(body__contains=str(uid)).update(body="", is_final=True)

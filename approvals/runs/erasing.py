@@ -1,0 +1,72 @@
+"""Deletes threads whole. The audit log keeps its entries, which have no payloads."""
+
+import time
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from approvals.dispatch import changes
+from approvals.models import MOVING, OPEN, Account, AuditAction, Execution, Interruption, KeptAnswer, Run, Thread
+from approvals.review import access, audit
+from approvals.runs import checkpoints
+from sayso import ExecutionStatus
+from sayso.errors import StillRunning, ThreadBusy
+
+PRUNED_AT_ONCE = 20
+BETWEEN_BATCHES_SECONDS = 0.1
+
+
+@transaction.atomic
+def erase(by: Account, thread: Thread) -> None:
+    """Delete a thread with all that it holds, unless something of it is at work."""
+    access.require_admin(by, "erase a thread")
+    if thread.runs.filter(status__in=MOVING).exists():
+        raise ThreadBusy(thread.name)
+    if Execution.objects.filter(checkpoint__thread=thread, still_running=True).exists():
+        raise StillRunning("A tool of this thread is still running. Erase it once that has reported.")
+    _delete(thread, by)
+
+
+def over_since(moment: datetime) -> QuerySet[Thread]:
+    """Threads whose runs had all ended by then, and in which nothing has been added since, or waits for anyone."""
+    recent = Q(finished_at=None) | Q(finished_at__gt=moment) | Q(checkpoints__created_at__gt=moment)
+    at_work = Q(still_running=True) | Q(status=ExecutionStatus.CLAIMED)
+    return Thread.objects.exclude(
+        Exists(Run.objects.filter(recent, thread=OuterRef("pk")))
+        | Exists(Interruption.objects.filter(thread=OuterRef("pk"), status__in=OPEN))
+        | Exists(Execution.objects.filter(at_work, checkpoint__thread=OuterRef("pk")))
+    )
+
+
+def prune(moment: datetime) -> int:
+    """Erase those threads, and give how many. It goes in batches, so that a running server gets its turns to write."""
+    found, count = list(over_since(moment).values_list("pk", flat=True)), 0
+    for start in range(0, len(found), PRUNED_AT_ONCE):
+        with transaction.atomic():
+            for thread in over_since(moment).filter(pk__in=found[start : start + PRUNED_AT_ONCE]):
+                _delete(thread, None)
+                count += 1
+        time.sleep(BETWEEN_BATCHES_SECONDS)
+    return count
+
+
+def _delete(thread: Thread, by: Account | None) -> None:
+    for interruption in thread.interruptions.select_related("run"):
+        told = {"revision": interruption.revision + 1, "audience": interruption.past_audience}
+        audit.append(AuditAction.ERASED, interruption, by, about=(), **told)
+        if not interruption.run.is_hosted:
+            _forget_answers(interruption.uid)
+        changes.interruptions.announce(interruption.uid)
+    for run in thread.runs.all():
+        audit.append(AuditAction.ERASED, run, by)
+        _forget_answers(run.uid)
+        changes.events.announce(run.uid)
+    checkpoints.forget(thread)
+    thread.delete()
+
+
+def _forget_answers(uid: UUID) -> None:
+    """Each key stays, or a retry would do its work again."""
+    KeptAnswer.objects.filter(body__contains=str(uid)).update(body="", is_final=True)

@@ -1,0 +1,151 @@
+"""Agents that retry, reviewers who race, and `kill -9`. The seed fixes the choices, though not the timing."""
+
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from random import Random
+
+from sayso import Client, SaysoError, blocking
+from tests.chaos.agents import AT_ONCE, amount_of, thread_of
+from tests.support.ledger import Ledger
+from tests.support.puppet import call, script
+from tests.support.server import ROOT
+from tests.support.team import toml
+
+REVIEWERS = ["first", "second", "third"]
+QUORUM = {"name": "large", "when": "args.amount > 500", "effect": "review", "approvals": 2}
+STALL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Decided:
+    """A decision that the server acknowledged. `amount` is what the reviewer was shown or, in an edit, set."""
+
+    number: int
+    by: str
+    result: str
+    version: int
+    amount: int
+
+
+@dataclass
+class Storm:
+    """Even calls are hosted, and odd ones external. `told` has what the owner of each hosted one heard at its end."""
+
+    server: object
+    calls: int
+    seed: int
+    kill_seconds: tuple = (2, 8)
+    decided: list = field(default_factory=list)
+    told: dict = field(default_factory=dict)
+    counts: Counter = field(default_factory=Counter)
+    is_over: threading.Event = field(default_factory=threading.Event)
+
+    def ran(self, number):
+        return [amount for [amount] in Ledger(self.server.folder, thread_of(number)).entries]
+
+    def heard(self, number):
+        if number % 2:
+            return [said for [said] in Ledger(self.server.folder, f"told-{number}").entries]
+        return [self.told[number]] if number in self.told else []
+
+    def client(self, name):
+        return Client(self.server.url, self.server.key(name), retry_seconds=STALL_SECONDS)
+
+    def run(self):
+        """Until every call has ended, one has run twice, or nothing has moved for a minute."""
+        assert self.server.command("loadrules", "-", stdin=toml(QUORUM).encode()).returncode == 0
+        self.server.start()
+        reviewers = [threading.Thread(target=self.review, args=[name]) for name in REVIEWERS]
+        workers = [self.start_worker(), self.start_worker()]
+        threading.Thread(target=self.ask_hosted, daemon=True).start()
+        for each in reviewers:
+            each.start()
+        try:
+            self.rage(workers)
+        finally:
+            self.is_over.set()
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+            for each in reviewers:
+                each.join()
+
+    def rage(self, workers):
+        random, left, moved_at = Random(self.seed), list(range(self.calls)), time.monotonic()
+        kill_at = moved_at + random.uniform(*self.kill_seconds)
+        while left and time.monotonic() < moved_at + STALL_SECONDS:
+            time.sleep(0.1)
+            if any(len(self.ran(number)) > 1 for number in left):
+                return
+            if (still := [number for number in left if not self.heard(number)]) != left:
+                left, moved_at = still, time.monotonic()
+            if time.monotonic() > kill_at:
+                victim = random.randrange(len(workers))
+                workers[victim].kill()
+                workers[victim].wait()
+                workers[victim] = self.start_worker()
+                self.counts["workers killed"] += 1
+                time.sleep(random.random())
+                self.server.restart()
+                self.counts["servers killed"] += 1
+                kill_at = time.monotonic() + random.uniform(*self.kill_seconds)
+
+    def start_worker(self):
+        numbers = [str(number) for number in range(1, self.calls, 2) if not self.heard(number)]
+        settings = {"SAYSO_URL": self.server.url, "SAYSO_API_KEY": self.server.key("bot")}
+        with (self.server.folder / "workers.log").open("a") as log:
+            command = [sys.executable, "-m", "tests.chaos.agents", *numbers]
+            return subprocess.Popen(command, cwd=ROOT, env=self.server.environment | settings, stderr=log)
+
+    def ask_hosted(self):
+        bot = self.client("bot")
+
+        def ask(number):
+            with suppress(SaysoError):
+                if not self.is_over.is_set():
+                    run = bot.start_run(
+                        "payer",
+                        script(call("pay", number=number, amount=amount_of(number))),
+                        thread_id=thread_of(number),
+                    )
+                    while run.status not in ("COMPLETED", "FAILED", "CANCELLED") and not self.is_over.wait(0.3):
+                        run = bot.get_run(run.id)
+                    if run.result or run.error:
+                        self.told[number] = run.result or run.error.code
+
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            list(pool.map(ask, range(0, self.calls, 2)))
+
+    def review(self, name):
+        reviewer, random = self.client(name), Random(f"{self.seed} {name}")
+        while not self.is_over.wait(0.05):
+            # All of them go for the same calls, in the same order.
+            for pause in reviewer.list_interruptions():
+                try:
+                    self.answer(reviewer, name, pause, random)
+                except SaysoError as error:
+                    self.counts[f"refused with {error.code}"] += 1
+
+    def answer(self, reviewer, name, pause, random):
+        [shown] = pause.tool_feedbacks
+        number, amount = shown.arguments["number"], shown.arguments["amount"]
+        if shown.execution:
+            # As a careful person would: by looking at what the tool acts on.
+            body = {"id": shown.id, "version": shown.version, "status": "NOT_RUN"}
+            body |= {"status": "SUCCEEDED", "output": f"Paid {self.ran(number)[0]}."} if self.ran(number) else {}
+            blocking.run(reviewer.twin.connection.post(f"/interruptions/{pause.id}/outcomes", body))
+            self.counts[f"unknown, and found {body['status']}"] += 1
+            return
+        [result] = random.choices(["APPROVED", "EDITED", "REJECTED"], [7, 2, 1])
+        amount = random.choice([40, 700]) if result == "EDITED" else amount
+        arguments = {"number": number, "amount": amount}
+        reviewer.decide(
+            pause.id, [{"id": shown.id, "version": shown.version, "result": result, "arguments": arguments}]
+        )
+        self.decided.append(Decided(number, name, result, shown.version, amount))
