@@ -51,7 +51,19 @@ def _query_names() -> dict[str, str]:
     }
 
 
-api = NinjaAPI(
+class Api(NinjaAPI):
+    """ninja would list every answer under one content type."""
+
+    def get_openapi_schema(self, **options: Any) -> Any:
+        document = super().get_openapi_schema(**options)
+        for route in (route for path in document["paths"].values() for route in path.values()):
+            for status, answer in route["responses"].items():
+                if int(status) >= 400:
+                    answer["content"] = {responses.PROBLEM: answer["content"]["application/json"]}
+        return document
+
+
+api = Api(
     title="Sayso",
     version="1",
     description="Start agents, and decide their risky tool calls. Get a key with `sayso addkey NAME`.",

@@ -33,4 +33,4 @@ class ApiKey(HttpBearer):
 
 def answers(shape: object, status: int = 200) -> dict[Any, Any]:
     """A route's answers, for the OpenAPI document."""
-    return {status: shape, frozenset({401, 403, 404, 409, 422}): shapes.Problem}
+    return {status: shape, frozenset({400, 401, 403, 404, 409, 413, 422, 503}): shapes.Problem}

@@ -1,0 +1,92 @@
+"""Each route as each role. A new route fails here until it has its row."""
+
+import re
+from uuid import uuid4
+
+import pytest
+
+from tests.support.client import ok, submission
+
+WHO = ["bot", "other-bot", "first", "boss"]
+"""The owner, another agent, a reviewer and an admin."""
+
+# For each of those: y if it is let in, whatever the act then comes to; f for 403; n for 404.
+ROUTES = {
+    "GET /agents": "yyyy",
+    "GET /decisions": "yyyy",
+    "GET /interruptions": "yyyy",
+    "POST /interruptions": "yyyy",
+    "GET /interruptions/{interruption_id}": "ynyy",
+    "GET /interruptions/{interruption_id}/messages": "ynyy",
+    "GET /interruptions/{interruption_id}/precedents": "ynyy",
+    "POST /interruptions/{interruption_id}/decisions": "fnyy",
+    "POST /interruptions/{interruption_id}/outcomes": "fnyy",
+    "POST /interruptions/{interruption_id}/claims": "ynff",
+    "POST /interruptions/{interruption_id}/resume": "ynfy",
+    "POST /interruptions/{interruption_id}/cancel": "ynfy",
+    "GET /runs": "yffy",
+    "POST /runs": "yffy",
+    "GET /runs/{run_id}": "ynyy",
+    "GET /runs/{run_id}/events": "ynyy",
+    "POST /runs/{run_id}/cancel": "ynfy",
+    "POST /runs/{run_id}/retry": "ynfy",
+    "GET /threads": "yffy",
+    "GET /threads/{thread_id}/checkpoints": "yffy",
+    "POST /threads/{thread_id}/checkpoints": "ynnn",
+    "POST /threads/{thread_id}/outcomes": "ynnn",
+    "GET /threads/{thread_id}/journal": "ynnn",
+    "GET /threads/{thread_id}/state": "yffy",
+    "PATCH /threads/{thread_id}/state": "fffy",
+    "GET /threads/{thread_id}/export": "fffy",
+    "DELETE /threads/{thread_id}": "fffy",
+    # The inspector's own, which the document leaves out.
+    **{f"GET /inspector/{each}": "fffy" for each in ("tree", "change", "checkpoint", "picture", "overview")},
+}
+
+
+@pytest.fixture
+def document(server, bot):
+    return ok(bot.get("/openapi.json"))["paths"]
+
+
+def test_every_route_has_its_row(document):
+    routes = {
+        f"{method.upper()} {path.removeprefix('/api/v1')}" for path, methods in document.items() for method in methods
+    }
+    assert routes == {route for route in ROUTES if "/inspector/" not in route}
+
+
+def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(server, bot, thread, document):
+    pause, found = bot.submit(thread), {}
+    [run] = ok(bot.get("/runs", threadId=thread, external=True))["items"]
+    ids = {"interruption_id": pause["id"], "run_id": run["id"], "thread_id": thread}
+    bodies = {
+        "/interruptions": submission(f"{thread}-2"),
+        "/runs": {"agent": "puppet", "input": "Hi"},
+        "/decisions": {"toolFeedbacks": [{"id": "c1", "result": "APPROVED"}]},
+        "/claims": {"id": "c1"},
+        "/outcomes": {
+            "id": "c1",
+            "status": "FAILED",
+            "claimId": None,
+            "checkpointId": pause["config"]["checkpointId"],
+            "output": "",
+        },
+        "/checkpoints": {"lease": str(uuid4())},
+        "/state": {"values": {}},
+    }
+    # The erasure is last.
+    for route in sorted(ROUTES, key=lambda route: route.startswith("DELETE")):
+        method, path = route.split()
+        query = (
+            {"owner": "bot", "threadId": thread, "stamp": "0"} if re.match("/(runs$|threads|inspector)", path) else {}
+        )
+        body = None if method in ("GET", "DELETE") else bodies.get(path[path.rindex("/") :])
+        answers = [
+            server.client(name).http.request(method, path.format(**ids), params=query, json=body) for name in WHO
+        ]
+        found[route] = "".join({403: "f", 404: "n"}.get(each.status_code, "y") for each in answers)
+        for each in (each for each in answers if each.status_code != 204 and "/inspector/" not in path):
+            listed = document[f"/api/v1{path}"][method.lower()]["responses"][str(each.status_code)]
+            assert each.headers["Content-Type"] in listed["content"], route
+    assert found == ROUTES
