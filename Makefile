@@ -25,6 +25,7 @@ bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks.streaming
 	@$(BIN)/python -m tests.benchmarks.waiting
 	@$(BIN)/python -m tests.benchmarks.rules
+	@$(BIN)/python -m tests.benchmarks.growth
 	@.ci/install-chromium
 	@$(BIN)/python -m tests.benchmarks.inspector
 

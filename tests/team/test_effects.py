@@ -3,11 +3,12 @@
 import pytest
 
 from sayso import Client, Rejected, RemoteSaver, RunnableConfig, gate
+from sayso.examples import returns
 from tests.support.client import ok, refund_call, refused
 from tests.support.hosted import make_agent
 from tests.support.ledger import eventually
 from tests.support.puppet import call, script
-from tests.support.team import LARGE, refund, toml
+from tests.support.team import LARGE, Settings, refund, toml
 
 DENY = {"name": "never", "tool": "refund", "effect": "deny"}
 ALLOW = {"name": "small", "tool": "refund", "when": "args.amount <= 10", "effect": "allow"}
@@ -178,3 +179,18 @@ def test_a_slip_in_a_new_rule_shows_in_a_dry_run_and_rejects_nothing_by_itself(
     assert (refused(reviewer.approve(tried)), bot.call_of(tried)["rule"]) == ((409, "ALREADY_DECIDED"), "slip")
     settings.rules()
     ok(reviewer.approve(mended))
+
+
+def test_rules_hold_for_a_structured_decision_and_inside_a_team(own_server, bot):
+    own_server.environment["SAYSO_AGENTS"] = "sayso.examples:AGENTS"
+    own_server.restart()
+    settings = Settings(own_server)
+    settings.rules(
+        {"name": "risks", "agent": "order-risk", "effect": "allow"}, DENY | {"tool": "issue_*", "agent": "returns"}
+    )
+    assert bot.start("Rate order A-1002", agent="order-risk")["result"]["riskLevel"] == "HIGH"
+    assert bot.start(returns.REQUEST, agent="returns")["status"] == "COMPLETED"
+    assert list(own_server.folder.glob("data/sandbox/refunds.txt")) == []
+    settings.rules({"name": "risks", "tool": "*risk*", "effect": "deny"})
+    denied = bot.start("Rate order A-1002", agent="order-risk")
+    assert (denied["status"], denied["result"]) == ("COMPLETED", None)
