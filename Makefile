@@ -13,7 +13,7 @@ install: .venv/installed
 test: .venv/installed-dev
 	@.ci/install-chromium
 	@.ci/install-curl-and-jq
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

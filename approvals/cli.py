@@ -1,5 +1,6 @@
 """The `sayso` command."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -45,5 +46,7 @@ def main() -> None:
     # The folder is fixed once Django has read its settings, so the demo cannot choose it for itself.
     if sys.argv[1] == "demo" and "data_dir" not in environment.model_fields_set:
         os.environ["SAYSO_DATA_DIR"] = "sayso-demo"
+    # At the default, collecting among the objects of modules being loaded takes a fifth of a server's start.
+    gc.set_threshold(20_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.settings"
     execute_from_command_line()

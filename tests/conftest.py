@@ -1,3 +1,4 @@
+import os
 import shutil
 from uuid import uuid4
 
@@ -11,6 +12,11 @@ from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test spends part of its time waiting."""
+    return (os.cpu_count() or 1) + 1
 
 
 @pytest.fixture(scope="session")
