@@ -2,7 +2,8 @@
 
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import Loopback, QuietHandler
 
 
 def chunk(finish=None, **delta):
@@ -69,14 +70,14 @@ def calls(name, **arguments):
     return streams(chunk("tool_calls", tool_calls=[call]))
 
 
-class Provider:
+class Provider(Loopback):
     """Gives its `replies` in order, and keeps the `requests`. `closed` is set when a client leaves early."""
 
     def __init__(self):
         self.reset()
         provider = self
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             disable_nagle_algorithm = True
 
             def do_POST(self):
@@ -88,17 +89,8 @@ class Provider:
                 except ConnectionError:
                     closed.set()
 
-            def log_message(self, *arguments):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        super().__init__(Handler, "/v1")
 
     def reset(self):
         self.replies, self.requests, self.headers = [], [], []
         self.closed = threading.Event()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()

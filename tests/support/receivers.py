@@ -3,20 +3,20 @@
 import email
 import email.policy
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.controller import Controller
 
+from tests.support.loopback import Loopback, QuietHandler
 
-class HttpReceiver:
+
+class HttpReceiver(Loopback):
     """Keeps each request as `(path, headers, body)`. It answers with `statuses` in turn, and then with 200."""
 
     def __init__(self):
         self.requests, self.statuses = [], []
         receiver = self
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"])).decode()
                 self.send_response(receiver.statuses.pop(0) if receiver.statuses else 200)
@@ -24,16 +24,7 @@ class HttpReceiver:
                 self.end_headers()
                 receiver.requests.append((self.path, dict(self.headers), body))
 
-            def log_message(self, *said):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler)
 
 
 class MailReceiver:

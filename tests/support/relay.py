@@ -1,24 +1,23 @@
 """A proxy before a server, which can lose an answer after the server has acted on its request."""
 
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
 from tests.support.client import NO_TLS
+from tests.support.loopback import Loopback, QuietHandler
 
 PASSED_ON = ("Authorization", "Idempotency-Key", "Content-Type")
 
 
-class Relay:
+class Relay(Loopback):
     """Each entry in `losses` is the end of a path, and loses one answer to a POST there."""
 
     def __init__(self, target):
         self.losses = []
         relay, onward = self, httpx.Client(base_url=target, verify=NO_TLS, timeout=60)
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 headers = {name: self.headers[name] for name in PASSED_ON if name in self.headers}
@@ -34,13 +33,4 @@ class Relay:
 
             do_POST = do_GET
 
-            def log_message(self, *said):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler)
