@@ -7,9 +7,10 @@ from typing import Annotated, Literal
 
 from dotenv import dotenv_values
 from filelock import FileLock
-from pydantic import AnyHttpUrl, AnyUrl, BeforeValidator, Field, UrlConstraints, ValidationInfo, field_validator
+from pydantic import AnyHttpUrl, AnyUrl, Field, UrlConstraints, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
 
+from approvals.words import InLowerCase
 from sayso.settings import Settings
 
 
@@ -24,7 +25,7 @@ class Environment(Settings):
     stalled_reader_seconds: Annotated[float, Field(gt=0)] = 30
     heartbeat_seconds: Annotated[float, Field(gt=0)] = 10
     risk_notes: bool = False
-    log_format: Annotated[Literal["plain", "json"], BeforeValidator(lambda word: word.strip().lower())] = "plain"
+    log_format: Annotated[Literal["plain", "json"], InLowerCase] = "plain"
     smtp_url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtps"], host_required=True)] | None = None
     mail_from: str = "Sayso <sayso@localhost>"
     oidc_url: AnyHttpUrl | None = None

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
 from approvals.presenting import shapes
-from approvals.presenting.requests import InLowerCase
+from approvals.words import InLowerCase
 from sayso.errors import InvalidRequest
 
 MAX_LIMIT = 500

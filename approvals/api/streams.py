@@ -84,7 +84,7 @@ def response(
     request: SignedRequest, run: Run, framing: Framing, after: int, status: int = 200
 ) -> StreamingHttpResponse:
     """Every event after a number, until `COMPLETE`."""
-    is_guest = not request.auth.is_admin and run.thread.owner_id != request.auth.username
+    is_guest = not access.is_owner_or_admin(request.auth, run.thread)
     # The whole row holds the run's result, which each reader would keep for as long as it stayed.
     run = Run(pk=run.pk, uid=run.uid)
     headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}

@@ -1,1 +1,1 @@
-"""Reads the audit log: to verify it, to search it and to export it. `review.audit` writes it."""
+"""Reads the audit log: to verify it and to export it. `review.audit` writes it."""

@@ -96,7 +96,7 @@ def _overturn(
     interruption: Interruption, call: Feedback, row: Execution, outcome: sayso.Execution, by: Account | None
 ) -> None:
     """A reviewer found that the call never ran. If it did after all, it must not be asked about, or run, again."""
-    is_first = not call.executions.exclude(status=ExecutionStatus.NOT_RUN).exists()
+    is_first = not turns.standing_executions().filter(feedback=call).exists()
     counts = is_first and outcome.status is not ExecutionStatus.NOT_RUN
     restored = Feedback(call_id=call.call_id, name=call.name, **row.voided_approval)
     Execution.objects.filter(pk=row.pk).update(late_outcome={"status": outcome.status, "output": outcome.output})

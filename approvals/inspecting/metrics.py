@@ -9,7 +9,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from approvals.inspecting import overview
-from approvals.models import MOVING, Execution, Notice, Run
+from approvals.models import MOVING, Execution, Run
+from approvals.notify import outbox
 from sayso import ExecutionStatus
 
 
@@ -23,11 +24,7 @@ class _Figures(Collector):
             ("oldest_call_age_seconds", "How long the oldest of them has waited", waiting["oldestSeconds"] or 0),
             ("unknown_outcomes", "Gated calls whose outcome nobody has settled", unknown.count()),
             ("runs_moving", "Runs that are at work, or due to be", Run.objects.filter(status__in=MOVING).count()),
-            (
-                "notices_failed",
-                "Notices whose last try failed",
-                Notice.objects.filter(sent_at=None).exclude(error="").count(),
-            ),
+            ("notices_failed", "Notices whose last try failed", outbox.failed().count()),
             ("time_to_decide_median_seconds", "Over the last hour's decisions", decided["medianSeconds"]),
             ("time_to_decide_p90_seconds", "Over the last hour's decisions", decided["slowSeconds"]),
         ]

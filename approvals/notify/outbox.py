@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from approvals.dispatch import changes
@@ -91,10 +91,14 @@ def record(notice: Notice, error: str | None) -> None:
     )
 
 
+def failed() -> QuerySet[Notice]:
+    """Notices whose last try failed."""
+    return Notice.objects.filter(sent_at=None).exclude(error="")
+
+
 def retry(destination: Destination) -> int:
     """Make all that have failed there due now. Gives how many."""
-    failed = destination.notices.filter(sent_at=None).exclude(error="")
-    return failed.update(due_at=timezone.now())
+    return failed().filter(destination=destination).update(due_at=timezone.now())
 
 
 def forget_old() -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from approvals.models import Account, Checkpoint, Execution, Run
+from approvals.models import Account, Checkpoint, Run
 from approvals.presenting import interruptions, threads
+from approvals.review import turns
 
 
 def entries(rows: Sequence[Checkpoint]) -> list[dict[str, Any]]:
@@ -37,7 +38,7 @@ def _lane(row: Checkpoint) -> dict[str, Any]:
 def standing(head: Checkpoint, places: Sequence[Checkpoint], viewer: Account) -> dict[str, Any]:
     """The latest run, and all that is recorded where it stands."""
     pauses = head.thread.interruptions.filter(checkpoint__in=places).select_related("run__thread")
-    calls = Execution.objects.filter(checkpoint__in=places).exclude(status="NOT_RUN")
+    calls = turns.standing_executions().filter(checkpoint__in=places)
     return {
         "size": head.sequence,
         "run": threads.runs([head.run], viewer)[0],

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
+from approvals.words import InLowerCase, InUpperCase
 from sayso import ExecutionStatus, FeedbackResult, RunnableConfig, exactjson
 from sayso.decisions import Answer
 from sayso.errors import InvalidRequest
@@ -34,8 +35,6 @@ def _has_content(given: object) -> object:
     return given
 
 
-InUpperCase = BeforeValidator(lambda word: word.strip().upper() if isinstance(word, str) else word)
-InLowerCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(printable)]
 ThreadName = Annotated[Name, AfterValidator(_addressable)]
 CancelRun = Annotated[

@@ -38,7 +38,7 @@ def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes
         "createdAt": row.created_at,
         "finishedAt": row.finished_at,
     }
-    if viewer.is_admin or row.thread.owner_id == viewer.username:
+    if access.is_owner_or_admin(viewer, row.thread):
         shown["title"] = row.title
     if row.raw_texts and viewer.is_admin:
         shown["rawTexts"] = row.raw_texts

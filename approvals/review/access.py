@@ -48,11 +48,7 @@ def run(account: Account, uid: str) -> Run:
 def whole_run(account: Account, uid: str) -> Run:
     """A run whose events the account may read. They tell of all its calls, so none may be routed elsewhere."""
     found = run(account, uid)
-    if (
-        not account.is_admin
-        and found.thread.owner_id != account.username
-        and found.interruptions.exclude(Viewer.of(account).sees).exists()
-    ):
+    if not is_owner_or_admin(account, found.thread) and found.interruptions.exclude(Viewer.of(account).sees).exists():
         raise Forbidden("Some of this run's calls are for other reviewers, so its events are not yours to read.")
     return found
 
@@ -101,9 +97,14 @@ def note_steering(by: Account, thread: Thread, requester: str = "") -> None:
     thread.save(update_fields=["steered_by", "carried_requesters"])
 
 
+def is_owner_or_admin(account: Account, of: Thread) -> bool:
+    """Whether the account may see all of a thread, and steer it."""
+    return account.is_admin or of.owner_id == account.username
+
+
 def require_owner(account: Account, of: Thread, act: str) -> None:
     """For acts that steer a run rather than judge a call."""
-    if of.owner_id != account.username and not account.is_admin:
+    if not is_owner_or_admin(account, of):
         raise Forbidden(f"Only the thread's owner or an admin may {act}.")
 
 

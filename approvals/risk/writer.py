@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, StringConstraints
 from approvals import database
 from approvals.dispatch import changes
 from approvals.models import NoteStatus, RiskNote
-from approvals.presenting.requests import InUpperCase
 from approvals.risk import notes
+from approvals.words import InUpperCase
 from sayso import (
     ChatModel,
     ModelError,

@@ -46,7 +46,7 @@ class Condition:
         names = set(self._program.variables())
         if unknown := sorted(names - {*VARIABLES, *_TYPES, *_BOUND.findall(source)}):
             raise ValueError(f'There is no "{unknown[0]}". Use {", ".join(VARIABLES)}, and put a text in quotes')
-        for name in sorted(filter(str.isalnum, set(self._program.functions()) - _FUNCTIONS)):
+        if name := min(filter(str.isalnum, set(self._program.functions()) - _FUNCTIONS), default=None):
             alike = difflib.get_close_matches(name, _FUNCTIONS, n=1)
             raise ValueError(f'There is no function "{name}"{f": write {alike[0]}" if alike else ""}')
         if "\b" in source or any(not raw and "\\b" in re.findall(r"\\.", text) for raw, text in _TEXT.findall(source)):

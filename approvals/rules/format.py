@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from approvals.rules.conditions import Condition
+from approvals.words import InLowerCase
 from sayso.errors import InvalidRequest
 
 MAX_CHARACTERS = 1_000_000
@@ -43,7 +44,6 @@ Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Glob = Annotated[Word, AfterValidator(_one_glob)]
 Words = Annotated[list[Word], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 Seconds = Annotated[float, Field(ge=1, le=YEAR_SECONDS)]
-InLowerCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
 class Terms(BaseModel):

@@ -54,8 +54,8 @@ def prune(moment: datetime) -> int:
 
 def _delete(thread: Thread, by: Account | None) -> None:
     for interruption in thread.interruptions.select_related("run"):
-        told = {"revision": interruption.revision + 1, "audience": interruption.past_audience}
-        audit.append(AuditAction.ERASED, interruption, by, about=(), **told)
+        revision, audience = interruption.revision + 1, interruption.past_audience
+        audit.append(AuditAction.ERASED, interruption, by, revision=revision, audience=audience)
         if not interruption.run.is_hosted:
             _forget_answers(interruption.uid)
         changes.interruptions.announce(interruption.uid)

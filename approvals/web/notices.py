@@ -49,10 +49,10 @@ def page(request: AdminRequest) -> HttpResponse:
             messages.success(request, "The destination was added.")
             # A secret is in this one answer, and so never in a session or a cookie.
             form, secret = DestinationForm(), added.secret
-    failing = Q(notices__sent_at=None) & ~Q(notices__error="")
+    failing = Q(notices__in=outbox.failed())
     rows = Destination.objects.annotate(failing=Count("notices", filter=failing), last_sent=Max("notices__sent_at"))
     latest = Notice.objects.select_related("destination", "interruption").defer("data").order_by("-pk")
-    failed = latest.filter(sent_at=None).exclude(error="")
+    failed = latest & outbox.failed()
     shown = sorted({*latest[:MAX_SHOWN], *failed[:MAX_SHOWN]}, key=lambda each: -each.pk)
     context = {
         "destinations": [
