@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins"
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+SERVER_TESTS := $(addprefix tests/,api chaos cluster commands/test_commands.py commands/test_upkeep.py external history live runs team web)
 
-.PHONY: demo install test lint bench chaos pins
+.PHONY: demo install test test-postgres lint bench chaos pins
 
 demo: install
 	@$(BIN)/sayso demo $(if $(PORT),--port $(PORT))
@@ -12,8 +14,12 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	@.ci/install-chromium
-	@.ci/install-curl-and-jq
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	@.ci/install curl jq
+	$(PYTEST) $(ARGS)
+
+test-postgres: .venv/installed-dev
+	@.ci/install postgresql redis-server
+	$(BIN)/python -m tests.support.services $(PYTEST) $(or $(ARGS),$(SERVER_TESTS))
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

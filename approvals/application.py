@@ -9,15 +9,13 @@ from typing import Any
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 
-from approvals import database, store, sweeping
+from approvals import background, database, store
 from approvals.api import health, responses
 from approvals.api.handler import ApiHandler
 from approvals.api.reader import Reader
 from approvals.live.audience import Audience
 from approvals.live.consumers import InboxConsumer
-from approvals.notify.courier import Courier
 from approvals.risk import writer
-from approvals.runs.runner import Runner
 from sayso.errors import SaysoError, Unavailable
 
 Receive = Callable[[], Awaitable[Any]]
@@ -41,18 +39,9 @@ class Application:
     def start(self) -> asyncio.Task[None]:
         """The background work, which begins at the first call. Cancel it to let started tools finish."""
         if self._work is None:
-            store.hold()
-            self._work = asyncio.create_task(self._background())
+            store.locks().hold()
+            self._work = asyncio.create_task(background.of_a_server(self._audience, self._notes_model))
         return self._work
-
-    async def _background(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            group.create_task(Runner(settings.SAYSO.concurrent_runs).work())
-            group.create_task(self._audience.work())
-            group.create_task(sweeping.work())
-            group.create_task(Courier().work())
-            if self._notes_model:
-                group.create_task(writer.NoteWriter(self._notes_model).work())
 
     async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
         work = self.start()

@@ -15,6 +15,7 @@ Sayso puts a person between an AI agent and its risky tool calls.
 
   sayso demo             Try it, with example agents and calls already waiting
   sayso serve            Run the server, with the agents in SAYSO_AGENTS
+  sayso worker           Run those agents, for servers on PostgreSQL and Redis
   sayso adduser          Make an account
   sayso changepassword   Set an account's password
   sayso deactivate       Stop an account from working
@@ -24,6 +25,7 @@ Sayso puts a person between an AI agent and its risky tool calls.
   sayso dumprules        Print the rules
   sayso verifyaudit      Check the audit log, and print its head
   sayso backup           Copy the store, also under a running server
+  sayso movestore        Move a SQLite store to PostgreSQL
   sayso prune            Erase threads that are long over
 
 Add --help to a command for its options. `sayso help` also lists Django's own commands."""

@@ -1,18 +1,21 @@
-"""The one thread on which the API, the sockets and the runner use the database.
+"""The one thread on which the API, the sockets and the runner use the database, and how they use it.
 
 SQLite's writers stall one another for seconds when they compete, and do not when they queue. A request that
 waits holds neither a thread nor a connection.
+
+Every write belongs in `transaction.atomic`, which waits for its turn among the writers of all processes.
 """
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
-from django.db import OperationalError, connection, transaction
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
 from sayso.errors import Unavailable
 
@@ -21,12 +24,47 @@ logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 
+OUTAGES = (OperationalError, InterfaceError, InternalError)
+"""What Django raises when the store is full, locked, read-only or away."""
+
+_SNAPSHOT = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"}
+_SLOW_SECONDS = 1
+
 _thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="sayso-database")
+_last_slow_failure = (float("-inf"), "")
 
 
 async def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run a function on the database's thread. Once started it runs to its end, even if the caller is cancelled."""
-    return await asyncio.wrap_future(_thread.submit(_visit, partial(function, *args, **kwargs)))
+    return await asyncio.wrap_future(_thread.submit(_visit, partial(function, *args, **kwargs), time.monotonic()))
+
+
+async def read(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """The same, for a function that only reads. It sees one state of the store, whatever other processes commit."""
+    return await call(snapshot()(partial(function, *args, **kwargs)))
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Reads inside it see one state of the store. Unlike `atomic`, it keeps no writer waiting."""
+    with connection.cursor() as cursor:
+        cursor.execute(_SNAPSHOT[connection.vendor])
+    try:
+        yield
+    finally:
+        connection.rollback()
+
+
+@contextmanager
+def alongside() -> Iterator[None]:
+    """A transaction that shares its turn with others of its kind. They must write no row in common, and no act."""
+    wrapper: Any = connection
+    wrapper.shares_turn = True
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        wrapper.shares_turn = False
 
 
 @contextmanager
@@ -35,15 +73,24 @@ def apart(failure: str) -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
-    except OperationalError:
+    except OUTAGES:
         raise
     except Exception:
         logger.exception(failure)
 
 
-def _visit(work: Callable[[], T]) -> T:
+def _visit(work: Callable[[], T], queued_at: float) -> T:
+    global _last_slow_failure
+    failed_at, said = _last_slow_failure
+    # Those who queued behind a wait in vain share its answer. Each would otherwise wait as long again, in turn.
+    if queued_at < failed_at:
+        raise Unavailable(said)
+    started_at = time.monotonic()
     try:
         return work()
-    except OperationalError as error:
+    except OUTAGES as error:
         connection.close()
-        raise Unavailable(f"The store cannot be used just now: {error}.") from error
+        said = f"The store cannot be used just now: {str(error).partition(chr(10))[0].rstrip('.')}."
+        if time.monotonic() - started_at > _SLOW_SECONDS:
+            _last_slow_failure = (time.monotonic(), said)
+        raise Unavailable(said) from error

@@ -4,6 +4,7 @@ import os
 import secrets
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 from filelock import FileLock
@@ -39,6 +40,7 @@ class Environment(Settings):
     oidc_reviewers: str = ""
     database_url: str | None = None
     redis_url: str | None = None
+    lease_seconds: Annotated[float, Field(ge=1, le=3600)] = 15
 
     _served_at: str = "http://127.0.0.1:8000"
 
@@ -63,12 +65,20 @@ class Environment(Settings):
             raise PydanticCustomError("path", "Sayso needs a host of its own, so give the address without a path")
         return url
 
-    @field_validator("database_url", "redis_url")
+    @field_validator("database_url")
     @classmethod
-    def _unsupported(cls, url: str | None) -> None:
-        # Ignoring it would keep the data somewhere other than where the operator believes it is.
-        if url:
-            raise PydanticCustomError("unsupported", "Sayso runs as one process on SQLite. Remove this setting")
+    def _of_postgres(cls, url: str | None) -> str | None:
+        url = url and _with_scheme(url, ["postgresql", "postgres"], "postgresql://user:password@host:5432/name")
+        if url and not urlsplit(url).path.strip("/"):
+            raise PydanticCustomError("url", "It must end with the database's name, as in postgresql://host/name")
+        return url
+
+    @field_validator("redis_url")
+    @classmethod
+    def _of_redis(cls, url: str | None, given: ValidationInfo) -> str | None:
+        if url and not given.data.get("database_url", "invalid"):
+            raise PydanticCustomError("redis", "Only servers on PostgreSQL use Redis, so set SAYSO_DATABASE_URL too")
+        return url and _with_scheme(url, ["redis", "rediss", "unix"], "redis://host:6379")
 
     @property
     def origin(self) -> str | None:
@@ -79,6 +89,10 @@ class Environment(Settings):
     def address(self) -> str:
         """Where links lead: the public address or, without one, the one that is served."""
         return self.origin or self._served_at
+
+    @property
+    def sqlite_file(self) -> Path:
+        return self.data_dir / "sayso.sqlite3"
 
     def serve_at(self, address: str) -> None:
         """Note the address that the server listens on."""
@@ -104,3 +118,17 @@ class Environment(Settings):
             if not path.read_text().strip():
                 path.write_text(secrets.token_hex(random_bytes))
             return path.read_text().strip()
+
+
+def _with_scheme(url: str, schemes: list[str], example: str) -> str:
+    """The address, with its scheme in lower case. No error repeats any of it, as it may hold a password."""
+    scheme, _, rest = url.partition("://")
+    try:
+        parts = urlsplit(url)
+        is_readable = parts.port != 0 and "@" not in parts.path + parts.fragment
+    except ValueError:
+        is_readable = False
+    if scheme.lower() not in schemes or not is_readable:
+        said = "It must look like {example}, with odd characters in a password percent-encoded"
+        raise PydanticCustomError("url", said, {"example": example})
+    return f"{scheme.lower()}://{rest}"

@@ -2,9 +2,6 @@
 
 import asyncio
 import gc
-import logging
-import os
-import signal
 import socket
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -13,11 +10,10 @@ from daphne.server import twisted_loop
 from django.conf import settings
 from twisted.internet import reactor
 
+from approvals import background
 from approvals.application import Application
 from approvals.connections import BoundedServer
 from sayso.errors import Unavailable
-
-logger = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -51,20 +47,12 @@ def run(listener: socket.socket, when_started: Callable[[], Awaitable[None]]) ->
     work = twisted_loop.run_until_complete(start())
     # Requests are answered until the started tools have reported.
     work.add_done_callback(lambda _: server.stop())
-    for each in (signal.SIGTERM, signal.SIGINT):
-        twisted_loop.add_signal_handler(each, _stop, work)
+    background.stop_on_signals(work)
     # What is loaded by now stays for good. Each full collection would otherwise stop the server to walk it all.
     gc.freeze()
     server.run()
     if not work.cancelled():
         work.result()
-
-
-def _stop(work: asyncio.Task[None]) -> None:
-    if work.cancelling():
-        os._exit(1)
-    logger.info("Stopping. Tools that have started may finish; a second signal stops them too.")
-    work.cancel()
 
 
 class _Server(BoundedServer):

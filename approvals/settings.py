@@ -1,8 +1,11 @@
 """Django's settings. What an operator may change is in `environment.py`."""
 
 from pathlib import Path
+from typing import Any
 
+import dj_database_url
 from django.utils.functional import SimpleLazyObject
+from django.utils.module_loading import import_string
 
 from approvals.environment import Environment
 
@@ -12,8 +15,15 @@ _PACKAGE = Path(__file__).parent
 # A wheel holds the templates and static files inside the package; a checkout, beside it.
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
+
+def _kept_secret_key() -> str:
+    if SAYSO.database_url:
+        return str(import_string("approvals.store.shared_secret_key")())
+    return SAYSO.kept_secret("secret-key", random_bytes=32)
+
+
 # Lazy, so that a command which signs nothing, such as `help`, makes no folder.
-SECRET_KEY = SAYSO.secret_key or SimpleLazyObject(lambda: SAYSO.kept_secret("secret-key", random_bytes=32))
+SECRET_KEY = SAYSO.secret_key or SimpleLazyObject(_kept_secret_key)
 # No address is ever built from the Host header, so any is safe when the public one is not known.
 ALLOWED_HOSTS = [SAYSO.base_url.host, "localhost", "127.0.0.1", "[::1]"] if SAYSO.base_url else ["*"]
 ROOT_URLCONF = "approvals.urls"
@@ -74,19 +84,33 @@ WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 0
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": SAYSO.data_dir / "sayso.sqlite3",
-        "OPTIONS": {
-            # IMMEDIATE makes writers take turns, so what a transaction has read still holds when it writes.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 10,
-            # FULL puts each commit on the disk before it is acknowledged, and an erased thread is overwritten.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
-        },
-    }
+SQLITE = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": SAYSO.sqlite_file,
+    "OPTIONS": {
+        # IMMEDIATE makes writers take turns, so what a transaction has read still holds when it writes.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 10,
+        # FULL puts each commit on the disk before it is acknowledged, and an erased thread is overwritten.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+    },
 }
+DATABASES: dict[str, Any] = {"default": dict(SQLITE)}
+if SAYSO.database_url:
+    _given = dj_database_url.parse(SAYSO.database_url, engine="approvals.postgres", conn_health_checks=True)
+    _given["OPTIONS"] = {
+        "application_name": "sayso",
+        # These find a machine that has gone without a word.
+        "connect_timeout": 3,
+        "keepalives_idle": 5,
+        "tcp_user_timeout": 15_000,
+        **(_given.get("OPTIONS") or {}),
+        # Left to itself the pool would wait ever longer between tries, and be slow to see an outage end.
+        "pool": {"min_size": 1, "max_size": 10, "timeout": 2, "reconnect_timeout": 1},
+    }
+    DATABASES = {"default": _given}
+    INSTALLED_APPS.append("procrastinate.contrib.django")
+    PROCRASTINATE_AUTODISCOVER_MODULE_NAME = ""
 
 AUTH_USER_MODEL = "approvals.Account"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -120,7 +144,16 @@ SOCIALACCOUNT_PROVIDERS = {
     }
 }
 # The throttle's counts. At the default of 300 entries, guessing many names would push a locked one out.
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 50_000}}}
+CACHES: dict[str, Any] = {
+    "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 50_000}}
+}
+if SAYSO.redis_url:
+    CACHES["default"] = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": [SAYSO.redis_url],
+        "KEY_PREFIX": f"sayso:{DATABASES['default']['NAME']}",
+        "OPTIONS": {"socket_connect_timeout": 2, "socket_timeout": 2},
+    }
 
 SESSION_COOKIE_NAME = "sayso_session"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = bool(SAYSO.base_url and SAYSO.base_url.scheme == "https")
@@ -133,5 +166,10 @@ LOGGING = {
     "formatters": {"plain": {"()": "approvals.logs.Plain"}, "json": {"()": "approvals.logs.Json"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": SAYSO.log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"approvals": {"level": "INFO"}, "django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "approvals": {"level": "INFO"},
+        "django": {"handlers": [], "level": "ERROR"},
+        # In an outage these repeat, each second, what Sayso says once.
+        **{name: {"level": "CRITICAL"} for name in ("channels_redis", "procrastinate", "psycopg.pool")},
+    },
 }

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from approvals import database
 from approvals.external import lapsing
-from approvals.runs import upkeep
 from sayso.errors import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -15,18 +14,33 @@ SWEEP_SECONDS = 1
 # Requests get the store's thread between one batch and the next.
 BETWEEN_BATCHES_SECONDS = 0.05
 
+Sweep = Callable[[], bool | None]
+"""Gives true if it has done a batch, and there may be more."""
 
-async def work() -> None:
-    """Sweep until cancelled."""
-    await _try(lapsing.forgive_downtime)
+
+async def work(*sweeps: Sweep) -> None:
+    """Do these over and over, until cancelled."""
+    was_away = True
     while True:
-        await _try(lapsing.sweep)
-        await asyncio.sleep(BETWEEN_BATCHES_SECONDS if await _try(upkeep.sweep) else SWEEP_SECONDS)
+        has_more = False
+        try:
+            if was_away:
+                await database.call(lapsing.forgive_downtime)
+            for sweep in sweeps:
+                has_more |= await _try(sweep)
+            was_away = False
+        except Unavailable as error:
+            if not was_away:
+                logger.warning("%s", error)
+            was_away = True
+        await asyncio.sleep(BETWEEN_BATCHES_SECONDS if has_more else SWEEP_SECONDS)
 
 
-async def _try(step: Callable[[], bool | None]) -> bool | None:
+async def _try(sweep: Sweep) -> bool:
     try:
-        return await database.call(step)
-    except Exception as error:  # The next sweep may do better, and the server must not stop.
-        logger.warning("A sweep failed: %s", error, exc_info=not isinstance(error, Unavailable))
-        return None
+        return bool(await database.call(sweep))
+    except Unavailable:
+        raise
+    except Exception:  # The next may do better, and the process must not stop.
+        logger.warning("A sweep failed", exc_info=True)
+        return False

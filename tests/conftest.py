@@ -1,10 +1,10 @@
 import os
-import shutil
 from uuid import uuid4
 
 import pytest
 from hypothesis import settings
 
+from tests.support import services
 from tests.support.ledger import Ledger
 from tests.support.provider import Provider
 from tests.support.puppet import call, script
@@ -19,19 +19,33 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 1
 
 
+def pytest_collection_modifyitems(config, items):
+    """Each run leaves out the tests that are about the other database."""
+    other = "sqlite" if services.POSTGRES_URL else "postgres"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
+
+
 @pytest.fixture(scope="session")
 def store_with_accounts(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("template")
-    Server(folder).make_accounts()
-    return folder
+    """A server that is never started, to `copy`."""
+    on_postgres = {"SAYSO_DATABASE_URL": services.new_database()} if services.POSTGRES_URL else {}
+    template = Server(tmp_path_factory.mktemp("template"), **on_postgres)
+    template.make_accounts()
+    return template
 
 
 @pytest.fixture(scope="session")
 def shared_server(new_server, tmp_path_factory):
-    server = new_server(tmp_path_factory.mktemp("shared"))
+    """On PostgreSQL it has Redis and a worker. A test's own server carries its runs itself, and dies with them."""
+    apart = {"SAYSO_REDIS_URL": services.REDIS_URL, "SAYSO_LEASE_SECONDS": "15"} if services.REDIS_URL else {}
+    server = new_server(tmp_path_factory.mktemp("shared"), **apart)
+    processes = [server, server.another("worker").start("worker")] if apart else [server]
     yield server
-    server.kill()
-    assert " ERROR " not in server.log, server.log
+    for each in processes:
+        each.kill()
+    for each in processes:
+        assert " ERROR " not in each.log, each.log
 
 
 @pytest.fixture
@@ -114,6 +128,6 @@ def new_server(store_with_accounts, shared_provider):
     def new_server(folder, **more):
         agents = ",".join(f"tests.support.{module}:AGENTS" for module in ("hosted", "talking", "teams"))
         settings = {"SAYSO_AGENTS": agents, "PROVIDER_URL": shared_provider.url, "SAYSO_HEARTBEAT_SECONDS": "0.2"}
-        return Server(shutil.copytree(store_with_accounts, folder / "server"), **settings, **more).start()
+        return store_with_accounts.copy(folder / "server", **settings | {"SAYSO_LEASE_SECONDS": "2"} | more).start()
 
     return new_server

@@ -104,7 +104,7 @@ async def report(request: SignedRequest, thread_id: str, body: wire.Report) -> H
 @router.get("/threads/{path:thread_id}/journal", response=answers(dict[str, Any]))
 async def read(request: SignedRequest, thread_id: str, query: Query[Paging]) -> HttpResponse:
     """For `RemoteSaver`: a page of checkpoints as their changes, and where the run stands."""
-    return responses.json(await database.call(_journal, request.auth, thread_id, query))
+    return responses.json(await database.read(_journal, request.auth, thread_id, query))
 
 
 def _journal(account: Account, thread_id: str, query: Paging) -> dict[str, Any]:

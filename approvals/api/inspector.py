@@ -46,7 +46,7 @@ class TreeQuery(Where, Paging):
 
 async def _of_thread(request: SignedRequest, where: Where, read: Callable[[Thread], Any]) -> Any:
     access.require_admin(request.auth, ACT)
-    return await database.call(lambda: read(access.thread(request.auth, where.thread_id, where.owner)))
+    return await database.read(lambda: read(access.thread(request.auth, where.thread_id, where.owner)))
 
 
 @get("/tree")
@@ -105,4 +105,4 @@ async def get_picture(request: SignedRequest, query: Query[Where]) -> HttpRespon
 async def get_overview(request: SignedRequest, days: Annotated[int, Field(ge=1, le=3660)] = 7) -> HttpResponse:
     """Figures for the plots."""
     access.require_admin(request.auth, ACT)
-    return responses.json(await database.call(overview.figures, days))
+    return responses.json(await database.read(overview.figures, days))

@@ -81,7 +81,7 @@ async def list_interruptions(request: SignedRequest, query: Query[InterruptionQu
         present = partial(interruptions.many, for_reviewer=request.auth.can_review)
         return query.of_rows(query.narrow(access.interruptions(request.auth)), present)
 
-    return responses.json(await database.call(read))
+    return responses.json(await database.read(read))
 
 
 @router.get("/interruptions/{interruption_id}", response=answers(shapes.Interruption))
@@ -102,7 +102,7 @@ async def list_messages(request: SignedRequest, interruption_id: str, query: Que
         messages = checkpoints.state_at(access.interruption(request.auth, interruption_id).checkpoint).get("messages")
         return [each for each in messages if isinstance(each, Message)] if isinstance(messages, list) else []
 
-    return responses.json(query.of_list(await database.call(read), values.message))
+    return responses.json(query.of_list(await database.read(read), values.message))
 
 
 @router.get("/interruptions/{interruption_id}/precedents", response=answers(shapes.Page[shapes.Precedents]))
@@ -112,7 +112,7 @@ async def list_precedents(request: SignedRequest, interruption_id: str) -> HttpR
     def read() -> list[shapes.Precedents]:
         return reviews.precedents(request.auth, access.interruption(request.auth, interruption_id))
 
-    return responses.json({"items": await database.call(read), "nextCursor": None})
+    return responses.json({"items": await database.read(read), "nextCursor": None})
 
 
 @router.get("/decisions", response=answers(shapes.Page[shapes.OwnDecision]))
@@ -125,7 +125,7 @@ async def list_decisions(request: SignedRequest, query: Query[DecisionQuery]) ->
             rows = rows.exclude(Exists(access.interruptions(request.auth).filter(feedbacks=OuterRef("feedback"))))
         return query.of_rows(rows, reviews.own_decisions)
 
-    return responses.json(await database.call(read))
+    return responses.json(await database.read(read))
 
 
 @post("/interruptions/{interruption_id}/decisions")

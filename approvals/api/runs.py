@@ -133,7 +133,7 @@ async def follow_run(request: SignedRequest, run_id: str, after: EventNumber = 0
         actions.require_kind(run, RunKind.HOSTED)
         return run, events.last_number(run)
 
-    run, last = await database.call(find)
+    run, last = await database.read(find)
     if run.is_finished and after >= last:
         return HttpResponse(status=204)
     if after > last:
@@ -152,7 +152,7 @@ async def list_runs(request: SignedRequest, query: Query[RunQuery]) -> HttpRespo
             rows = rows.filter(thread__owner=access.owner(account, query.owner))
         return query.of_rows(query.narrow(rows), partial(threads.runs, viewer=account))
 
-    return responses.json(await database.call(read))
+    return responses.json(await database.read(read))
 
 
 @router.get("/runs/{run_id}", response=answers(shapes.Run))
@@ -187,7 +187,7 @@ async def _at_rest(account: Account, run_id: str, seconds: float) -> shapes.Run:
         return None if seconds and run.status in MOVING else threads.runs([run], account)[0]
 
     found = await waiting.until(changes.runs_at_rest, run_id, seconds, read, bool)
-    return found or await database.call(_read, account, run_id)
+    return found or await database.read(_read, account, run_id)
 
 
 def _read(account: Account, run_id: str) -> shapes.Run:

@@ -100,7 +100,7 @@ async def _follow(request: HttpRequest, run: Run, framing: Framing, after: int, 
             yield b""  # Sends the headers.
             while True:
                 changed.clear()
-                frames, after, is_complete, has_more = await database.call(_next_frames, run, framing, after)
+                frames, after, is_complete, has_more = await database.read(_next_frames, run, framing, after)
                 # A reviewer's right to another's run can end with any of its calls, so it is checked for each page.
                 if (frames and is_guest) or loop.time() - checked_at > RECHECK_SECONDS:
                     await database.call(_check_access, request, run)

@@ -39,7 +39,7 @@ async def list_threads(request: SignedRequest, query: Query[ThreadQuery]) -> Htt
             rows = rows.filter(owner=access.owner(request.auth, query.owner))
         return query.of_rows(rows, threads.threads)
 
-    return responses.json(await database.call(read))
+    return responses.json(await database.read(read))
 
 
 @router.get("/threads/{path:thread_id}/checkpoints", response=answers(shapes.Page[shapes.Checkpoint]))
@@ -51,7 +51,7 @@ async def list_checkpoints(request: SignedRequest, thread_id: str, query: Query[
         rows = thread.checkpoints.defer("changes")
         return query.of_rows(rows, lambda page: [threads.checkpoint(row, thread) for row in page], by="sequence")
 
-    return responses.json(await database.call(read))
+    return responses.json(await database.read(read))
 
 
 router.post("/threads/{path:thread_id}/checkpoints", response=answers(dict[str, Any], 201), tags=external.router.tags)(
@@ -68,7 +68,7 @@ async def get_state(request: SignedRequest, thread_id: str, query: Query[StateQu
         row = places.find(thread, query.checkpoint_id)
         return threads.snapshot(row, thread, checkpoints.state_at(row))
 
-    return responses.json(await database.call(read))
+    return responses.json(await database.read(read))
 
 
 @router.patch("/threads/{path:thread_id}/state", response=answers(shapes.Snapshot))
@@ -82,7 +82,9 @@ async def edit_state(request: SignedRequest, thread_id: str, body: StateBody, ow
 @router.get("/threads/{path:thread_id}/export", response=answers(dict[str, Any]))
 async def export_thread(request: SignedRequest, thread_id: str, owner: str = "") -> HttpResponse:
     """A thread's runs, checkpoints, interruptions and executions, as one file; admins only. It is audited."""
-    whole = await database.call(lambda: records.export(request.auth, access.thread(request.auth, thread_id, owner)))
+    thread = await database.call(access.thread, request.auth, thread_id, owner)
+    await database.call(records.note_export, request.auth, thread)
+    whole = await database.read(lambda: records.export(request.auth, access.thread(request.auth, thread_id, owner)))
     response = responses.json(whole)
     response["Content-Disposition"] = f'attachment; filename="{slugify(thread_id)[:80] or "thread"}.json"'
     return response

@@ -24,9 +24,9 @@ async def until(topic: Topic, uid: str, seconds: float, read: Callable[[], T], i
     try:
         key = UUID(uid.strip())
     except ValueError:
-        return await database.call(read)
+        return await database.read(read)
     with topic.listening(lambda _: changed.set(), key):
-        while not is_ready(found := await database.call(read)) and loop.time() < deadline:
+        while not is_ready(found := await database.read(read)) and loop.time() < deadline:
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
                     await changed.wait()

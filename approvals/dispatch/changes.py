@@ -1,26 +1,40 @@
-"""Hints, within this process, that a row has changed. A hint carries an id; the database holds the truth."""
+"""Hints that a row has changed. A hint carries an id; the database holds the truth."""
 
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import ClassVar
 from uuid import UUID
 
-from django.db import transaction
+from django.conf import settings
+from django.db import connection, transaction
 
 Listener = Callable[[UUID], object]
+
+ANY = UUID(int=0)
+"""Given to a listener to all rows when hints were lost: any of them may have changed."""
+
+NUMBERS = "approvals_hint_number"
+"""A sequence in PostgreSQL. Each hint takes a number from it, so that other processes can tell when they miss one."""
 
 
 class Topic:
     """Carries ids from the thread that committed a change to listeners on an event loop."""
 
-    def __init__(self) -> None:
+    named: ClassVar[dict[str, "Topic"]] = {}
+    passing_on: ClassVar[Callable[[int, str, UUID], object] | None] = None
+    """Also takes each hint, with its number and topic, on the thread that committed it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._listeners: dict[UUID | None, set[Listener]] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
+        self.named[name] = self
 
     def announce(self, uid: UUID) -> None:
         """Tell the listeners, once the current transaction has committed."""
-        transaction.on_commit(partial(self._send, uid))
+        transaction.on_commit(partial(self._send, uid, _next_number() if settings.SAYSO.database_url else 0))
 
     @contextmanager
     def listening(self, listener: Listener, uid: UUID | None = None) -> Iterator[None]:
@@ -35,33 +49,48 @@ class Topic:
             if not listeners:
                 del self._listeners[uid]
 
-    def _send(self, uid: UUID) -> None:
-        if self._loop:
-            with suppress(RuntimeError):  # The loop has closed.
-                self._loop.call_soon_threadsafe(self._deliver, uid)
-
-    def _deliver(self, uid: UUID) -> None:
+    def deliver(self, uid: UUID) -> None:
+        """Tell this process's listeners now. Call it on their loop."""
         for listener in (*self._listeners.get(uid, ()), *self._listeners.get(None, ())):
             listener(uid)
 
+    def deliver_to_all(self) -> None:
+        """Have every listener look again."""
+        for uid, listeners in list(self._listeners.items()):
+            for listener in list(listeners):
+                listener(uid or ANY)
 
-runs_due = Topic()
-"""A run can go on."""
+    def _send(self, uid: UUID, number: int) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            if self._loop:
+                self._loop.call_soon_threadsafe(self.deliver, uid)
+            if Topic.passing_on:
+                Topic.passing_on(number, self._name, uid)
 
-runs_cancelled = Topic()
+
+def _next_number() -> int:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT nextval(%s)", [NUMBERS])
+        return int(cursor.fetchone()[0])
+
+
+runs_due = Topic("runs_due")
+"""A run can go on. Say so through `waking.wake`."""
+
+runs_cancelled = Topic("runs_cancelled")
 """A run was ended under its runner."""
 
-runs_at_rest = Topic()
+runs_at_rest = Topic("runs_at_rest")
 """A run has paused or finished."""
 
-interruptions = Topic()
+interruptions = Topic("interruptions")
 """An interruption is new, or has a new revision."""
 
-events = Topic()
+events = Topic("events")
 """A run has new events."""
 
-notices_due = Topic()
+notices_due = Topic("notices_due")
 """The outbox has a new notice."""
 
-notes_due = Topic()
+notes_due = Topic("notes_due")
 """An interruption's calls want risk notes."""

@@ -4,13 +4,13 @@ from datetime import timedelta
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 import sayso
 from approvals.errors import Forbidden
-from approvals.models import Account, AuditAction, Execution, Feedback, Interruption, RunKind
-from approvals.review import access, audit, executions, interruptions, turns
+from approvals.models import Account, AuditAction, Execution, Interruption, RunKind
+from approvals.review import access, audit, executions, interruptions, settling, turns
 from approvals.runs import endings, upkeep
 from sayso import ExecutionStatus, NotFound, decisions
 from sayso.errors import AlreadyClaimed, AlreadyDecided, Expired, NotApproved
@@ -77,12 +77,12 @@ def report(by: Account | None, row: Execution, outcome: sayso.Execution) -> None
         if said != outcome.status:
             raise AlreadyDecided(f"This claim was already reported as {said}.")
     elif interruption and row.feedback and row.status == ExecutionStatus.NOT_RUN:
-        _overturn(interruption, row.feedback, row, outcome, by)
+        settling.overturn(interruption, row, outcome, by)
     elif interruption and outcome.status is ExecutionStatus.NOT_RUN and not row.settled_by_id:
         audit.append(AuditAction.REPORTED, interruption, by, call=row.call_id, status=outcome.status, counted=True)
-        executions.void(interruption, row, outcome)
+        settling.void(interruption, row, outcome)
     else:
-        executions.report(run, row.checkpoint_id, row.call_id, outcome, by)
+        executions.report(run, row, outcome, by)
     endings.cancel_if_asked(run)
 
 
@@ -90,43 +90,6 @@ def _final_word(row: Execution) -> str | None:
     """What its claimer has said of it, unless that was only that it did not know."""
     status = (row.late_outcome or {}).get("status") if row.settled_by_id else row.status
     return None if status in (ExecutionStatus.CLAIMED, ExecutionStatus.UNKNOWN) else status
-
-
-def _overturn(
-    interruption: Interruption, call: Feedback, row: Execution, outcome: sayso.Execution, by: Account | None
-) -> None:
-    """A reviewer found that the call never ran. If it did after all, it must not be asked about, or run, again."""
-    is_first = not turns.standing_executions().filter(feedback=call).exists()
-    counts = is_first and outcome.status is not ExecutionStatus.NOT_RUN
-    restored = Feedback(call_id=call.call_id, name=call.name, **row.voided_approval)
-    Execution.objects.filter(pk=row.pk).update(late_outcome={"status": outcome.status, "output": outcome.output})
-    audit.append(
-        AuditAction.REPORTED,
-        interruption,
-        by,
-        about=[restored] if counts else [],
-        payload=outcome.output,
-        call=row.call_id,
-        status=outcome.status,
-        counted=counts,
-    )
-    if counts:
-        Feedback.objects.filter(pk=call.pk).update(**row.voided_approval, version=F("version") + 1)
-        # The voided row stays, as the record of the reviewer's finding. Its id moves on, for any further word.
-        Execution.objects.filter(pk=row.pk).update(claim_id=None)
-        Execution.objects.create(
-            checkpoint_id=row.checkpoint_id,
-            call_id=row.call_id,
-            feedback=call,
-            claim_id=row.claim_id,
-            status=outcome.status,
-            output=outcome.output,
-            claimed_at=row.claimed_at,
-            finished_at=timezone.now(),
-        )
-        if not any(each.result is None for each in turns.calls_of(interruption)):
-            interruption.resumed_at = interruption.resumed_at or row.claimed_at
-    interruptions.changed(interruption)
 
 
 def lapse(rows: QuerySet[Execution]) -> None:

@@ -76,7 +76,7 @@ async def check_edits(by: Account, interruption_id: str, answers: Sequence[decis
     """The faults of each edit of an external call, by call id, for `actions.decide`."""
     if not any(answer.result is FeedbackResult.EDITED for answer in answers):
         return {}
-    edits = await database.call(_edits, by, interruption_id, answers)
+    edits = await database.read(_edits, by, interruption_id, answers)
     return {call.id: await _for_edits.faults(call.schema, call.arguments) if call.schema else {} for call in edits}
 
 

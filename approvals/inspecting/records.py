@@ -31,12 +31,16 @@ def at(row: Checkpoint, thread: Thread, viewer: Account) -> dict[str, Any]:
 
 
 @transaction.atomic
+def note_export(by: Account, thread: Thread) -> None:
+    """Apart from the export itself, which can be long, and would keep every writer waiting."""
+    access.require_admin(by, "download a thread")
+    audit.append(AuditAction.EXPORTED, thread.runs.order_by("pk").last(), by)
+
+
 def export(by: Account, thread: Thread) -> dict[str, Any]:
     """The thread as one document. Checkpoints have their changes, since every state would grow with its square."""
-    access.require_admin(by, "download a thread")
     runs, head = list(thread.runs.order_by("pk")), places.find(thread, "")
     uids = {run.pk: run.uid for run in runs}
-    audit.append(AuditAction.EXPORTED, runs[-1], by)
     return {
         "version": EXPORT_VERSION,
         "thread": threads.threads([thread])[0],

@@ -14,6 +14,7 @@ from uuid import UUID
 
 from approvals import database
 from approvals.dispatch import changes
+from approvals.dispatch.roster import Roster
 from approvals.live import batches
 from approvals.review.credentials import Credential
 from sayso import exactjson
@@ -54,6 +55,8 @@ class Audience:
         self._stamp = 0
         self._must_read = False
         self._has_work = asyncio.Event()
+        self.roster = Roster()
+        self.roster.on_news = self._has_work.set
 
     def join(self, member: Member) -> None:
         """The member gets a snapshot, and then every change that is theirs to see."""
@@ -104,10 +107,10 @@ class Audience:
         seats, changed = dict(self._seats), self._changed
         self._changed, self._must_read = set(), False
         try:
-            batch = await database.call(batches.read, {(each.credential, seats[each].view) for each in seats}, changed)
-        except Exception:
+            batch = await database.read(batches.read, {(each.credential, seats[each].view) for each in seats}, changed)
+        except Exception as error:
             # They have missed a change. Reconnecting gives each a fresh snapshot.
-            logger.exception("The inbox could not be read")
+            logger.warning("The inbox could not be read: %s", error, exc_info=not isinstance(error, Unavailable))
             for member in seats:
                 await self._drop(member, TRY_AGAIN)
             return
@@ -116,9 +119,12 @@ class Audience:
                 await self._drop(member, SIGNED_OUT)
                 continue
             frames = [] if seat.view is None else batch.updates[view.viewer]
-            for frame in frames if view == seat.view else [*frames, batch.snapshots[view.viewer]]:
+            for frame in (
+                frames if view == seat.view and changes.ANY not in changed else [*frames, batch.snapshots[view.viewer]]
+            ):
                 await self._send(member, frame)
             seat.view = view
+            self._stamp = max(self._stamp, view.stamp)
             if seat.open:
                 seat.open = (seat.open[0], batch.audiences.get(*seat.open))
 
@@ -127,8 +133,9 @@ class Audience:
         for member, seat in self._seats.items():
             if seat.open and seat.view and seat.view.viewer.is_in(seat.open[1]):
                 looking[seat.open[0]].append(member)
+        self.roster.here = {str(uid): [each.credential.account.username for each in looking[uid]] for uid in looking}
         for uid, members in looking.items():
-            told = (uid, sorted({each.credential.account.username for each in members}))
+            told = (uid, self.roster.at(str(uid)))
             for member in members:
                 if (held := self._seats.get(member)) and held.told != told:
                     held.told = told

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Count, Max
 
+from approvals.dispatch.changes import ANY
 from approvals.models import AuditAction, AuditEntry, Interruption, InterruptionStatus
 from approvals.presenting import interruptions
 from approvals.review import credentials
@@ -58,7 +59,7 @@ def access_stamp() -> int:
 
 
 def read(shown: Collection[tuple[Credential, View | None]], changed: Collection[UUID]) -> Batch:
-    """`shown` has each socket's credential, and the view that it has been given so far."""
+    """`shown` has each socket's credential, and the view that it has so far. With `ANY`, all get a snapshot."""
     stamp, accounts = access_stamp(), credentials.still_reviewing({credential for credential, _ in shown})
     batch = Batch({credential: View(Viewer.of(account), stamp) for credential, account in accounts.items()})
     waiting = Interruption.objects.filter(status=InterruptionStatus.PENDING)
@@ -72,7 +73,7 @@ def read(shown: Collection[tuple[Credential, View | None]], changed: Collection[
         if viewer not in batch.updates:
             pending = _pending(counts, viewer)
             batch.updates[viewer] = [frame for each in changes if (frame := each.frame(viewer, pending))]
-        if view != before and viewer not in batch.snapshots:
+        if (view != before or ANY in changed) and viewer not in batch.snapshots:
             rows = waiting.filter(viewer.sees).select_related("run__thread").order_by("pk")[:SNAPSHOT_SIZE]
             page = interruptions.many(list(rows), for_reviewer=True)
             snapshot = {"type": "snapshot", "interruptions": page, "pending": _pending(counts, viewer)}

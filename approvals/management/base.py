@@ -27,3 +27,7 @@ class SaysoCommand(BaseCommand):
             return super().execute(*args, **options)
         except (SaysoError, OSError, DatabaseError) as error:
             raise CommandError(str(error)) from error
+
+    def say(self, *lines: str) -> None:
+        self.stdout.write("\n".join(lines))
+        self.stdout.flush()

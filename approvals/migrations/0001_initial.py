@@ -222,7 +222,7 @@ class Migration(migrations.Migration):
                 (
                     "lease_until",
                     models.DateTimeField(
-                        help_text="When an external process that is silent may be replaced", null=True
+                        help_text="When a worker or an external process, if silent, may be replaced", null=True
                     ),
                 ),
                 (
@@ -474,7 +474,7 @@ class Migration(migrations.Migration):
                 (
                     "voided_approval",
                     approvals.models.fields.ExactJSONField(
-                        help_text="What an external claim ran on, kept once it is NOT_RUN", null=True
+                        help_text="What the claim ran on, kept once it is NOT_RUN", null=True
                     ),
                 ),
                 ("claimed_at", models.DateTimeField(default=django.utils.timezone.now)),

@@ -7,6 +7,7 @@ from approvals.models.interruptions import OPEN, Decision, Execution, Feedback, 
 from approvals.models.notices import Channel, Destination, Notice, Topic
 from approvals.models.risk_notes import UNWRITTEN, NoteStatus, RiskNote
 from approvals.models.rules import RuleSet
+from approvals.models.secrets import Secret
 from approvals.models.threads import CARRIED, MOVING, UNFINISHED, Checkpoint, Run, RunKind, RunStatus, Thread
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Run",
     "RunKind",
     "RunStatus",
+    "Secret",
     "Thread",
     "Topic",
 ]

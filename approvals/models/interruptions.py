@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.functions import Substr
 from django.utils import timezone
 
 from approvals.models.accounts import Account
@@ -11,6 +12,9 @@ from approvals.models.fields import ExactJSONField, choices
 from approvals.models.threads import Checkpoint, Run, Thread
 from approvals.rules.format import Terms
 from sayso import DecisionSource, ExecutionStatus, FeedbackResult
+
+# Some providers pack kilobytes into a call's id, which would not fit in an index of PostgreSQL's.
+_CALL_KEY = Substr("call_id", 1, 600)
 
 
 class InterruptionStatus(models.TextChoices):
@@ -92,7 +96,7 @@ class Feedback(models.Model):
             models.Index(fields=["judged_under"], condition=Q(judged_under__isnull=False), name="call_judged"),
         ]
         constraints = [
-            models.UniqueConstraint(fields=["interruption", "call_id"], name="one_feedback_per_call"),
+            models.UniqueConstraint(F("interruption"), _CALL_KEY, name="one_feedback_per_call"),
             models.CheckConstraint(
                 condition=Q(result="", source="", decided_by=None)
                 | Q(result__in=["APPROVED", "EDITED", "REJECTED"], source="REVIEWER", decided_by__isnull=False)
@@ -161,7 +165,7 @@ class Execution(models.Model):
     claim_id = models.UUIDField(null=True, help_text="Known only to its external claimer")
     lease_seconds = models.FloatField(null=True)
     lease_until = models.DateTimeField(null=True)
-    voided_approval = ExactJSONField(null=True, help_text="What an external claim ran on, kept once it is NOT_RUN")
+    voided_approval = ExactJSONField(null=True, help_text="What the claim ran on, kept once it is NOT_RUN")
     claimed_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     settled_by = models.ForeignKey(
@@ -172,7 +176,8 @@ class Execution(models.Model):
         ordering = ["pk"]
         constraints = [
             models.UniqueConstraint(
-                fields=["checkpoint", "call_id"],
+                F("checkpoint"),
+                _CALL_KEY,
                 condition=~Q(status=ExecutionStatus.NOT_RUN.value),
                 name="one_claim_per_call",
             )

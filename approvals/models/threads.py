@@ -76,7 +76,9 @@ class Run(models.Model):
     completion_tokens = models.BigIntegerField(default=0)
     total_tokens = models.BigIntegerField(default=0)
     lease = models.UUIDField(null=True, help_text="Only the runner that holds this may write")
-    lease_until = models.DateTimeField(null=True, help_text="When an external process that is silent may be replaced")
+    lease_until = models.DateTimeField(
+        null=True, help_text="When a worker or an external process, if silent, may be replaced"
+    )
     tries = models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress")
     has_gone_back = models.BooleanField(default=False, help_text="Whether it is a branch, or has been edited")
     cancel_requested = models.BooleanField(default=False)

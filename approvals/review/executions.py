@@ -1,4 +1,4 @@
-"""Claims, outcomes, and a person's word on an outcome that is unknown."""
+"""Claims and outcomes."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -12,26 +12,12 @@ from django.utils import timezone
 
 import sayso
 from approvals.models import Account, AuditAction, Execution, Interruption, Run, Topic
-from approvals.review import access, audit, deciding, interruptions, rulebook, turns
+from approvals.review import audit, interruptions, rulebook, turns
 from approvals.review.docket import Docket
-from approvals.review.people import Directory
 from approvals.rules.judging import Ruling
 from sayso import ExecutionStatus, decisions, notices
 from sayso.errors import AlreadyClaimed, NotApproved
-from sayso.feedback import Settlement
 from sayso.react.execution import CUT_OFF
-
-_APPROVAL = (
-    "arguments",
-    "original_arguments",
-    "result",
-    "reason",
-    "decided_by_id",
-    "source",
-    "approvers",
-    "rule",
-    "stored_terms",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,12 +118,9 @@ def _still_stands(docket: Docket) -> bool:
     return before == [row.result for row in docket.rows.values()]
 
 
-def report(
-    run: Run, checkpoint_id: UUID | str, call_id: str, outcome: sayso.Execution, by: Account | None = None
-) -> None:
+def report(run: Run, row: Execution, outcome: sayso.Execution, by: Account | None = None) -> None:
     """Record a tool's own outcome, however late. If a person has settled the call, it is kept beside their word."""
-    row = turns.standing_executions().get(checkpoint_id=checkpoint_id, call_id=call_id)
-    interruption = turns.interruption_at(checkpoint_id)
+    interruption, call_id = turns.interruption_at(row.checkpoint_id), row.call_id
     counts = decisions.takes_report(turns.execution(row))
     audit.append(
         AuditAction.REPORTED,
@@ -149,7 +132,7 @@ def report(
         counted=counts,
     )
     if counts:
-        _write(row, outcome)
+        write(row, outcome)
     else:
         late = {"status": outcome.status, "output": outcome.output}
         Execution.objects.filter(pk=row.pk, settled_by__isnull=False).update(late_outcome=late)
@@ -166,64 +149,41 @@ def report(
 
 def is_claimed(run: Run) -> bool:
     """Whether one of the run's tools has started and not yet reported."""
-    return _claims(run, is_delegated=False).exists()
+    return claims_of(run).exists()
 
 
 def cut_off(run: Run) -> None:
     """Mark as unknown the claims that no process will report on."""
-    for row in _claims(run, is_delegated=False):
-        report(run, row.checkpoint_id, row.call_id, CUT_OFF)
+    for row in claims_of(run):
+        report(run, row, CUT_OFF)
 
 
 def stop_delegated(run: Run) -> None:
     """End the claims of calls to agents that will not go on."""
-    for row in _claims(run, is_delegated=True):
-        report(run, row.checkpoint_id, row.call_id, sayso.Execution(ExecutionStatus.FAILED, notices.AGENT_STOPPED))
+    for row in claims_of(run, is_delegated=True):
+        report(run, row, sayso.Execution(ExecutionStatus.FAILED, notices.AGENT_STOPPED))
 
 
-def _claims(run: Run, *, is_delegated: bool) -> QuerySet[Execution]:
+def claims_of(run: Run, *, is_delegated: bool = False) -> QuerySet[Execution]:
+    """Those that have no outcome yet."""
     return Execution.objects.filter(status=ExecutionStatus.CLAIMED, checkpoint__run=run, is_delegated=is_delegated)
 
 
-@transaction.atomic
 def forget_overdue_tools() -> None:
-    """A tool that was past its timeout died with the last process, so `NOT_RUN` may now be said of it."""
-    overdue = Execution.objects.filter(status=ExecutionStatus.UNKNOWN, still_running=True)
-    affected = list(Interruption.objects.filter(feedbacks__executions__in=overdue).select_related("run"))
-    overdue.update(still_running=False)
-    for interruption in affected:
-        interruptions.changed(interruption)
+    """A tool that was past its timeout, and that no worker speaks for, has died. `NOT_RUN` may now be said of it."""
+    running = Execution.objects.filter(status=ExecutionStatus.UNKNOWN, still_running=True)
+    overdue = running.exclude(lease_until__gt=timezone.now())
+    if not overdue.exists():
+        return
+    with transaction.atomic():
+        affected = list(Interruption.objects.filter(feedbacks__executions__in=overdue).select_related("run"))
+        overdue.update(still_running=False)
+        for interruption in affected:
+            interruptions.changed(interruption)
 
 
-@transaction.atomic(savepoint=False)
-def settle(interruption: Interruption, by: Account, settlement: Settlement) -> None:
-    """Record what a person found out about an `UNKNOWN` call. `NOT_RUN` voids its claim and asks anew."""
-    access.require_reviewer(by)
-    call = decisions.find(turns.calls_of(interruption), settlement.id)
-    deciding.require_member(Directory.of([by.username]), by, interruption.feedbacks.get(call_id=call.id))
-    outcome = decisions.settle(call, settlement, by.username)
-    row = turns.standing_executions().get(checkpoint=interruption.checkpoint_id, call_id=call.id)
-    audit.append(AuditAction.SETTLED, interruption, by, payload=outcome.output, call=call.id, status=outcome.status)
-    if outcome.status is ExecutionStatus.NOT_RUN:
-        void(interruption, row, outcome, by)
-    else:
-        _write(row, outcome, by)
-        interruptions.changed(interruption)
-
-
-def void(interruption: Interruption, row: Execution, outcome: sayso.Execution, by: Account | None = None) -> None:
-    """Record that a claimed call never ran. Its approval is spent, so it is asked anew."""
-    call = interruption.feedbacks.filter(call_id=row.call_id)
-    _write(row, outcome, by)
-    if row.claim_id:
-        Execution.objects.filter(pk=row.pk).update(voided_approval=call.values(*_APPROVAL).get())
-    docket = Docket(interruption)
-    if not interruption.cancelled_at:
-        docket.ask_anew(docket.rows[row.call_id], "It was claimed, and then never ran.")
-    interruptions.follow(docket)
-
-
-def _write(row: Execution, outcome: sayso.Execution, settled_by: Account | None = None) -> None:
+def write(row: Execution, outcome: sayso.Execution, settled_by: Account | None = None) -> None:
+    """Give a claim its outcome, and do nothing else."""
     Execution.objects.filter(pk=row.pk).update(
         status=outcome.status,
         output=outcome.output,

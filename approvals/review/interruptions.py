@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
-from approvals.dispatch import changes
+from approvals.dispatch import changes, waking
 from approvals.models import (
     CARRIED,
     UNFINISHED,
@@ -167,7 +167,7 @@ def any_resumed(uids: Sequence[str]) -> bool:
 def wake(run: Run) -> None:
     """Let a paused run go on. An external one does when its own process takes it up."""
     if run.is_hosted and Run.objects.filter(pk=run.pk, status=RunStatus.INTERRUPTED).update(status=RunStatus.PENDING):
-        changes.runs_due.announce(run.uid)
+        waking.wake(run.uid)
 
 
 def resume(interruption: Interruption, by: Account) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 
 import sayso
-from approvals.dispatch import changes
+from approvals.dispatch import waking
 from approvals.errors import NotFailed
 from approvals.models import (
     MOVING,
@@ -22,7 +22,7 @@ from approvals.models import (
     RunStatus,
     Thread,
 )
-from approvals.review import access, audit, deciding, executions, interruptions
+from approvals.review import access, audit, deciding, interruptions, settling
 from approvals.runs import checkpoints, endings, events, places, registry, upkeep
 from sayso import START, NodeOutput, RunnableConfig, ToolFeedback, notices
 from sayso.config import new_id
@@ -105,7 +105,7 @@ def _begin(
     checkpoints.append(run, unsaved, after=head.sequence if head else 0)
     started = NodeOutput(node=START, agent=run.agent, state=first.state)
     events.append(run, [events.node(started, first.id)], are_first=True)
-    changes.runs_due.announce(run.uid)
+    waking.wake(run.uid)
     return run
 
 
@@ -165,7 +165,7 @@ def decide(
 @transaction.atomic
 def settle(by: Account, settlement: Settlement) -> None:
     """Record what became of an `UNKNOWN` call."""
-    executions.settle(access.interruption(by, settlement.interruption_id), by, settlement)
+    settling.settle(access.interruption(by, settlement.interruption_id), by, settlement)
 
 
 @transaction.atomic
@@ -244,4 +244,4 @@ def retry(by: Account, run_id: str) -> None:
         events.append(run, [events.interruption(pause.checkpoint_id) for pause in pauses])
     audit.append(AuditAction.RETRIED, run, by)
     interruptions.run_changed(run)
-    changes.runs_due.announce(run.uid)
+    waking.wake(run.uid)

@@ -21,8 +21,9 @@ from sayso.graph.state import Change
 Rebuilt = tuple[OverAllState, tuple[Change, ...]]
 """A checkpoint's state, and what its lane has made."""
 
-# A checkpoint never changes, so its state can be kept under its id with no fear of going stale.
-_states: LRUCache[UUID, Rebuilt] = LRUCache(maxsize=256)
+# A checkpoint never changes, so its state never goes stale. Its thread's number is in the key too, since another
+# process may erase the thread, and a client may then use the id again.
+_states: LRUCache[tuple[int, UUID], Rebuilt] = LRUCache(maxsize=256)
 _states_lock = threading.Lock()
 
 
@@ -41,7 +42,7 @@ def append(run: Run, batch: Sequence[Unsaved], *, after: int) -> None:
     """Add checkpoints to the run's thread. A constraint refuses them unless `after` is still the head's number."""
     Checkpoint.objects.bulk_create(_row(run, each, number) for number, each in enumerate(batch, after + 1))
     for last in {(each.checkpoint.host_id, each.checkpoint.slot): each.checkpoint for each in batch}.values():
-        transaction.on_commit(partial(_remember, UUID(last.id), (last.state, last.made)))
+        transaction.on_commit(partial(_remember, (run.thread_id, UUID(last.id)), (last.state, last.made)))
 
 
 def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
@@ -115,10 +116,10 @@ def state_at(row: Checkpoint) -> OverAllState:
 
 def _rebuilt(row: Checkpoint) -> Rebuilt:
     with _states_lock:
-        rebuilt = _states.get(row.id)
+        rebuilt = _states.get((row.thread_id, row.id))
     if rebuilt is None:
         rebuilt = _replay(row)
-        _remember(row.id, rebuilt)
+        _remember((row.thread_id, row.id), rebuilt)
     return rebuilt
 
 
@@ -145,12 +146,11 @@ def _lineage(row: Checkpoint) -> Iterator[tuple[Origin, bool, str]]:
 
 def forget(thread: Thread) -> None:
     """Drop the states of a thread that is being erased."""
-    erased = set(thread.checkpoints.values_list("id", flat=True))
     with _states_lock:
-        for checkpoint_id in erased & _states.keys():
-            del _states[checkpoint_id]
+        for key in [key for key in _states if key[0] == thread.pk]:
+            del _states[key]
 
 
-def _remember(checkpoint_id: UUID, rebuilt: Rebuilt) -> None:
+def _remember(key: tuple[int, UUID], rebuilt: Rebuilt) -> None:
     with _states_lock:
-        _states[checkpoint_id] = rebuilt
+        _states[key] = rebuilt

@@ -55,7 +55,7 @@ class _Target:
 async def edit(by: Account, thread: Thread, asked: Edit) -> tuple[Checkpoint, OverAllState]:
     """Add a checkpoint with these values, or only try to. An edge may be slow, so it is asked between transactions."""
     access.require_admin(by, "edit a thread's state")
-    target = await database.call(_target, thread, asked.checkpoint_id or "")
+    target = await database.read(_target, thread, asked.checkpoint_id or "")
     run, source_id = target.source.run, str(target.source.id)
     graph, config = registry.for_stored_run(run.agent), RunnableConfig(thread.name, metadata=run.metadata)
     copies = await history.edited(graph, target.top, source_id, asked.values, config, goes_back=target.goes_back)

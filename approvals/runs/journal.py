@@ -1,6 +1,7 @@
 """The library's `Journal` and `Listener` for a hosted run. It gathers on the event loop, and writes through a lease."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
@@ -54,6 +55,7 @@ class DatabaseJournal:
         self._unsaved: list[Unsaved] = []
         self._screened: dict[tuple[str, str], Unreviewed] = {}
         self._gathering = Gathering()
+        self._batch_numbers = itertools.count()
         self._validating: set[str] = set()
         self._responses: set[str | None] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -137,10 +139,12 @@ class DatabaseJournal:
 
         def act() -> list[NewEvent]:
             nonlocal is_claimed
-            is_claimed = bool(
-                executions.claim(self._run, checkpoint_id, call_id, is_delegated=is_delegated, unreviewed=unreviewed)
-            )
-            return [events.interruption(checkpoint_id)] if not is_claimed and needs_person(checkpoint_id) else []
+            row = executions.claim(self._run, checkpoint_id, call_id, is_delegated=is_delegated, unreviewed=unreviewed)
+            if row is None:
+                return [events.interruption(checkpoint_id)] if needs_person(checkpoint_id) else []
+            self._lease.keep(row)
+            is_claimed = True
+            return []
 
         await self._write(act)
         if not is_claimed:
@@ -169,7 +173,7 @@ class DatabaseJournal:
     async def reload(self) -> Place:
         """See `Journal`."""
         await self._write()
-        return await database.call(self._lease.place)
+        return await database.read(self._lease.place)
 
     async def rest(self, pause_ids: Sequence[str]) -> None:
         """See `Journal`."""
@@ -198,7 +202,7 @@ class DatabaseJournal:
     async def _write_batch(self, act: Act | None = None) -> None:
         # Nothing is awaited between taking a batch and queueing it, so batches commit in the order they were taken.
         self._has_news = self._gathering.is_backed_up
-        batch = Batch(self._usage, bool(self._validating), events=self._gathering.take())
+        batch = Batch(next(self._batch_numbers), self._usage, bool(self._validating), events=self._gathering.take())
         if not self._has_news:
             batch.checkpoints, self._unsaved = self._unsaved, []
         self._stop_timer()
@@ -215,11 +219,8 @@ class DatabaseJournal:
         self._is_flushing = True
         try:
             await self._write_batch()
-        except RunLost:
-            self.close()
-        except Unavailable as error:
-            logger.warning("%s", error)
-            self._has_news = True  # The lease has kept the batch for its next commit.
+        except (RunLost, Unavailable):
+            self.close()  # The run's own next write finds that out too.
         finally:
             self._is_flushing = False
             self._flush_in(0 if self._gathering.is_backed_up else MERGE_SECONDS)

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.utils import timezone
 
+from approvals import database, models
 from approvals.errors import CrashLoop
 from approvals.models import CARRIED, MOVING, InterruptionStatus, Run, RunKind, RunStatus
-from approvals.review import executions, turns
+from approvals.review import executions, settling, turns
 from approvals.runs import checkpoints, endings, events, places
 from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
@@ -25,8 +28,9 @@ Act = Callable[[], Sequence[NewEvent] | None]
 
 @dataclass(slots=True)
 class Batch:
-    """What a run has done since its last write. `usage` is its sum so far."""
+    """What a run has done since its last write. `usage` is its sum so far. Its number shows if one was skipped."""
 
+    number: int
     usage: Usage
     is_validating: bool = False
     checkpoints: list[Unsaved] = field(default_factory=list)
@@ -34,10 +38,11 @@ class Batch:
 
 
 @transaction.atomic
-def take(run_uid: UUID) -> "Lease | None":
-    """Lease a run that can go on. Any earlier lease is void from here."""
+def take(run_uid: UUID, term: timedelta | None = None) -> "Lease | None":
+    """Lease a run that can go on, unless another's lease is within its `term`. Any earlier lease is void from here."""
     run = Run.objects.select_related("thread").filter(uid=run_uid, kind=RunKind.HOSTED, status__in=MOVING).first()
-    if run is None:
+    now = timezone.now()
+    if run is None or (term and run.status in CARRIED and run.lease_until and run.lease_until > now):
         return None
     if run.cancel_requested:
         endings.cancel(run)
@@ -48,28 +53,61 @@ def take(run_uid: UUID) -> "Lease | None":
     if run.status in CARRIED:
         events.append(run, [events.warning("RECOVERED", "The run was cut off, and goes on from its last checkpoint.")])
     run.lease = uuid4()
-    Run.objects.filter(pk=run.pk).update(status=RunStatus.RUNNING, lease=run.lease, tries=run.tries + 1)
+    Run.objects.filter(pk=run.pk).update(
+        status=RunStatus.RUNNING, lease=run.lease, lease_until=term and now + term, tries=run.tries + 1
+    )
     head = checkpoints.head(run.thread_id)
     config = RunnableConfig(run.thread.name, str(head.id), run.metadata)
     usage = Usage(run.prompt_tokens, run.completion_tokens, run.total_tokens)
-    return Lease(run, Position(config, places.now(head), usage, run.has_gone_back), head.sequence)
+    lease = Lease(run, Position(config, places.now(head), usage, run.has_gone_back), head.sequence, term)
+    for claim in executions.claims_of(run) if run.status in CARRIED else ():
+        lease.keep(claim)
+    return lease
+
+
+def unheld() -> dict[UUID, bool]:
+    """The runs that can go on and have no lease within its term, oldest first, and whether each has one try left."""
+    rows = Run.objects.filter(kind=RunKind.HOSTED, status__in=MOVING)
+    rows = rows.exclude(status__in=CARRIED, lease_until__gt=timezone.now()).order_by("pk")
+    return {uid: tries == MAX_TRIES - 1 for uid, tries in rows.values_list("uid", "tries")}
 
 
 class Lease:
-    """The right to write to a run, from the position at which it was taken."""
+    """The right to write to a run, and the position at which it was taken.
 
-    def __init__(self, run: Run, position: Position, sequence: int) -> None:
+    `overdue` has the numbers of its claims whose tools are past their timeouts, and still running.
+    """
+
+    def __init__(self, run: Run, position: Position, sequence: int, term: timedelta | None) -> None:
         self.run = run
         self.position = position
+        self.overdue: set[int] = set()
         self._sequence = sequence
+        self._term = term
+        self._next_batch = 0
+        self._claims: dict[tuple[str, str], int] = {}
         self._checkpoints: list[Unsaved] = []
         self._events: list[NewEvent] = []
 
     def commit(self, batch: Batch, act: Act | None = None) -> None:
-        """Raises `RunLost` if the lease is void. What a failed commit held goes into the next."""
+        """Raises `RunLost` if the lease is void. If the act is refused, what the batch held goes into the next."""
+        if batch.number != self._next_batch:
+            raise RunLost
+        self._next_batch += 1
         self._checkpoints += batch.checkpoints
         self._events += batch.events
-        with transaction.atomic():
+        try:
+            self._write(batch, act)
+        except database.OUTAGES:
+            # The commit may be lost, or only its answer. The run must go on from whatever the store holds.
+            self._next_batch = -1
+            raise
+        self._sequence += len(self._checkpoints)
+        self._checkpoints, self._events = [], []
+
+    def _write(self, batch: Batch, act: Act | None) -> None:
+        # Without an act it writes only its own run's rows, so streams do not wait for one another.
+        with transaction.atomic() if act else database.alongside():
             self._renew(batch)
             if self._checkpoints:
                 checkpoints.append(self.run, self._checkpoints, after=self._sequence)
@@ -77,8 +115,6 @@ class Lease:
                 events.append(self.run, self._events)
             if told := act and act():
                 events.append(self.run, told)
-        self._sequence += len(self._checkpoints)
-        self._checkpoints, self._events = [], []
 
     def place(self) -> Place:
         """Where the run stands, by what has been committed."""
@@ -95,17 +131,33 @@ class Lease:
         if not is_ours:
             raise RunLost
 
+    def keep(self, claim: models.Execution) -> None:
+        """Speak for this claim. Were the call claimed anew while this runner was frozen, that one would not be its."""
+        self._claims[str(claim.checkpoint_id), claim.call_id] = claim.pk
+
     @transaction.atomic
-    def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
+    def report(self, checkpoint_id: str, call_id: str, outcome: Execution) -> None:
         """This alone works with a void lease: what a tool did is true whoever holds the run."""
-        executions.report(self.run, checkpoint_id, call_id, execution)
+        row = self._claim(checkpoint_id, call_id)
+        if row.status != ExecutionStatus.NOT_RUN:
+            executions.report(self.run, row, outcome)
+        elif outcome.status is not ExecutionStatus.UNKNOWN and (asked := turns.interruption_at(checkpoint_id)):
+            settling.overturn(asked, row, outcome, None)
+        (self.overdue.add if outcome.still_running else self.overdue.discard)(row.pk)
+        if outcome.still_running and self._term:
+            models.Execution.objects.filter(pk=row.pk).update(lease_until=timezone.now() + self._term)
         run = Run.objects.get(pk=self.run.pk)
         if run.cancel_requested and endings.cancel_if_asked(run):
             return
-        if execution.status is ExecutionStatus.UNKNOWN and not run.is_finished and needs_person(checkpoint_id):
+        if outcome.status is ExecutionStatus.UNKNOWN and not run.is_finished and needs_person(checkpoint_id):
             events.append(run, [events.interruption(checkpoint_id)])
         elif run.lease == self.run.lease and run.tries > 1:
             Run.objects.filter(pk=run.pk).update(tries=1)
+
+    def _claim(self, checkpoint_id: str, call_id: str) -> models.Execution:
+        if pk := self._claims.get((checkpoint_id, call_id)):
+            return models.Execution.objects.get(pk=pk)
+        return turns.standing_executions().get(checkpoint_id=checkpoint_id, call_id=call_id)
 
 
 def needs_person(checkpoint_id: str) -> bool:

@@ -1,16 +1,15 @@
-"""Carries runs, each as a task in this process.
-
-A hint starts a run at once, and a sweep finds any that a hint missed or a dead process left behind.
-"""
+"""Carries runs, each as a task in this process."""
 
 import asyncio
 import logging
 from contextlib import AbstractAsyncContextManager, closing, nullcontext, suppress
 from uuid import UUID
 
+from django.db import transaction
+
 from approvals import database
 from approvals.dispatch import changes
-from approvals.models import CARRIED, MOVING, Run, RunKind
+from approvals.models import CARRIED, Run
 from approvals.review import executions
 from approvals.runs import leases, registry
 from approvals.runs.journal import DatabaseJournal
@@ -24,7 +23,7 @@ SWEEP_SECONDS = 2
 
 
 class Runner:
-    """One for each store. The caller holds the store's lock, so no other process carries these runs."""
+    """What `SoleRunner` and `worker.Worker` share. They differ in how they learn of runs, and of orphans."""
 
     def __init__(self, concurrent_runs: int) -> None:
         self._slots = asyncio.Semaphore(concurrent_runs)
@@ -32,26 +31,8 @@ class Runner:
         self._tasks: dict[UUID, asyncio.Task[None]] = {}
         self._due: set[UUID] = set()
 
-    async def work(self) -> None:
-        """Carry runs until cancelled; then let started tools finish, and leave the rest for the next start."""
-        try:
-            with changes.runs_due.listening(self._wake), changes.runs_cancelled.listening(self._stop):
-                await database.call(executions.forget_overdue_tools)
-                while True:
-                    await self._sweep()
-                    await asyncio.sleep(SWEEP_SECONDS)
-        finally:
-            await self._drain()
-
-    async def _sweep(self) -> None:
-        try:
-            moving = await database.call(_moving_runs)
-        except Unavailable as error:
-            logger.warning("%s", error)
-            return
-        for uid, tries in moving:
-            if uid not in self._tasks:
-                self._wake(uid, is_last_try=tries == leases.MAX_TRIES - 1)
+    async def _take(self, uid: UUID) -> leases.Lease | None:
+        return await database.call(leases.take, uid)
 
     def _wake(self, uid: UUID, *, is_last_try: bool = False) -> None:
         self._due.add(uid)
@@ -77,27 +58,53 @@ class Runner:
         async with turn, self._slots:
             self._due.discard(uid)
             try:
-                await _carry(uid)
+                if lease := await self._take(uid):
+                    await _carry(lease)
             except RunLost:
                 pass
+            except Unavailable as error:
+                logger.warning("Run %s will be taken up again. %s", uid, error)
             except Exception as error:
                 logger.warning("Run %s failed: %s", uid, error, exc_info=not isinstance(error, SaysoError))
 
     async def _drain(self) -> None:
+        """Let started tools finish, and start nothing else."""
         self._due.clear()
         tasks = list(self._tasks.values())
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await started_calls()
-        with suppress(Unavailable):
-            await database.call(_forgive_tries)
 
 
-async def _carry(uid: UUID) -> None:
-    lease = await database.call(leases.take, uid)
-    if lease is None:
-        return
+class SoleRunner(Runner):
+    """For a SQLite store, which no other process can hold. A hint starts a run at once, and a sweep finds any other."""
+
+    async def work(self) -> None:
+        """Carry runs until cancelled; then let started tools finish, and leave the rest for the next start."""
+        try:
+            with changes.runs_due.listening(self._wake), changes.runs_cancelled.listening(self._stop):
+                await database.call(executions.forget_overdue_tools)
+                while True:
+                    await self._sweep()
+                    await asyncio.sleep(SWEEP_SECONDS)
+        finally:
+            await self._drain()
+            with suppress(Unavailable):
+                await database.call(_forgive_tries)
+
+    async def _sweep(self) -> None:
+        try:
+            unheld = await database.call(leases.unheld)
+        except Unavailable as error:
+            logger.warning("%s", error)
+            return
+        for uid, is_last_try in unheld.items():
+            if uid not in self._tasks:
+                self._wake(uid, is_last_try=is_last_try)
+
+
+async def _carry(lease: leases.Lease) -> None:
     with closing(DatabaseJournal(lease)) as journal:
         try:
             graph = registry.for_stored_run(lease.run.agent)
@@ -107,10 +114,7 @@ async def _carry(uid: UUID) -> None:
         await Executor(graph, journal, listener=journal).run()
 
 
-def _moving_runs() -> list[tuple[UUID, int]]:
-    return list(Run.objects.filter(kind=RunKind.HOSTED, status__in=MOVING).order_by("pk").values_list("uid", "tries"))
-
-
+@transaction.atomic
 def _forgive_tries() -> None:
     """An orderly stop is not a crash, and uses up no try."""
     Run.objects.filter(status__in=CARRIED).update(tries=0)

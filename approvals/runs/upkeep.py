@@ -61,7 +61,8 @@ def sweep() -> bool:
         has_gone_on = ~Q(interruption__status__in=OPEN) & ~Q(interruption__run__kind=RunKind.SUBMITTED)
         has_started = Exists(turns.standing_executions().filter(feedback=OuterRef("pk")))
         is_over = Q(result=FeedbackResult.REJECTED) | Q(interruption__cancelled_at__isnull=False) | has_started
-        rows.filter(is_over | has_gone_on).update(due_at=None, judged_under=None)
+        with transaction.atomic():
+            rows.filter(is_over | has_gone_on).update(due_at=None, judged_under=None)
         uids = list(rows.values_list("interruption__uid", flat=True)[:BATCH])
         for uid in set(uids):
             with database.apart("A call could not be brought up to date"):

@@ -27,8 +27,8 @@ def test_the_scheme_may_be_in_any_case(server, bot):
 
 
 def test_keys_are_stored_hashed(server):
-    stored = b"".join(path.read_bytes() for path in (server.folder / "data").glob("sayso.sqlite3*"))
-    assert server.key("bot").encode() not in stored
+    stored = server.stored_bytes()
+    assert (b"other-bot" in stored, server.key("bot").encode() in stored) == (True, False)
 
 
 def test_an_agent_never_decides_even_its_own_call(bot, pending_refund, ledger):
@@ -73,5 +73,5 @@ def test_an_admin_reaches_any_thread_by_naming_its_owner(admin, pending_refund, 
 @pytest.mark.usefixtures("own_server")
 def test_a_deactivated_accounts_key_stops_at_once(server, bot):
     ok(bot.get("/runs"))
-    server.sql("UPDATE approvals_account SET is_active = 0 WHERE username = 'bot'")
+    server.sql("UPDATE approvals_account SET is_active = false WHERE username = 'bot'")
     assert refused(bot.get("/runs"))[0] == 401

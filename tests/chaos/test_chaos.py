@@ -1,5 +1,4 @@
 import resource
-import shutil
 import sys
 
 import pytest
@@ -7,13 +6,15 @@ import pytest
 from tests.chaos.checker import faults
 from tests.chaos.storm import Storm
 from tests.support.client import ok, refused, submission
-from tests.support.server import PASSWORD, Server
+from tests.support.server import PASSWORD
 from tests.web.test_signin import submit, visitor
 
 
 @pytest.fixture
 def stormy(store_with_accounts, tmp_path):
-    server = Server(shutil.copytree(store_with_accounts, tmp_path / "server"), SAYSO_AGENTS="tests.chaos.agents:agent")
+    server = store_with_accounts.copy(
+        tmp_path / "server", SAYSO_LEASE_SECONDS="2", SAYSO_AGENTS="tests.chaos.agents:agent"
+    )
     yield server
     server.kill()
 
@@ -33,6 +34,7 @@ def test_without_the_claims_guard_the_checker_finds_a_call_that_ran_twice(stormy
     assert any("ran 2 times" in each for each in faults(storm))
 
 
+@pytest.mark.sqlite
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lets one process limit another's files.")
 def test_a_full_disk_gives_503_and_loses_nothing(own_server, bot, reviewer, pending_refund, ledger):
     page, limit = visitor(own_server), resource.RLIMIT_FSIZE

@@ -19,6 +19,7 @@ def failure(done):
     return done.stderr
 
 
+@pytest.mark.sqlite
 def test_a_first_run_needs_no_setup_and_has_no_account(new):
     new.start()
     assert "no account yet" in new.log
@@ -43,6 +44,7 @@ def test_a_first_run_needs_no_setup_and_has_no_account(new):
     assert [stat.S_IMODE((new.folder / name).stat().st_mode) for name in ("data", "data/secret-key")] == [0o700, 0o600]
 
 
+@pytest.mark.sqlite
 def test_account_commands_refuse_with_the_cause(new):
     assert 'no account "nobody"' in failure(new.command("addkey", "nobody"))
     assert new.command("adduser", "bot", "--role", "agent").returncode == 0
@@ -52,6 +54,7 @@ def test_account_commands_refuse_with_the_cause(new):
     assert new.sql("SELECT username, role FROM approvals_account") == [("bot", "agent")]
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize(
     ("setting", "value", "said"),
     [
@@ -64,7 +67,8 @@ def test_account_commands_refuse_with_the_cause(new):
             'two agents named "puppet"',
         ),
         ("SAYSO_BASE_URL", "sayso.example.com", "SAYSO_BASE_URL"),
-        ("SAYSO_DATABASE_URL", "postgres://127.0.0.1/sayso", "SQLite"),
+        ("SAYSO_DATABASE_URL", "mysql://127.0.0.1/sayso", "must look like postgresql://"),
+        ("SAYSO_REDIS_URL", "redis://127.0.0.1", "set SAYSO_DATABASE_URL too"),
         ("SAYSO_RISK_NOTES", "true", "SAYSO_MODEL must be set"),
         ("SAYSO_DATA_DIR", __file__, "File exists"),
     ],
@@ -73,6 +77,7 @@ def test_a_bad_setting_stops_serve_with_the_cause(new, setting, value, said):
     assert said in failure(new.command("serve", "--port", "0", **{setting: value}))
 
 
+@pytest.mark.sqlite
 def test_settings_and_agents_are_found_in_the_working_folder(new):
     (new.folder / "mine.py").write_text("from tests.support.hosted import unnamed as flow")
     (new.folder / ".env").write_bytes(
@@ -83,12 +88,14 @@ def test_settings_and_agents_are_found_in_the_working_folder(new):
     assert (new.folder / "kept here/sayso.sqlite3").exists()
 
 
+@pytest.mark.sqlite
 def test_a_second_server_refuses_the_same_port_or_store(server, bot):
     assert "Cannot listen" in failure(server.command("serve", "--port", str(server.port)))
     assert "Another Sayso server" in failure(server.command("serve", "--port", "0"))
     ok(bot.get("/runs"))
 
 
+@pytest.mark.sqlite
 def test_an_upgrade_copies_the_store_first_and_never_happens_under_a_server(own_server, bot, pending_refund):
     assert own_server.command("migrate", "sessions", "zero").returncode == 0
     assert "Another Sayso server" in failure(own_server.command("addkey", "bot"))
@@ -124,5 +131,6 @@ def test_access_is_taken_away_by_name_in_any_case(own_server, bot, reviewer):
     )
 
 
+@pytest.mark.sqlite
 def test_a_misspelt_setting_is_named(new):
     assert "SAYSO_DATADIR is not a setting" in new.command("serve", "--help", SAYSO_DATADIR="x").stderr

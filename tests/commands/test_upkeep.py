@@ -4,12 +4,14 @@ import json
 import shutil
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.client import NO_TLS, ok, refused
 from tests.support.puppet import call, script
 
 
+@pytest.mark.sqlite
 def test_a_backup_of_a_live_store_restores_with_its_paused_run(own_server, bot, reviewer, pending_refund, ledger):
     assert own_server.command("backup", "copy.sqlite3").returncode == 0
     copy, data = own_server.folder / "copy.sqlite3", own_server.folder / "data"
@@ -26,6 +28,7 @@ def test_a_backup_of_a_live_store_restores_with_its_paused_run(own_server, bot, 
     assert (len(bot.told(pending_refund)), ledger.entries) == (1, [("refund", "A", 100)])
 
 
+@pytest.mark.sqlite
 def test_a_backup_migrates_nothing(demo):
     assert demo.command("backup", "copy.sqlite3").returncode == 0
     assert b"approvals_run" not in (demo.folder / "sayso-data/sayso.sqlite3").read_bytes()

@@ -125,7 +125,7 @@ def test_an_admin_lists_and_erases_an_external_thread_with_its_kept_answers(serv
     assert refused(edit) == (409, "CONFLICT")
     assert admin.http.delete(f"/threads/{thread}?owner=bot").status_code == 204
     assert refused(bot.post("/interruptions", body, key)) == (404, "NOT_FOUND")
-    assert server.sql("SELECT count(*) FROM approvals_keptanswer WHERE instr(body, ?)", thread[::-1]) == [(0,)]
+    assert server.sql("SELECT count(*) FROM approvals_keptanswer WHERE body LIKE ?", f"%{thread[::-1]}%") == [(0,)]
 
 
 def nested(depth):

@@ -65,8 +65,7 @@ def test_erasing_leaves_no_payload_and_tells_sockets_and_streams(server, bot, re
     assert refused(bot.post("/runs", body, {"Idempotency-Key": "k"}))[0] == 404
     assert reviewer.again(kept) == kept
     assert ("DECIDED", "first") in server.sql("SELECT action, actor FROM approvals_auditentry")
-    server.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    assert not any(b"private-words" in path.read_bytes() for path in (server.folder / "data").iterdir())
+    assert b"private-words" not in server.stored_bytes()
 
 
 def test_an_edit_does_not_revive_a_failed_run_that_was_cancelled(bot, admin, thread):

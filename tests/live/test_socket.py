@@ -97,7 +97,7 @@ def test_only_a_reviewer_gets_in_and_a_cookie_only_from_our_own_origin(server, b
 @pytest.mark.parametrize(
     "revoke",
     [
-        "UPDATE approvals_account SET is_active = 0 WHERE username = 'first'",
+        "UPDATE approvals_account SET is_active = false WHERE username = 'first'",
         "UPDATE approvals_account SET role = 'agent' WHERE username = 'first'",
         "UPDATE approvals_account SET password = 'changed' WHERE username = 'first'",
         "DELETE FROM django_session",

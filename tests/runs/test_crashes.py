@@ -1,8 +1,7 @@
 """Every kill here is a SIGKILL of a real server."""
 
 import signal
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -82,6 +81,7 @@ def test_not_run_is_allowed_once_the_hung_tool_has_died_with_its_process(server,
     bot.run_of(pause)
     assert refused(reviewer.settle(pause, "NOT_RUN")) == (409, "STILL_RUNNING")
     server.restart()
+    eventually(lambda: not bot.call_of(pause)["execution"]["stillRunning"])
     assert ok(reviewer.settle(pause, "NOT_RUN"))["toolFeedbacks"][0]["version"] == 2
 
 
@@ -141,10 +141,9 @@ def test_a_run_whose_code_is_gone_fails_by_name_and_can_be_retried(
 
 def test_an_outcome_is_kept_until_a_locked_store_takes_it(server, bot, reviewer, thread, ledger):
     pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"))
-    with closing(sqlite3.connect(server.folder / "data/sayso.sqlite3")) as other_program:
-        other_program.execute("BEGIN IMMEDIATE")
+    with server.store_locked():
         ledger.release()
-        eventually(lambda: "database is locked" in server.log, seconds=60)
+        eventually(lambda: "The store cannot be used" in server.log, seconds=60)
     assert bot.told(pause) == ["Finished at last."]
     assert effects(ledger) == ["started", "finished"]
 

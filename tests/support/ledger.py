@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import time
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Ledger:
     def __init__(self, folder, thread_id):
         name = hashlib.sha256(thread_id.encode()).hexdigest()[:16]
         self._entries, self._latch = Path(folder) / f"{name}.ledger", Path(folder) / f"{name}.latch"
+        self._waiter = Path(folder) / f"{name}.pid"
 
     def write(self, *entry):
         with self._entries.open("a") as entries:
@@ -41,5 +43,11 @@ class Ledger:
     def is_released(self):
         return self._latch.exists()
 
+    @property
+    def waiting_process(self):
+        """The id of the one that last began to wait."""
+        return self._waiter.exists() and int(self._waiter.read_text() or 0)
+
     def wait_for_release(self):
+        self._waiter.write_text(str(os.getpid()))
         eventually(lambda: self.is_released, seconds=120)

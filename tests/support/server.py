@@ -3,13 +3,17 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psycopg
+
+from tests.support import services
 from tests.support.client import Client
 from tests.support.ledger import eventually
 
@@ -39,6 +43,7 @@ class Server:
 
     def __init__(self, folder, **settings):
         self.folder = Path(folder)
+        self.log_name = "log"
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -57,7 +62,11 @@ class Server:
 
     @property
     def log(self):
-        return (self.folder / "log").read_text()
+        return (self.folder / self.log_name).read_text()
+
+    @property
+    def database_url(self):
+        return self.environment.get("SAYSO_DATABASE_URL")
 
     @property
     def printed_sign_in(self):
@@ -86,16 +95,32 @@ class Server:
 
     def launch(self, command="serve"):
         """Start the process, on the port that it had before, without waiting for it."""
-        with (self.folder / "log").open("w") as log:
-            arguments = [*self.program, command, "--port", str(self.port)]
+        with (self.folder / self.log_name).open("w") as log:
+            arguments = [*self.program, command, *(() if command == "worker" else ("--port", str(self.port)))]
             self.process = subprocess.Popen(arguments, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
 
     def start(self, command="serve"):
         self.launch(command)
-        eventually(lambda: "Sayso is at" in self.log or self.process.poll() is not None, seconds=60)
+        return self.started()
+
+    def started(self):
+        eventually(lambda: re.search("Sayso is at|worker is running", self.log) or self.process.poll() is not None, 60)
         assert self.process.poll() is None, self.log
-        self.port = self.port or int(re.search(r"Sayso is at http://127.0.0.1:(\d+)", self.log)[1])
+        if address := re.search(r"Sayso is at http://127.0.0.1:(\d+)", self.log):
+            self.port = self.port or int(address[1])
         return self
+
+    def another(self, name, **settings):
+        """A second process on the same store, with a data folder and a log of its own. It is not yet started."""
+        other = Server(self.folder, **self.environment | {"SAYSO_DATA_DIR": name} | settings)
+        other.log_name = f"{name}.log"
+        return other
+
+    def copy(self, folder, **settings):
+        """A server on a copy of this one's store."""
+        if self.database_url:
+            settings = {"SAYSO_DATABASE_URL": services.new_database(like=self.database_url), **settings}
+        return Server(shutil.copytree(self.folder, folder), **settings)
 
     def kill(self):
         if self.process:
@@ -120,6 +145,27 @@ class Server:
             self._clients[name] = Client(self.url, self.key(name))
         return self._clients[name]
 
+    def stored_bytes(self):
+        """All that its files hold or, on PostgreSQL, all that a dump does."""
+        if self.database_url:
+            return subprocess.check_output([services.postgres_program("pg_dump"), self.database_url])
+        self.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        return b"".join(path.read_bytes() for path in (self.folder / "data").glob("sayso.sqlite3*"))
+
+    @contextmanager
+    def store_locked(self):
+        """By another program, so that nothing can be written."""
+        if self.database_url:
+            with psycopg.connect(self.database_url) as other:
+                other.execute("LOCK approvals_auditentry IN EXCLUSIVE MODE")
+                yield
+        else:
+            with closing(sqlite3.connect(self.folder / "data/sayso.sqlite3")) as other:
+                other.execute("BEGIN IMMEDIATE")
+                yield
+
     def sql(self, statement, *parameters):
+        if self.database_url:
+            return services.sql(self.database_url, statement.replace("%", "%%").replace("?", "%s"), *parameters)
         with closing(sqlite3.connect(self.folder / "data/sayso.sqlite3", timeout=20)) as store, store:
             return store.execute(statement, parameters).fetchall()

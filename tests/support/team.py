@@ -57,9 +57,8 @@ class Settings:
     def move_clock(self, pause, seconds):
         """Make a pause's deadlines this much nearer."""
         shift = f"-{seconds} seconds"
-        moved = ", ".join(
-            f"{column} = strftime('%Y-%m-%d %H:%M:%f', {column}, ?)" for column in ("due_at", "decided_at")
-        )
+        shifted = "{0} + ?::interval" if self.server.database_url else "strftime('%Y-%m-%d %H:%M:%f', {0}, ?)"
+        moved = ", ".join(f"{column} = {shifted.format(column)}" for column in ("due_at", "decided_at"))
         self.server.sql(
             f"UPDATE approvals_feedback SET {moved} WHERE interruption_id = ?", shift, shift, pause["number"]
         )

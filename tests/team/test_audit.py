@@ -2,12 +2,10 @@ import csv
 import hashlib
 import io
 import json
-import shutil
 
 import pytest
 
 from tests.support.client import Client, ok, refund_call
-from tests.support.server import Server
 from tests.support.team import LARGE, Settings, refund
 
 LOG = "approvals_auditentry"
@@ -39,7 +37,7 @@ def history(new_server, tmp_path_factory):
 
 @pytest.fixture
 def store(history, tmp_path):
-    return Server(shutil.copytree(history[0].folder, tmp_path / "copy"))
+    return history[0].copy(tmp_path / "copy")
 
 
 def test_every_act_is_in_a_chain_that_verifies_after_an_erasure(store):
@@ -56,7 +54,7 @@ def test_every_act_is_in_a_chain_that_verifies_after_an_erasure(store):
     [
         [f"UPDATE {LOG} SET actor = 'second' WHERE id = 9"],
         [f"UPDATE {LOG} SET details = 'not JSON' WHERE id IN (9, 12)"],
-        [f"UPDATE {LOG} SET at = 'never' WHERE id = 9"],
+        pytest.param([f"UPDATE {LOG} SET at = 'never' WHERE id = 9"], marks=pytest.mark.sqlite),
         [f"DELETE FROM {LOG} WHERE id = 9"],
         [f"UPDATE {LOG} SET id = 1019 - id WHERE id IN (9, 10)", f"UPDATE {LOG} SET id = id - 1000 WHERE id > 1000"],
     ],
@@ -84,7 +82,7 @@ def test_a_head_that_was_kept_shows_an_end_that_was_cut_off(store):
         ("UPDATE approvals_feedback SET arguments = replace(arguments, '40', '4')", "another call"),
         ("UPDATE approvals_decision SET by_id = 'second'", "no longer holds"),
         ("UPDATE approvals_feedback SET result = 'REJECTED'", "in no entry"),
-        ("DELETE FROM approvals_feedback", "no longer holds"),
+        pytest.param("DELETE FROM approvals_feedback", "no longer holds", marks=pytest.mark.sqlite),
         ("UPDATE approvals_ruleset SET text = replace(text, '500', '5000')", "other rules"),
     ],
 )

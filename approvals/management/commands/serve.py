@@ -1,10 +1,12 @@
 """`sayso serve`."""
 
 from argparse import ArgumentTypeError
+from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
+from django.db import connection
 
 from approvals import database, store
 from approvals.management.base import SaysoCommand
@@ -27,6 +29,7 @@ class Command(SaysoCommand):
         listener = server.listen(host.strip().strip("[]"), port)
         store.prepare(to_serve=True)
         self.before_serving()
+        connection.close()
         bound, port = listener.getsockname()[:2]
         settings.SAYSO.serve_at(f"http://{f'[{bound}]' if ':' in bound else bound}:{port}")
         server.run(listener, self.when_started)
@@ -40,13 +43,17 @@ class Command(SaysoCommand):
         self.say(
             f"Sayso is at {settings.SAYSO.address}",
             f"  Agents  {', '.join(registry.hosted()) or 'none: name them in SAYSO_AGENTS'}",
-            f"  Data    {settings.SAYSO.data_dir}",
+            f"  Data    {store.name()}",
+            *_advice(),
             "Press Ctrl-C to stop." if has_accounts else "There is no account yet: sayso adduser NAME --role admin",
         )
 
-    def say(self, *lines: str) -> None:
-        self.stdout.write("\n".join(lines))
-        self.stdout.flush()
+
+def _advice() -> Iterator[str]:
+    if settings.SAYSO.redis_url and registry.hosted():
+        yield "Hosted agents run in workers. Start one or more: sayso worker"
+    if settings.SAYSO.database_url and settings.SAYSO.sqlite_file.exists():
+        yield f"The SQLite store in {settings.SAYSO.data_dir} is not in use. To bring it over: sayso movestore"
 
 
 def _port(text: str) -> int:

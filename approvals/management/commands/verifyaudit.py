@@ -4,10 +4,9 @@ import re
 from argparse import ArgumentTypeError
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import CommandParser
 
-from approvals import store
+from approvals import database, store
 from approvals.auditing.verifying import Head, verify
 from approvals.management.base import SaysoCommand
 
@@ -20,11 +19,9 @@ class Command(SaysoCommand):
 
     def handle(self, *args: Any, head: Head | None, **options: Any) -> None:
         store.prepare()
-        with store.snapshot():
+        with database.snapshot():
             found = verify(head)
-        self.stdout.write(
-            f"The audit log in {settings.SAYSO.data_dir} verifies: {found.number:,} entries.\nHead: {found}"
-        )
+        self.stdout.write(f"The audit log in {store.name()} verifies: {found.number:,} entries.\nHead: {found}")
 
 
 def _head(text: str) -> Head:

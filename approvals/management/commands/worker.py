@@ -1,0 +1,37 @@
+"""`sayso worker`."""
+
+import asyncio
+import gc
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+from django.db import connection
+
+from approvals import background, store
+from approvals.management.base import SaysoCommand
+from approvals.runs import registry
+
+
+class Command(SaysoCommand):
+    help = "Runs the agents in SAYSO_AGENTS, for servers that are on PostgreSQL and Redis."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not settings.SAYSO.redis_url:
+            raise CommandError(
+                "A worker needs SAYSO_DATABASE_URL and SAYSO_REDIS_URL. Without both, `sayso serve` runs the agents."
+            )
+        if not registry.hosted():
+            raise CommandError("A worker needs SAYSO_AGENTS, as the servers have it. It would fail each run it took.")
+        store.prepare(to_serve=True)
+        connection.close()
+        gc.freeze()
+        asyncio.run(self._work())
+
+    async def _work(self) -> None:
+        work = asyncio.create_task(background.of_a_worker())
+        background.stop_on_signals(work)
+        self.say("A Sayso worker is running", f"  Agents  {', '.join(registry.hosted())}", f"  Data    {store.name()}")
+        await asyncio.wait([work])
+        if not work.cancelled():
+            work.result()

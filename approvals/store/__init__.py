@@ -1,0 +1,94 @@
+"""The store as a whole: who holds it, and keeping its tables up to date."""
+
+import asyncio
+import secrets
+import sqlite3
+from collections.abc import Callable, Coroutine
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+from approvals.models import Secret
+from approvals.store import folder
+from sayso.errors import InvalidRequest, Unavailable
+
+if TYPE_CHECKING:
+    from approvals.postgres.locks import Locks
+
+KEEP_SECONDS = 1
+
+
+@cache
+def locks() -> "folder.Locks | Locks":
+    """This process's hold on the store."""
+    if settings.SAYSO.database_url:
+        from approvals.postgres.locks import Locks
+
+        return Locks()
+    return folder.Locks()
+
+
+def name() -> str:
+    """Where it is, for a person. It has no password in it."""
+    if not settings.SAYSO.database_url:
+        return str(settings.SAYSO.data_dir)
+    given = connection.settings_dict
+    return f'the PostgreSQL database "{given["NAME"]}" at {given["HOST"] or "its local socket"}'
+
+
+def prepare(*, to_serve: bool = False) -> None:
+    """Make a new store, or migrate an old one, after copying it if it is a file. Nothing migrates under a server."""
+    with locks().migrating():
+        executor = MigrationExecutor(connection)
+        loader = executor.loader
+        if any(key not in loader.graph.nodes for key in loader.applied_migrations if key[0] == "approvals"):
+            raise Unavailable(f"The store in {name()} is from a later release. Upgrade Sayso.")
+        if executor.migration_plan(loader.graph.leaf_nodes()):
+            with locks().alone():
+                if loader.applied_migrations and not settings.SAYSO.database_url:
+                    copy_to(settings.SAYSO.data_file(f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S-%f}.sqlite3"))
+                call_command("migrate", verbosity=0, skip_checks=True)
+        if to_serve:
+            locks().hold()
+
+
+async def keep_holding(lead: Callable[[], Coroutine[Any, Any, None]] | None = None) -> None:
+    """Until cancelled. Of all the processes that offer to `lead`, one at a time has that running."""
+    leading: asyncio.Task[None] | None = None
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            is_leader = await asyncio.to_thread(locks().keep, would_lead=lead is not None)
+            if lead and is_leader and not leading:
+                leading = tasks.create_task(lead())
+            elif leading and not is_leader:
+                leading.cancel()
+                leading = None
+            await asyncio.sleep(KEEP_SECONDS)
+
+
+def shared_secret_key() -> str:
+    """Made on first use and kept in the store, so that servers on different machines sign alike."""
+    prepare()
+    return Secret.objects.get_or_create(name=Secret.SIGNING, defaults={"value": secrets.token_hex(32)})[0].value
+
+
+def copy_to(path: Path) -> None:
+    """Copy the store as it is at one moment, to a new file that only this user can read."""
+    if settings.SAYSO.database_url:
+        raise InvalidRequest("This copies a SQLite store. Back PostgreSQL up with its own tools, such as pg_dump.")
+    settings.SAYSO.data_file("")
+    connection.ensure_connection()
+    path.touch(mode=0o600, exist_ok=False)
+    try:
+        with closing(sqlite3.connect(path)) as copy:
+            connection.connection.backup(copy)
+    except sqlite3.Error as error:
+        path.unlink()
+        raise Unavailable(f"The store could not be copied to {path}: {error}.") from error

@@ -1,0 +1,98 @@
+"""Workers that die, freeze and stop."""
+
+import time
+
+import pytest
+
+from tests.runs.test_crashes import effects, in_mid_tool
+from tests.support.client import ok, refused
+from tests.support.cluster import frozen
+from tests.support.ledger import eventually
+from tests.support.puppet import call, script
+
+pytestmark = pytest.mark.postgres
+
+
+def status_of(bot, pause):
+    return (bot.call_of(pause)["execution"] or {}).get("status")
+
+
+def test_a_dead_workers_run_is_taken_over_and_its_tool_is_not_run_again(cluster, bot, reviewer, thread, ledger):
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"), call("refund", order="A", amount=1))
+    cluster.worker_in(ledger).kill()
+    assert (bot.run_of(pause)["status"], status_of(bot, pause)) == ("INTERRUPTED", "UNKNOWN")
+    ok(reviewer.settle(pause, "FAILED", output="Nothing arrived."))
+    assert ("Nothing arrived." in bot.told(pause)[0], effects(ledger)) == (True, ["started", "refund"])
+
+
+def test_a_living_worker_keeps_its_run_and_its_overdue_tool_past_a_term(server, bot, reviewer, thread, ledger):
+    slow = in_mid_tool(bot, reviewer, thread, ledger, call("slow"))
+    hung = ok(reviewer.approve(bot.pause(script(call("hang")), f"{thread}-hung")))
+    bot.run_of(hung)
+    [(first_term,)] = server.sql("SELECT max(lease_until) FROM approvals_execution")
+    eventually(lambda: time.time() > first_term.timestamp() + 2)
+    assert (status_of(bot, slow), refused(reviewer.settle(hung, "NOT_RUN"))) == ("CLAIMED", (409, "STILL_RUNNING"))
+    ledger.release()
+    assert (bot.told(slow), effects(ledger)) == (["Finished at last."], ["started", "finished"])
+
+
+def test_a_frozen_worker_reports_its_tool_and_writes_nothing_else(cluster, bot, reviewer, thread, ledger):
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"), call("refund", order="A", amount=1))
+    with frozen(cluster.worker_in(ledger)):
+        eventually(lambda: status_of(bot, pause) == "UNKNOWN")
+        ledger.release()
+    eventually(lambda: status_of(bot, pause) == "SUCCEEDED")
+    assert bot.told(pause) == ["Finished at last.", "Refunded 1 on A."]
+    assert effects(ledger) == ["started", "finished", "refund"]
+
+
+def test_a_thawed_workers_report_overturns_a_wrong_not_run(cluster, bot, reviewer, thread, ledger):
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"))
+    with frozen(cluster.worker_in(ledger)):
+        eventually(lambda: status_of(bot, pause) == "UNKNOWN")
+        ok(reviewer.settle(pause, "NOT_RUN"))
+        ledger.release()
+    eventually(lambda: status_of(bot, pause) == "SUCCEEDED")
+    assert (bot.told(pause), effects(ledger)) == (["Finished at last."], ["started", "finished"])
+
+
+def test_a_thawed_workers_report_is_not_taken_for_a_later_claims(cluster, bot, reviewer, thread, ledger):
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"))
+    first = cluster.worker_in(ledger)
+    [second] = set(cluster.workers) - {first}
+    with frozen(first):
+        eventually(lambda: status_of(bot, pause) == "UNKNOWN")
+        ok(reviewer.settle(pause, "NOT_RUN"))
+        ok(reviewer.approve(pause, version=2))
+        eventually(lambda: ledger.waiting_process == second.process.pid)
+        second.kill()
+        ledger.release()
+    eventually(lambda: bot.call_of(pause)["voidedExecutions"][0]["lateOutcome"])
+    assert (bot.run_of(pause)["status"], status_of(bot, pause)) == ("INTERRUPTED", "UNKNOWN")
+
+
+def test_sigterm_lets_a_started_tool_finish_and_hands_the_run_over(cluster, bot, reviewer, thread, ledger):
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"), call("refund", order="A", amount=1))
+    worker = cluster.worker_in(ledger)
+    worker.ask_to_stop()
+    [(term,)] = worker.sql("SELECT lease_until FROM approvals_run WHERE uid = ?", pause["runId"])
+    eventually(lambda: time.time() > term.timestamp() + 2)
+    assert status_of(bot, pause) == "CLAIMED"
+    ledger.release()
+    assert worker.process.wait(30) == 0
+    assert bot.told(pause) == ["Finished at last.", "Refunded 1 on A."]
+
+
+def test_a_run_whose_job_is_lost_is_offered_again(cluster, server, bot):
+    with frozen(cluster.workers[0]), frozen(cluster.workers[1]):
+        run = bot.start("Hello", wait=0)
+        assert server.sql("DELETE FROM procrastinate_jobs WHERE args->>'run' = ? RETURNING id", run["id"])
+    assert ok(bot.get(f"/runs/{run['id']}", wait=30))["status"] == "COMPLETED"
+
+
+def test_a_call_id_of_kilobytes_and_a_nul_in_the_arguments_are_kept(bot, reviewer, thread, ledger):
+    long_id = "".join(f"{number * 7919 % 65521:x}" for number in range(2000))
+    pause = bot.pause(script(call("refund", order="A\0", amount=1) | {"id": long_id}), thread)
+    ok(reviewer.approve(pause))
+    bot.told(pause)
+    assert (pause["toolFeedbacks"][0]["id"], ledger.entries) == (long_id, [("refund", "A\0", 1)])
