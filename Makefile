@@ -4,6 +4,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins"
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 SERVER_TESTS := $(addprefix tests/,api chaos cluster commands/test_commands.py commands/test_upkeep.py external history live runs team web)
+BENCHMARKS := cycle growth sockets cluster streaming waiting rules inspector
+FIGURES := .venv-bench/figures.jsonl
 
 .PHONY: demo install test test-postgres lint bench chaos pins
 
@@ -26,14 +28,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed-dev
-	@$(BIN)/python -m tests.benchmarks.cycle
-	@$(BIN)/python -m tests.benchmarks.streaming
-	@$(BIN)/python -m tests.benchmarks.waiting
-	@$(BIN)/python -m tests.benchmarks.rules
-	@$(BIN)/python -m tests.benchmarks.growth
+bench: .venv/installed-dev .venv-bench/installed
 	@.ci/install-chromium
-	@$(BIN)/python -m tests.benchmarks.inspector
+	@.ci/install postgresql redis-server
+	@rm -f $(FIGURES)
+	@for part in $(or $(ARGS),$(BENCHMARKS)); do BENCH_FIGURES=$(FIGURES) $(BIN)/python -m tests.benchmarks.$$part || exit; done
+	@$(if $(ARGS),,.venv-bench/bin/python tests/benchmarks/peer/plot.py $(FIGURES) docs/speed.png)
 
 chaos: .venv/installed-dev
 	@$(BIN)/python -m tests.chaos $(ARGS)
@@ -55,4 +55,10 @@ $(BIN)/python:
 .venv/installed-dev: .venv/installed requirements-dev.txt
 	@echo "Installing the test tools into .venv"
 	@$(PIP) --requirement requirements-dev.txt
+	@touch $@
+
+.venv-bench/installed: tests/benchmarks/peer/requirements.txt
+	@echo "Installing the peer into .venv-bench"
+	@$(PYTHON) -m venv .venv-bench
+	@.venv-bench/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@

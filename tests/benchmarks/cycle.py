@@ -1,29 +1,15 @@
-"""Times a cycle (start, pause, approve, tool, answer) with an instant model. Run it with `make bench`."""
+"""Times a cycle beside LangChain's agent, with an instant model. Run it with `make bench`."""
 
 import os
 import statistics
-import tempfile
-import time
-from pathlib import Path
+from functools import partial
 
-from sayso import HumanInTheLoopHook, ReactAgent, RunnableConfig, ScriptedModel, ToolCall, ToolMessage
+from sayso import RunnableConfig
+from tests.benchmarks import peers
+from tests.benchmarks.measuring import agent, compare, cycle, in_turns, new_server, per_second, times
 from tests.support.client import ok
-from tests.support.server import Server
 
-WARM_UP, ROUNDS, CYCLES = 20, 10, 30
-
-
-def refund(order: str, amount: int) -> str:
-    return "Refunded."
-
-
-def instant(messages):
-    return "Done." if isinstance(messages[-1], ToolMessage) else [ToolCall("refund", {"order": "A", "amount": 40})]
-
-
-agent = ReactAgent(
-    name="bench", model=ScriptedModel(instant), tools=[refund], hooks=[HumanInTheLoopHook({"refund": ""})]
-)
+ROUNDS, CYCLES = 10, 30
 
 
 def in_memory():
@@ -31,48 +17,44 @@ def in_memory():
     assert agent.invoke_and_get_output(None, pause.config.with_feedback([pause.tool_feedbacks[0].approve()])).is_end
 
 
-def measures(server):
-    bot, reviewer, disk = server.client("bot"), server.client("first"), (server.folder / "disk").open("wb", buffering=0)
-
-    def over_http():
-        pause = bot.pause("Refund", agent="bench")
-        ok(reviewer.approve(pause))
-        assert bot.run_of(pause)["status"] == "COMPLETED"
-
-    def floor():
-        """What no durable cycle over HTTP can avoid: three requests, and a write to the disk for five promises."""
-        for _ in range(3):
-            ok(bot.http.get(f"{server.url}/healthz"))
+def floor(server):
+    """What no durable cycle over HTTP can avoid: three requests, and a write to the disk for five promises."""
+    for _ in range(3):
+        ok(server.client("bot").http.get(f"{server.url}/healthz"))
+    with (server.folder / "disk").open("ab", buffering=0) as disk:
         for _ in range(5):
             disk.write(bytes(4096))
             os.fsync(disk.fileno())
 
-    return {"Cycle in memory": in_memory, "Cycle over HTTP": over_http, "Three empty requests, five syncs": floor}
+
+def beside_the_library(server):
+    with peers.in_process() as peer:
+        taken = in_turns(
+            ROUNDS,
+            memory=partial(times, in_memory, CYCLES),
+            their_memory=partial(peer.times, "memory", CYCLES),
+            http=partial(times, partial(cycle, server), CYCLES),
+            their_sqlite=partial(peer.times, "sqlite", CYCLES),
+            floor=partial(times, partial(floor, server), CYCLES),
+        )
+    compare("A cycle in memory", taken["memory"], "LangChain, InMemorySaver", taken["their_memory"])
+    compare("A durable cycle: Sayso's is over HTTP", taken["http"], "LangChain, SqliteSaver", taken["their_sqlite"])
+    print(f"  Three empty requests and five syncs take {statistics.median(taken['floor']):.1f} ms")
 
 
-def milliseconds(work):
-    start = time.perf_counter()
-    work()
-    return (time.perf_counter() - start) * 1000
+def beside_the_server(server):
+    ours = partial(cycle, server)
+    with peers.development_server() as theirs:
+        taken = in_turns(ROUNDS, ours=partial(times, ours, CYCLES), theirs=partial(times, theirs, 3))
+        compare("A cycle over HTTP", taken["ours"], "langgraph dev", taken["theirs"])
+        rates = in_turns(3, ours=lambda: [per_second(ours, 8)], theirs=lambda: [per_second(theirs, 8)])
+        compare("Cycles with 16 clients (more is better)", rates["ours"], "langgraph dev", rates["theirs"], "a second")
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder), SAYSO_AGENTS="tests.benchmarks.cycle:agent")
-        server.make_accounts()
-        try:
-            works = measures(server.start())
-            times = {name: [milliseconds(work) for _ in range(WARM_UP)] for name, work in works.items()}
-            # In turns, so that a busy moment on the machine falls on all of them alike.
-            for _ in range(ROUNDS):
-                for name, work in works.items():
-                    times[name] += [milliseconds(work) for _ in range(CYCLES)]
-        finally:
-            server.kill()
-    floor = statistics.median(list(times.values())[-1][WARM_UP:])
-    for name, each in times.items():
-        median, p99 = statistics.median(each[WARM_UP:]), statistics.quantiles(each[WARM_UP:], n=100)[-1]
-        print(f"{name:34} median {median:6.2f} ms   p99 {p99:6.2f} ms   {median / floor:5.2f} x the last")
+    with new_server() as server:
+        beside_the_library(server.start())
+        beside_the_server(server)
 
 
 if __name__ == "__main__":

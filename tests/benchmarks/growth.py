@@ -2,56 +2,41 @@
 
 import sqlite3
 import statistics
-import tempfile
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 
-import psutil
-
-from sayso import HumanInTheLoopHook, ReactAgent, ScriptedModel, ToolCall, ToolMessage
-from tests.benchmarks.cycle import milliseconds, refund
-from tests.support.client import ok
-from tests.support.server import Server
+from tests.benchmarks import peers
+from tests.benchmarks.measuring import compare, cycle, in_turns, milliseconds, new_server, times
+from tests.support.readers import megabytes
 
 CYCLES, STORED, PENDING, FEW = 200, 100_000, 10_000, 100
 
 
-def instant(messages):
-    return (
-        "Done." if isinstance(messages[-1], ToolMessage) else [ToolCall("refund", {"order": "A" * 180, "amount": 40})]
-    )
-
-
-agent = ReactAgent(
-    name="bench", model=ScriptedModel(instant), tools=[refund], hooks=[HumanInTheLoopHook({"refund": ""})]
-)
-
-
-def started(stack):
-    server = Server(stack.enter_context(tempfile.TemporaryDirectory()), SAYSO_AGENTS="tests.benchmarks.growth:agent")
-    server.make_accounts()
-    stack.callback(server.kill)
-    return server.start()
-
-
-def cycle(server, thread):
-    pause = server.client("bot").pause("Refund", thread, agent="bench")
-    ok(server.client("first").approve(pause))
-    assert server.client("bot").run_of(pause)["status"] == "COMPLETED"
-
-
-def long_thread(server):
+def long_thread(server, peer):
     def size():
         return server.sql("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0]
 
-    cycle(server, None)
+    cycle(server)
     before = size()
-    for _ in range(CYCLES):
-        cycle(server, "long")
-    print(f"Stored for {CYCLES} cycles on one thread: {(size() - before) / 1e6:.2f} MB")
-    times = [[milliseconds(partial(cycle, server, thread)) for thread in (None, "long")] for _ in range(20)]
-    first, late = map(statistics.median, zip(*times, strict=True))
-    print(f"A cycle after {CYCLES} others: {late:.1f} ms, {late / first:.2f} x a thread's first")
+    times(partial(cycle, server, "long"), CYCLES)
+    peer.times("sqlite", CYCLES, "long")
+    ours, theirs = (size() - before) / 1e6, peer.stored_bytes() / 1e6
+    compare(f"Stored for {CYCLES} cycles on one thread", [ours], "LangChain, SqliteSaver", [theirs], "MB")
+    taken = in_turns(
+        20,
+        first=partial(times, partial(cycle, server), 1),
+        late=partial(times, partial(cycle, server, "long"), 1),
+        their_first=partial(peer.times, "sqlite", 1),
+        their_late=partial(peer.times, "sqlite", 1, "long"),
+    )
+    first, late, their_first, their_late = map(statistics.median, taken.values())
+    compare(
+        "A cycle after those, against a thread's first",
+        [late / first],
+        "LangChain, SqliteSaver",
+        [their_late / their_first],
+        "times",
+    )
 
 
 def fill(server, stored, pending):
@@ -88,18 +73,19 @@ def first_page(server):
 
 
 def full_store(few, many):
-    times = [[milliseconds(partial(first_page, server)) for server in (few, many)] for _ in range(30)]
-    small, large = map(statistics.median, zip(*times, strict=True))
+    taken = [[milliseconds(partial(first_page, server)) for server in (few, many)] for _ in range(30)]
+    small, large = map(statistics.median, zip(*taken, strict=True))
     print(f"Inbox with {STORED:,} stored, {PENDING:,} waiting: {large:.1f} ms, {large / small:.2f} x with {FEW}")
-    small, large = (psutil.Process(each.process.pid).memory_info().rss / 1e6 for each in (few, many))
+    small, large = map(megabytes, (few, many))
     print(f"Memory with {PENDING:,} paused runs: {large:.0f} MB, against {small:.0f} MB with {FEW}")
 
 
 def main():
-    with ExitStack() as stack:
-        long_thread(started(stack))
-    with ExitStack() as stack:
-        full_store(fill(started(stack), FEW, FEW), fill(started(stack), STORED, PENDING))
+    with new_server() as server, peers.in_process() as peer:
+        print(f"Memory when idle: {megabytes(server.start()):.0f} MB")
+        long_thread(server, peer)
+    with new_server() as few, new_server() as many:
+        full_store(fill(few.start(), FEW, FEW), fill(many.start(), STORED, PENDING))
 
 
 if __name__ == "__main__":

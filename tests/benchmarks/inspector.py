@@ -6,7 +6,7 @@ from functools import partial
 
 from playwright.sync_api import sync_playwright
 
-from tests.benchmarks.cycle import milliseconds
+from tests.benchmarks.measuring import milliseconds
 from tests.browser.conftest import launch, sign_in
 from tests.support.server import Server
 

@@ -1,22 +1,18 @@
 """Times a pause under 200 rules, beside one under none. Run it with `make bench`."""
 
 import statistics
-import tempfile
 from contextlib import ExitStack
 from functools import partial
 
-from tests.benchmarks.cycle import milliseconds
-from tests.support.server import Server
+from tests.benchmarks.measuring import milliseconds, new_server
 from tests.support.team import toml
 
 RULES, PAUSES, WARM_UP = 200, 200, 20
 
 
 def started(stack, rules):
-    server = Server(stack.enter_context(tempfile.TemporaryDirectory()), SAYSO_AGENTS="tests.benchmarks.cycle:agent")
-    server.make_accounts()
+    server = stack.enter_context(new_server())
     assert server.command("loadrules", "-", stdin=toml(*rules).encode()).returncode == 0
-    stack.callback(server.kill)
     return partial(server.start().client("bot").pause, "Refund", agent="bench")
 
 

@@ -1,17 +1,15 @@
 """Measures a server at which 500 external agents wait. Run it with `make bench`."""
 
 import statistics
-import tempfile
 import threading
 import time
 
 import psutil
 
 from sayso import AsyncClient, blocking
-from tests.benchmarks.cycle import milliseconds
+from tests.benchmarks.measuring import milliseconds, new_server
 from tests.support.client import ok
 from tests.support.ledger import eventually
-from tests.support.server import Server
 
 AGENTS, DECISIONS = 500, 100
 
@@ -52,13 +50,8 @@ def measure(server):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(folder, SAYSO_AGENTS="")
-        server.make_accounts()
-        try:
-            measure(server.start())
-        finally:
-            server.kill()
+    with new_server() as server:
+        measure(server.start())
 
 
 if __name__ == "__main__":

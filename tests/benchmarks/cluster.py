@@ -1,0 +1,59 @@
+"""Cycles a second on PostgreSQL and Redis, with one worker and with two. Run it with `make bench`."""
+
+import statistics
+import threading
+from contextlib import ExitStack
+from functools import partial
+
+import psutil
+import psycopg
+
+from tests.benchmarks.measuring import cycle, new_server, per_second, times
+from tests.support.cluster import Cluster
+from tests.support.services import Postgres, Redis, new_database
+
+ROUNDS, SECONDS = 3, 8
+_TURN_IS_HELD = """
+    SELECT count(*) > 0 FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND xact_start IS NOT NULL AND datname = current_database()
+"""
+
+
+def under_load(server):
+    """Cycles a second, the share of the time in which some process had the turn to write, and the cores' load."""
+    samples, is_over = [], threading.Event()
+
+    def sample():
+        with psycopg.connect(server.database_url, autocommit=True) as connection:
+            while not is_over.wait(0.05):
+                samples.append(connection.execute(_TURN_IS_HELD).fetchone()[0])
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    psutil.cpu_percent()
+    try:
+        return per_second(partial(cycle, server), SECONDS), 100 * statistics.mean(samples), psutil.cpu_percent()
+    finally:
+        is_over.set()
+        sampler.join()
+
+
+def main():
+    with ExitStack() as stack:
+        postgres, redis, servers = stack.enter_context(Postgres()), stack.enter_context(Redis()), {}
+        for workers in (1, 2):
+            settings = {"SAYSO_DATABASE_URL": new_database(postgres.url), "SAYSO_REDIS_URL": redis.url}
+            servers[workers] = stack.enter_context(new_server(**settings))
+            stack.enter_context(Cluster(servers[workers], servers=1, workers=workers))
+        alone = {workers: statistics.median(times(partial(cycle, server), 60)) for workers, server in servers.items()}
+        rounds = [{workers: under_load(server) for workers, server in servers.items()} for _ in range(ROUNDS)]
+    for workers in servers:
+        rate, held, load = map(statistics.median, zip(*(each[workers] for each in rounds), strict=True))
+        print(
+            f"PostgreSQL, {workers} worker(s): {rate:.1f} cycles a second with 16 clients, the turn held {held:.0f}% of"
+            f" the time and the cores {load:.0f}% busy; {alone[workers]:.0f} ms for a cycle alone"
+        )
+
+
+if __name__ == "__main__":
+    main()
