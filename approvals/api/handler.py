@@ -1,8 +1,11 @@
 """Serves the API without the pages' middleware, and without a thread for each request."""
 
+import asyncio
+from contextlib import suppress
 from http import HTTPStatus
-from typing import Any
+from typing import IO, Any, cast
 
+from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase
@@ -22,13 +25,23 @@ class ApiHandler(ASGIHandler):
         self._view: Any = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        await self.handle(scope, receive, send)
+        """Django's own also sends signals, on another thread, to close connections that the API never opens."""
+        with suppress(RequestAborted), await self.read_body(receive) as body:
+            async with asyncio.TaskGroup() as tasks:
+                answering = tasks.create_task(self._answer(scope, body, send))
+                leaving = tasks.create_task(receive())
+                await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
+                answering.cancel()
+                leaving.cancel()
+
+    async def _answer(self, scope: Any, body: IO[bytes], send: Any) -> None:
+        request, refusal = self.create_request(scope, body)
+        await self.send_response(await self.get_response_async(request) if request else cast(Any, refusal), send)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
         response: HttpResponseBase = await self._view(request)
         if response.status_code >= 400 and response.get("Content-Type") != responses.PROBLEM:
             response = _as_problem(request, response)
-        response._resource_closers.append(request.close)  # type: ignore[attr-defined]
         return secure(response)
 
 

@@ -61,7 +61,9 @@ def access_stamp() -> int:
 def read(shown: Collection[tuple[Credential, View | None]], changed: Collection[UUID]) -> Batch:
     """`shown` has each socket's credential, and the view that it has so far. With `ANY`, all get a snapshot."""
     stamp, accounts = access_stamp(), credentials.still_reviewing({credential for credential, _ in shown})
-    batch = Batch({credential: View(Viewer.of(account), stamp) for credential, account in accounts.items()})
+    batch = Batch(
+        {credential: View(Viewer.of(account, account.groups.all()), stamp) for credential, account in accounts.items()}
+    )
     waiting = Interruption.objects.filter(status=InterruptionStatus.PENDING)
     counts = dict(waiting.values_list("audience").annotate(Count("pk")))
     changes = _changes(changed) if changed else []

@@ -15,6 +15,7 @@ from sayso import DecisionSource, ExecutionStatus, FeedbackResult
 
 # Some providers pack kilobytes into a call's id, which would not fit in an index of PostgreSQL's.
 _CALL_KEY = Substr("call_id", 1, 600)
+_DEFAULT_TERMS = Terms()
 
 
 class InterruptionStatus(models.TextChoices):
@@ -108,7 +109,7 @@ class Feedback(models.Model):
 
     @property
     def terms(self) -> Terms:
-        return Terms.model_validate(self.stored_terms)
+        return Terms.model_validate(self.stored_terms) if self.stored_terms else _DEFAULT_TERMS
 
     @terms.setter
     def terms(self, terms: Terms) -> None:

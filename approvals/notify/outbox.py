@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from approvals.dispatch import changes
 from approvals.models import Destination, Feedback, Interruption, Notice, Topic
+from approvals.prepared import prepared
 from sayso import exactjson
 from sayso.masking import Masker
 
@@ -22,13 +23,18 @@ def add(interruption: Interruption, news: Mapping[Topic, Sequence[Feedback]]) ->
     """One notice for each topic and destination, with the calls that are that destination's business."""
     notices = [
         Notice(destination=destination, interruption=interruption, topic=topic, data=_data(interruption, calls))
-        for destination in (Destination.objects.all() if news else ())
+        for destination in (_destinations() if news else ())
         for topic, rows in news.items()
         if topic in destination.topics and (calls := [row for row in rows if _is_for(destination, row)])
     ]
     if notices:
         Notice.objects.bulk_create(notices)
         changes.notices_due.announce(interruption.uid)
+
+
+@prepared
+def _destinations() -> QuerySet[Destination]:
+    return Destination.objects.all()
 
 
 def add_test(destination: Destination) -> None:

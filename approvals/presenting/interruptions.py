@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from approvals.models import (
     Account,
@@ -18,6 +19,7 @@ from approvals.models import (
     RunKind,
     RunStatus,
 )
+from approvals.prepared import prepared
 from approvals.presenting import shapes, values
 from approvals.presenting.reviews import Reviews
 from approvals.review import access, turns
@@ -34,22 +36,16 @@ def one(account: Account, uid: str) -> shapes.Interruption:
 
 def after_own_act(interruption: Interruption) -> shapes.Interruption:
     """For the reviewer who has just changed it, whether or not it is still theirs to see."""
-    return many([Interruption.objects.select_related("run__thread").get(pk=interruption.pk)], for_reviewer=True)[0]
+    return many(access.interruptions_with(interruption.uid), for_reviewer=True)[0]
 
 
 def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Interruption]:
     """The rows come with their run and thread."""
-    feedbacks = list(Feedback.objects.filter(interruption__in=rows)) if rows else []
+    feedbacks = turns.feedbacks_of([row.pk for row in rows])
     answered = [row.pk for row in feedbacks if row.result or row.approvers or row.version > 1]
     calls = _grouped(feedbacks, lambda row: row.interruption_id)
-    decisions = _grouped(
-        Decision.objects.filter(feedback__in=answered) if answered else (),
-        lambda row: row.feedback_id,
-    )
-    executions = _grouped(
-        Execution.objects.filter(feedback__in=answered) if answered else (),
-        lambda row: row.feedback_id,
-    )
+    decisions = _grouped(_decisions_on(answered), lambda row: row.feedback_id)
+    executions = _grouped(_executions_of(answered), lambda row: row.feedback_id)
     shown = {row.pk: row for row in rows}
     by_pk = {
         call.pk: _call(call, shown[call.interruption_id], decisions[call.pk], executions[call.pk], for_reviewer)
@@ -63,6 +59,16 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
         for note in RiskNote.objects.filter(pk__in=by_pk):
             by_pk[note.pk]["riskNote"] = _risk_note(note)
     return [_interruption(row, [by_pk[call.pk] for call in calls[row.pk]]) for row in rows]
+
+
+@prepared
+def _decisions_on(feedback_pks: list[int]) -> QuerySet[Decision]:
+    return Decision.objects.filter(feedback__in=feedback_pks)
+
+
+@prepared
+def _executions_of(feedback_pks: list[int]) -> QuerySet[Execution]:
+    return Execution.objects.filter(feedback__in=feedback_pks)
 
 
 def _grouped(rows: Iterable[Row], key: Callable[[Row], object]) -> defaultdict[object, list[Row]]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
-from approvals.models import OPEN, Account, Checkpoint, Run, RunKind, RunStatus, Thread
+from approvals.models import OPEN, Account, Checkpoint, Interruption, Run, RunKind, RunStatus, Thread
+from approvals.prepared import prepared
 from approvals.presenting import interruptions, shapes, values
 from approvals.review import access
 from sayso import Origin, OverAllState, Usage
@@ -12,12 +13,14 @@ from sayso import Origin, OverAllState, Usage
 
 def runs(rows: Sequence[Run], viewer: Account) -> list[shapes.Run]:
     """The rows come with their thread."""
-    may_wait = [row for row in rows if row.status != RunStatus.COMPLETED]
-    found = (
-        list(access.interruptions(viewer).filter(run__in=may_wait, status__in=OPEN).order_by("pk")) if may_wait else []
-    )
+    found = access.seen_by(viewer, _open_in([row.pk for row in rows if row.status != RunStatus.COMPLETED]))
     shown = list(zip(found, interruptions.many(found, for_reviewer=viewer.can_review), strict=True))
     return [_run(row, [each for pause, each in shown if pause.run_id == row.pk], viewer) for row in rows]
+
+
+@prepared
+def _open_in(run_pks: list[int]) -> QuerySet[Interruption]:
+    return Interruption.objects.select_related("run__thread").filter(run__in=run_pks, status__in=OPEN).order_by("pk")
 
 
 def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes.Run:

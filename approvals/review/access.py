@@ -1,12 +1,14 @@
 """What each account may see and do. What it may not see does not exist, as far as it is told."""
 
+from collections.abc import Callable
 from typing import TypeVar
+from uuid import UUID
 
-from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals.errors import Forbidden
 from approvals.models import Account, Interruption, Role, Run, Thread
+from approvals.prepared import prepared
 from approvals.review import accounts
 from approvals.review.audiences import Viewer
 from sayso.errors import NotFound
@@ -18,6 +20,14 @@ def interruptions(account: Account) -> QuerySet[Interruption]:
     """A reviewer sees those that are routed to them; anyone, those of their own threads."""
     rows = Interruption.objects.select_related("run__thread")
     return rows.filter(Viewer.of(account).sees if account.can_review else Q(run__thread__owner=account))
+
+
+def seen_by(account: Account, rows: list[Interruption]) -> list[Interruption]:
+    """The same, for rows that have been read."""
+    if rows and account.can_review:
+        viewer = Viewer.of(account)
+        return [row for row in rows if viewer.is_in(row.audience)]
+    return [row for row in rows if row.run.thread.owner_id == account.username]
 
 
 def runs(account: Account) -> QuerySet[Run]:
@@ -37,12 +47,17 @@ def threads(account: Account) -> QuerySet[Thread]:
 
 def interruption(account: Account, uid: str) -> Interruption:
     """Raises `NotFound`."""
-    return _one(interruptions(account), uid)
+    if found := seen_by(account, _found(interruptions_with, uid)):
+        return found[0]
+    raise NotFound(f'There is no interruption "{uid}".')
 
 
 def run(account: Account, uid: str) -> Run:
     """Raises `NotFound`."""
-    return _one(runs(account), uid)
+    for found in _found(runs_with, uid):
+        if is_owner_or_admin(account, found.thread) or runs(account).filter(pk=found.pk).exists():
+            return found
+    raise NotFound(f'There is no run "{uid}".')
 
 
 def whole_run(account: Account, uid: str) -> Run:
@@ -53,11 +68,24 @@ def whole_run(account: Account, uid: str) -> Run:
     return found
 
 
-def _one(rows: QuerySet[Row], uid: str) -> Row:
+@prepared
+def interruptions_with(uid: UUID) -> QuerySet[Interruption]:
+    """The one that has this id, if any, whoever may see it."""
+    return Interruption.objects.select_related("run__thread").filter(uid=uid)
+
+
+@prepared
+def runs_with(uid: UUID) -> QuerySet[Run]:
+    """The one that has this id, if any, whoever may see it."""
+    return Run.objects.select_related("thread").filter(uid=uid)
+
+
+def _found(rows_with: Callable[[UUID], list[Row]], uid: str) -> list[Row]:
     try:
-        return rows.get(uid=uid.strip())
-    except (ObjectDoesNotExist, ValidationError):
-        raise NotFound(f'There is no {rows.model._meta.verbose_name} "{uid}".') from None
+        key = UUID(uid.strip())
+    except ValueError:
+        return []
+    return rows_with(key)
 
 
 def thread(account: Account, name: str, owner_name: str | None) -> Thread:

@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from django.db.models import Q
+from django.contrib.auth.models import Group
+from django.db.models import Q, QuerySet
 
 from approvals.models import Account
+from approvals.prepared import prepared
 
 ANYONE = ""
 
@@ -40,11 +42,12 @@ class Viewer:
     lines: frozenset[str]
 
     @classmethod
-    def of(cls, account: Account) -> Self:
-        """With the groups that the account is in now, or those that were fetched with it."""
+    def of(cls, account: Account, groups: Iterable[Group] | None = None) -> Self:
+        """With the groups that the account is in now, unless those have been fetched."""
         if account.is_admin:
             return cls(True, frozenset())
-        return cls(False, frozenset(_lines((each.name for each in account.groups.all()), account.username)))
+        names = (each.name for each in (_groups_of(account.pk) if groups is None else groups))
+        return cls(False, frozenset(_lines(names, account.username)))
 
     def is_in(self, audience: str) -> bool:
         return self.is_admin or audience == ANYONE or not self.lines.isdisjoint(audience.split("\n"))
@@ -55,3 +58,8 @@ class Viewer:
         if self.is_admin:
             return Q()
         return Q(*(("audience__contains", f"\n{each}\n") for each in self.lines), audience=ANYONE, _connector=Q.OR)
+
+
+@prepared
+def _groups_of(account_pk: int) -> QuerySet[Group]:
+    return Group.objects.filter(user=account_pk)

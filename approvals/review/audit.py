@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import Account, AuditAction, AuditEntry, Feedback, Interruption, Run
+from approvals.prepared import prepared
 from sayso import exactjson
 
 START = "0" * 64
@@ -29,7 +31,7 @@ def append(
         details["callDigests"] = {row.call_id: call_digest(run.thread.salt, row.name, row.arguments) for row in about}
     if run and payload is not None:
         details["digest"] = _digest(run.thread.salt, payload)
-    last, previous = AuditEntry.objects.order_by("-pk").values_list("pk", "hash").first() or (0, START)
+    last, previous = next(iter(_last()), (0, START))
     entry = AuditEntry(
         pk=last + 1,
         at=timezone.now(),
@@ -42,6 +44,11 @@ def append(
     uids, text = (entry.run_uid, entry.interruption_uid), exactjson.dumps(details)
     entry.hash = link(previous, entry.pk, entry.at, entry.action, entry.actor, *uids, text)
     entry.save(force_insert=True)
+
+
+@prepared
+def _last() -> QuerySet[AuditEntry, tuple[int, str]]:
+    return AuditEntry.objects.order_by("-pk").values_list("pk", "hash")[:1]
 
 
 def link(

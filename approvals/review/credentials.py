@@ -10,11 +10,13 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
 from django.http import parse_cookie
 from django.utils import timezone
 
 from approvals.errors import Forbidden, Unauthenticated
 from approvals.models import Account, ApiKey
+from approvals.prepared import prepared
 from approvals.review.accounts import key_digest
 
 
@@ -46,10 +48,14 @@ def check(headers: Mapping[str, str], *, can_act: bool) -> Credential:
 
 def _by_key(key: str) -> Credential:
     digest = key_digest(key)
-    try:
-        return Credential(Account.objects.get(keys__digest=digest, is_active=True), key_digest=digest)
-    except Account.DoesNotExist:
-        raise Unauthenticated("This API key is not valid.") from None
+    if found := _holders(digest):
+        return Credential(found[0], key_digest=digest)
+    raise Unauthenticated("This API key is not valid.")
+
+
+@prepared
+def _holders(digest: str) -> QuerySet[Account]:
+    return Account.objects.filter(keys__digest=digest, is_active=True)
 
 
 def _by_session(session_key: str) -> Credential:

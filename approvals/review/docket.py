@@ -23,7 +23,7 @@ class Docket:
 
     def __init__(self, interruption: Interruption, *, is_new: bool = False, spares_faults: bool = False) -> None:
         self.interruption = interruption
-        self.rows = {} if is_new else {row.call_id: row for row in interruption.feedbacks.all()}
+        self.rows = {} if is_new else {row.call_id: row for row in turns.feedbacks_of([interruption.pk])}
         self.executions: dict[str, Execution] = {} if is_new else turns.executions_at(interruption.checkpoint_id)
         self.must_cancel = False
         self._spares_faults = spares_faults

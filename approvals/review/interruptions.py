@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from approvals.dispatch import changes, waking
@@ -20,6 +20,7 @@ from approvals.models import (
     RunKind,
     RunStatus,
 )
+from approvals.prepared import prepared
 from approvals.review import audiences, audit, turns
 from approvals.review.docket import Docket, show
 from sayso import Checkpoint, ToolFeedback
@@ -195,8 +196,12 @@ def void(interruption: Interruption) -> None:
 
 def run_changed(run: Run) -> None:
     """An interruption shows how its run ended, so each gets a new revision."""
-    uids = list(run.interruptions.values_list("uid", flat=True))
-    if uids:
+    if found := _uids_in(run.pk):
         run.interruptions.update(revision=F("revision") + 1)
-    for uid in uids:
+    for uid in found:
         changes.interruptions.announce(uid)
+
+
+@prepared
+def _uids_in(run_pk: int) -> QuerySet[Interruption, UUID]:
+    return Interruption.objects.filter(run=run_pk).values_list("uid", flat=True)

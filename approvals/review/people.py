@@ -7,26 +7,38 @@ from typing import Self
 from django.db.models import QuerySet
 
 from approvals.models import Account, Feedback, Interruption, Role
+from approvals.prepared import prepared
+
+_Membership = tuple[str, str, str | None]
+
+
+def _memberships() -> QuerySet[Account, _Membership]:
+    rows = Account.objects.filter(is_active=True, role__in=[Role.REVIEWER, Role.ADMIN]).order_by("username")
+    return rows.values_list("username", "email", "groups__name")
+
+
+@prepared
+def _memberships_of(names: list[str]) -> QuerySet[Account, _Membership]:
+    return _memberships().filter(username__in=names)
 
 
 class Directory:
     """Active reviewers and admins, with their groups."""
 
-    def __init__(self, accounts: QuerySet[Account]) -> None:
+    def __init__(self, rows: Iterable[_Membership]) -> None:
         self._groups: defaultdict[str, set[str]] = defaultdict(set)
         self._emails: dict[str, str] = {}
-        rows = accounts.filter(is_active=True, role__in=[Role.REVIEWER, Role.ADMIN]).order_by("username")
-        for name, email, group in rows.values_list("username", "email", "groups__name"):
+        for name, email, group in rows:
             self._groups[name].add((group or "").casefold())
             self._emails[name] = email
 
     @classmethod
     def of_all(cls) -> Self:
-        return cls(Account.objects.all())
+        return cls(_memberships())
 
     @classmethod
     def of(cls, names: Iterable[str]) -> Self:
-        return cls(Account.objects.filter(username__in=set(names)))
+        return cls(_memberships_of(list(set(names))))
 
     def members(self, groups: Sequence[str]) -> list[str]:
         """Those in any of these groups or, for none, all."""

@@ -9,8 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from approvals.models import Account, AuditAction, RuleSet, Run
+from approvals.prepared import prepared
 from approvals.review import audit
 from approvals.review.people import Directory
 from approvals.rules import format, judging
@@ -45,8 +47,13 @@ class Book:
 
 def current() -> Book:
     """Asked of the store each time, since another process may have loaded new ones."""
-    latest = RuleSet.objects.order_by("-pk").values_list("pk", "digest").first()
-    return _book(*latest) if latest else Book(0, ())
+    latest = _latest_version()
+    return _book(*latest[0]) if latest else Book(0, ())
+
+
+@prepared
+def _latest_version() -> QuerySet[RuleSet, tuple[int, str]]:
+    return RuleSet.objects.order_by("-pk").values_list("pk", "digest")[:1]
 
 
 @lru_cache(maxsize=2)

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 import sayso
 from approvals.models import Execution, Feedback, Interruption, InterruptionStatus
+from approvals.prepared import prepared
 from sayso import DecisionSource, ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.graph.checkpoints import Pause, Turn
 from sayso.messages import call_from_json
@@ -19,7 +20,24 @@ def standing_executions() -> QuerySet[Execution]:
 
 def interruption_at(checkpoint_id: UUID | str) -> Interruption | None:
     """The pause at a checkpoint."""
-    return next(iter(Interruption.objects.select_related("run__thread").filter(checkpoint_id=checkpoint_id)), None)
+    return next(iter(interruptions_at(UUID(str(checkpoint_id)))), None)
+
+
+@prepared
+def interruptions_at(checkpoint_id: UUID) -> QuerySet[Interruption]:
+    """The same, as a list."""
+    return Interruption.objects.select_related("run__thread").filter(checkpoint_id=checkpoint_id)
+
+
+@prepared
+def _standing_at(checkpoint_id: UUID) -> QuerySet[Execution]:
+    return standing_executions().filter(checkpoint_id=checkpoint_id)
+
+
+@prepared
+def feedbacks_of(interruption_pks: list[int]) -> QuerySet[Feedback]:
+    """The gated calls of these interruptions, in order."""
+    return Feedback.objects.filter(interruption__in=interruption_pks)
 
 
 def at(checkpoint_id: UUID | str) -> Turn:
@@ -40,11 +58,11 @@ def calls_of(interruption: Interruption) -> tuple[ToolFeedback, ...]:
 
 def executions_at(checkpoint_id: UUID | str) -> dict[str, sayso.Execution]:
     """The claims that stand at a checkpoint, by call id."""
-    return {row.call_id: execution(row) for row in standing_executions().filter(checkpoint_id=checkpoint_id)}
+    return {row.call_id: execution(row) for row in _standing_at(UUID(str(checkpoint_id)))}
 
 
 def _calls(interruption: Interruption, executions: Mapping[str, sayso.Execution]) -> tuple[ToolFeedback, ...]:
-    rows = interruption.feedbacks.all()
+    rows = feedbacks_of([interruption.pk])
     return tuple(call(row, interruption, executions.get(row.call_id)) for row in rows)
 
 

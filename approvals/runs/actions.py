@@ -49,11 +49,14 @@ class NewRun:
     resumes_itself: bool = True
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def start(owner: Account, new: NewRun, *, by: Account | None = None) -> Run:
     """Store a run with its first checkpoint, and wake the runner."""
     graph = registry.for_new_run(new.agent)
-    thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id or new_id())
+    if new.thread_id:
+        thread, is_new = Thread.objects.get_or_create(owner=owner, name=new.thread_id)
+    else:
+        thread, is_new = Thread.objects.create(owner=owner, name=new_id()), True
     if by and by != owner:
         access.note_steering(by, thread)
     if not is_new:
@@ -139,7 +142,7 @@ def free_head(thread: Thread, *, to_branch: bool = False) -> Checkpoint:
     return checkpoints.head(thread.pk)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def decide(
     by: Account, interruption_id: str, answers: Sequence[Answer], checked: Mapping[str, Mapping[str, str]] | None = None
 ) -> Interruption:

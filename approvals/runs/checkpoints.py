@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 
 import sayso
 from approvals.models import Checkpoint, Run, Thread
+from approvals.prepared import prepared
 from sayso import NotFound, Origin, OverAllState, Usage
 from sayso.graph import codec
 from sayso.graph.checkpoints import Lane, LaneKind, made_after
@@ -68,7 +69,14 @@ def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
 
 def head(thread_pk: int) -> Checkpoint:
     """The last checkpoint written to a thread, whatever the clock said."""
-    return Checkpoint.objects.filter(thread=thread_pk).latest("sequence")
+    if found := _latest(thread_pk):
+        return found[0]
+    raise NotFound("This thread has been erased.")
+
+
+@prepared
+def _latest(thread_pk: int) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(thread=thread_pk).order_by("-sequence")[:1]
 
 
 def find(thread: Thread, checkpoint_id: str) -> Checkpoint:

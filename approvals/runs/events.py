@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from typing import Any, cast
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from approvals.dispatch import changes
-from approvals.models import UNFINISHED, Event, EventType, Interruption, Run
+from approvals.models import UNFINISHED, Event, EventType, Run
+from approvals.prepared import prepared
 from approvals.presenting import interruptions, values
+from approvals.review import turns
 from sayso import NodeOutput, StreamingOutput, exactjson
 
 PAGE_EVENTS = 200
@@ -38,7 +42,12 @@ def append(run: Run, batch: Sequence[NewEvent], *, are_first: bool = False) -> N
 
 def last_number(run: Run) -> int:
     """The number of the run's latest event."""
-    return Event.objects.filter(run=run).order_by("-sequence").values_list("sequence", flat=True)[0]
+    return _last_number(run.pk)[0]
+
+
+@prepared
+def _last_number(run_pk: int) -> QuerySet[Event, int]:
+    return Event.objects.filter(run=run_pk).order_by("-sequence").values_list("sequence", flat=True)[:1]
 
 
 def node(output: NodeOutput, checkpoint_id: str) -> NewEvent:
@@ -60,8 +69,8 @@ def node(output: NodeOutput, checkpoint_id: str) -> NewEvent:
 
 def interruption(checkpoint_id: UUID | str) -> NewEvent:
     """The pause at a checkpoint as it now stands, and as its owner may see it."""
-    rows = Interruption.objects.select_related("run__thread").filter(checkpoint_id=checkpoint_id)
-    return NewEvent(EventType.INTERRUPTION, interruptions.many(list(rows), for_reviewer=False)[0])
+    rows = turns.interruptions_at(UUID(str(checkpoint_id)))
+    return NewEvent(EventType.INTERRUPTION, interruptions.many(rows, for_reviewer=False)[0])
 
 
 def warning(code: str, message: str, response_id: str | None = None) -> NewEvent:

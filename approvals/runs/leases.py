@@ -6,12 +6,14 @@ from datetime import timedelta
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import database, models
 from approvals.errors import CrashLoop
 from approvals.models import CARRIED, MOVING, InterruptionStatus, Run, RunKind, RunStatus
-from approvals.review import executions, settling, turns
+from approvals.prepared import prepared
+from approvals.review import access, executions, settling, turns
 from approvals.runs import checkpoints, endings, events, places
 from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
@@ -40,7 +42,7 @@ class Batch:
 @transaction.atomic
 def take(run_uid: UUID, term: timedelta | None = None) -> "Lease | None":
     """Lease a run that can go on, unless another's lease is within its `term`. Any earlier lease is void from here."""
-    run = Run.objects.select_related("thread").filter(uid=run_uid, kind=RunKind.HOSTED, status__in=MOVING).first()
+    run = next((each for each in access.runs_with(run_uid) if each.is_hosted and each.status in MOVING), None)
     now = timezone.now()
     if run is None or (term and run.status in CARRIED and run.lease_until and run.lease_until > now):
         return None
@@ -146,7 +148,7 @@ class Lease:
         (self.overdue.add if outcome.still_running else self.overdue.discard)(row.pk)
         if outcome.still_running and self._term:
             models.Execution.objects.filter(pk=row.pk).update(lease_until=timezone.now() + self._term)
-        run = Run.objects.get(pk=self.run.pk)
+        [run] = access.runs_with(self.run.uid)
         if run.cancel_requested and endings.cancel_if_asked(run):
             return
         if outcome.status is ExecutionStatus.UNKNOWN and not run.is_finished and needs_person(checkpoint_id):
@@ -156,8 +158,13 @@ class Lease:
 
     def _claim(self, checkpoint_id: str, call_id: str) -> models.Execution:
         if pk := self._claims.get((checkpoint_id, call_id)):
-            return models.Execution.objects.get(pk=pk)
+            return _execution(pk)[0]
         return turns.standing_executions().get(checkpoint_id=checkpoint_id, call_id=call_id)
+
+
+@prepared
+def _execution(pk: int) -> QuerySet[models.Execution]:
+    return models.Execution.objects.filter(pk=pk)
 
 
 def needs_person(checkpoint_id: str) -> bool:

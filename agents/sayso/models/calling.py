@@ -1,10 +1,9 @@
 """Every call to a model goes through here: its limits, and its retries."""
 
 import asyncio
+import random
 from dataclasses import dataclass, replace
 from typing import Any
-
-import tenacity
 
 from sayso.config import new_id
 from sayso.errors import EmptyResponse, ModelError, ModelTimeout, OutputTooLarge, TimeLimit, TokenLimit
@@ -19,7 +18,6 @@ MAX_RETRY_AFTER_SECONDS = 60
 CHARACTERS_PER_TOKEN = 10
 
 _DEFAULT_LIMITS = Limits()
-_back_off = tenacity.wait_exponential(multiplier=0.5, max=8) + tenacity.wait_random(0, 0.25)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,30 +33,27 @@ class Response:
 async def call_model(model: ChatModel, request: ModelRequest, reporter: Reporter) -> Response:
     """Raises `ModelError`. Each attempt's text is reported under an id of its own."""
     limits: Limits = getattr(model, "limits", _DEFAULT_LIMITS)
-    ids: list[str] = []
-
-    async def attempt() -> Response:
-        ids.append(new_id())
-        return await _Attempt(ids[-1], limits, reporter).make(model, request)
-
-    def warn(state: tenacity.RetryCallState) -> None:
-        if error := _error_of(state):
-            reporter.warning(ids[-1], error)
-
-    retrying = tenacity.AsyncRetrying(
-        retry=_is_worth_retrying,
-        stop=tenacity.stop_after_attempt(limits.max_retries + 1),
-        wait=_wait_seconds,
-        before_sleep=warn,
-        reraise=True,
-    )
     try:
         async with asyncio.timeout(limits.total_seconds) as total:
-            return await retrying(attempt)
+            return await _with_retries(model, request, limits, reporter)
     except TimeoutError:
         if total.expired():
             raise TimeLimit(f"The model did not finish within {limits.total_seconds:g} s (total_seconds).") from None
         raise
+
+
+async def _with_retries(model: ChatModel, request: ModelRequest, limits: Limits, reporter: Reporter) -> Response:
+    retries = 0
+    while True:
+        response_id = new_id()
+        try:
+            return await _Attempt(response_id, limits, reporter).make(model, request)
+        except ModelError as error:
+            if retries >= limits.max_retries or not _is_worth_retrying(error):
+                raise
+            reporter.warning(response_id, error)
+            await asyncio.sleep(_back_off(retries) if error.retry_after_seconds is None else error.retry_after_seconds)
+        retries += 1
 
 
 class _Attempt:
@@ -122,18 +117,10 @@ class _Attempt:
         return TokenLimit(f"The model's answer is longer than {self._limits.max_tokens:,} tokens (max_tokens).")
 
 
-def _error_of(state: tenacity.RetryCallState) -> ModelError | None:
-    error = state.outcome.exception() if state.outcome else None
-    return error if isinstance(error, ModelError) else None
+def _is_worth_retrying(error: ModelError) -> bool:
+    is_soon = (error.retry_after_seconds or 0) <= MAX_RETRY_AFTER_SECONDS
+    return error.retryable and is_soon and not isinstance(error, EmptyResponse)
 
 
-def _is_worth_retrying(state: tenacity.RetryCallState) -> bool:
-    error = _error_of(state)
-    if error is None or isinstance(error, EmptyResponse):
-        return False
-    return error.retryable and (error.retry_after_seconds or 0) <= MAX_RETRY_AFTER_SECONDS
-
-
-def _wait_seconds(state: tenacity.RetryCallState) -> float:
-    error = _error_of(state)
-    return _back_off(state) if error is None or error.retry_after_seconds is None else error.retry_after_seconds
+def _back_off(retries: int) -> float:
+    return 0.5 * (1 << min(retries, 4)) + random.uniform(0, 0.25)  # noqa: S311
