@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 
 from approvals import store, sweeping
+from approvals.api import idempotency
 from approvals.dispatch.roster import Roster
 from approvals.external import lapsing
 from approvals.live.audience import Audience
@@ -33,7 +34,11 @@ async def of_a_server(audience: Audience, notes_model: ChatModel | None) -> None
             if notes_model:
                 tasks.create_task(writer.NoteWriter(notes_model).work())
 
-    others = [audience.work(), sweeping.work(lapsing.sweep, upkeep.sweep), store.keep_holding(lead)]
+    others = [
+        audience.work(),
+        sweeping.work(lapsing.sweep, upkeep.sweep, idempotency.forget_old),
+        store.keep_holding(lead),
+    ]
     await _beside(_carry_runs(is_left_to_workers=bool(settings.SAYSO.redis_url)), *others, *_relay(audience.roster))
 
 

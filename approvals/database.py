@@ -3,7 +3,7 @@
 SQLite's writers stall one another for seconds when they compete, and do not when they queue. A request that
 waits holds neither a thread nor a connection.
 
-Every write belongs in `transaction.atomic`, which waits for its turn among the writers of all processes.
+Every write belongs in `transaction.atomic`, which locks the whole store against other writers, or in `within`.
 """
 
 import asyncio
@@ -15,7 +15,15 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 
 from sayso.errors import Unavailable
 
@@ -23,6 +31,9 @@ logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+Scope = Callable[[], str | None]
+"""Gives the name of a transaction's thread: empty if no other can know of that, and `None` if it is not found."""
 
 OUTAGES = (OperationalError, InterfaceError, InternalError)
 """What Django raises when the store is full, locked, read-only or away."""
@@ -56,15 +67,28 @@ def snapshot() -> Iterator[None]:
 
 
 @contextmanager
-def alongside() -> Iterator[None]:
-    """A transaction that shares its turn with others of its kind. They must write no row in common, and no act."""
-    wrapper: Any = connection
-    wrapper.shares_turn = True
+def within(scope: Scope | None, key: str = "") -> Iterator[None]:
+    """`atomic`, for a transaction that writes only to one thread, to the audit log, and under one idempotency key.
+
+    On PostgreSQL it goes on beside those of other threads.
+    """
+    wrapper: Any = connections[DEFAULT_DB_ALIAS]
+    is_ours = wrapper.vendor == "postgresql" and not wrapper.in_atomic_block
+    if is_ours and scope and (thread := scope()) is not None:
+        wrapper.scope = (key, thread)
     try:
         with transaction.atomic():
             yield
     finally:
-        wrapper.shares_turn = False
+        if is_ours:
+            wrapper.scope = None
+
+
+def lock_audit_log() -> None:
+    """Keep other transactions from adding to it until this one ends."""
+    wrapper: Any = connections[DEFAULT_DB_ALIAS]
+    if wrapper.vendor == "postgresql":
+        wrapper.lock_audit_log()
 
 
 @contextmanager

@@ -100,6 +100,8 @@ if SAYSO.database_url:
     _given = dj_database_url.parse(SAYSO.database_url, engine="approvals.postgres", conn_health_checks=True)
     _given["OPTIONS"] = {
         "application_name": "sayso",
+        "server_side_binding": True,
+        "prepare_threshold": 5,
         # These find a machine that has gone without a word.
         "connect_timeout": 3,
         "keepalives_idle": 5,

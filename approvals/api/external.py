@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.http import HttpResponse
 from ninja import Query, Router
 from pydantic import TypeAdapter, ValidationError
@@ -21,7 +20,7 @@ from approvals.models import Account, Interruption, RunKind
 from approvals.presenting import interruptions, journals, shapes
 from approvals.presenting.requests import ThreadName, refusal
 from approvals.presenting.submissions import ClaimBody, SubmissionBody
-from approvals.review import access
+from approvals.review import access, scopes
 from approvals.runs import actions, checkpoints, places, upkeep
 from sayso.remote import wire
 
@@ -52,7 +51,7 @@ async def submit(request: SignedRequest, body: SubmissionBody) -> HttpResponse:
     def act() -> shapes.Interruption:
         return interruptions.one(request.auth, submitting.submit(request.auth, given))
 
-    return await idempotency.once(request, act, status=201)
+    return await idempotency.once(request, act, scope=scopes.named(given.thread_id), status=201)
 
 
 @post("/interruptions/{interruption_id}/claims", response=answers(shapes.Claim, 201))
@@ -63,7 +62,7 @@ async def claim(request: SignedRequest, interruption_id: str, body: ClaimBody) -
         seconds = body.lease_seconds or DEFAULT_LEASE_SECONDS
         return str(body.claim_id or claims.claim(request.auth, interruption, body.id, seconds).claim_id)
 
-    @transaction.atomic
+    @idempotency.transaction(request, scopes.of_interruption(interruption_id))
     def act() -> shapes.Claim:
         interruption = claims.own(request.auth, interruption_id)
         # Only the id is kept for a retry, which must find the claim still standing.
@@ -85,7 +84,7 @@ async def write(request: SignedRequest, thread_id: str, body: wire.Write) -> Htt
     if isinstance(body.act, wire.Ask):
         await schemas.check_schemas(request.auth, body.act.pause.read().tool_feedbacks)
 
-    @transaction.atomic
+    @idempotency.transaction(request, scopes.named(name))
     def act() -> bool:
         if not (has_turn_changed := idempotency.replay_or(request, partial(saving.write, request.auth, name, body))):
             saving.confirm(request.auth, name, body)
@@ -97,7 +96,7 @@ async def write(request: SignedRequest, thread_id: str, body: wire.Write) -> Htt
 @router.post("/threads/{path:thread_id}/outcomes", response=answers(dict[str, Any]))
 async def report(request: SignedRequest, thread_id: str, body: wire.Report) -> HttpResponse:
     """For `RemoteSaver`: the outcome of a call, gated or not."""
-    await database.call(saving.report, request.auth, thread_id, body)
+    await database.call(database.within(scopes.named(thread_id))(saving.report), request.auth, thread_id, body)
     return responses.json({})
 
 

@@ -3,9 +3,8 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
@@ -13,11 +12,16 @@ from django.utils import timezone
 from approvals import database
 from approvals.api import responses
 from approvals.api.signed import SignedRequest
+from approvals.database import Scope
 from approvals.errors import KeyReused
 from approvals.models import KeptAnswer
+from approvals.review import scopes
 from sayso import NotFound, exactjson
 
+T = TypeVar("T")
+
 KEPT_FOR = timedelta(days=7)
+FORGOTTEN_AT_ONCE = 500
 
 DOCUMENTED = {
     "parameters": [
@@ -35,45 +39,64 @@ async def once(
     request: SignedRequest,
     act: Callable[[], Any],
     *,
+    scope: Scope | None = None,
     status: int = 200,
     then: Callable[[Any], Awaitable[Any]] | None = None,
 ) -> HttpResponse:
     """Answer with what `act` returns or, if the request waits, with what `then` makes of that."""
     kept = _Kept.of(request)
     if kept is None:
-        body = await database.call(transaction.atomic(act))
+        body = await database.call(database.within(scope)(act))
         return responses.json(await then(body) if then else body, status)
-    body, is_final = await database.call(kept.replay_or, act, is_final=then is None)
+    body, is_final = await database.call(kept.replay_or, act, scope, is_final=then is None)
     if then and not is_final:
         body = await database.call(kept.finalise, await then(body))
     return responses.json(body, status)
 
 
-def replay_or(request: SignedRequest, act: Callable[[], Any]) -> Any:
+def replay_or(request: SignedRequest, act: Callable[[], Any], scope: Scope | None = None) -> Any:
     """What `act` returns, or returned the first time, for a caller that is on the database's thread."""
     kept = _Kept.of(request)
-    return kept.replay_or(act, is_final=True)[0] if kept else transaction.atomic(act)()
+    return kept.replay_or(act, scope, is_final=True)[0] if kept else database.within(scope)(act)()
+
+
+def transaction(request: SignedRequest, scope: Scope) -> Callable[[Callable[[], T]], Callable[[], T]]:
+    """A decorator, for a function that has more to do in the same commit as `replay_or`."""
+    return database.within(scope, _key(request))
+
+
+def forget_old() -> None:
+    """A sweep."""
+    old = KeptAnswer.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)
+    if pks := list(old.values_list("pk", flat=True)[:FORGOTTEN_AT_ONCE]):
+        KeptAnswer.objects.filter(pk__in=pks).delete()
+
+
+def _key(request: SignedRequest) -> str:
+    return request.headers.get("Idempotency-Key", "").strip()
 
 
 class _Kept:
     def __init__(self, request: SignedRequest, key: str) -> None:
         self._account = request.auth
+        self._key = key
         self._key_digest = _digest([request.path, key])
         self._request_digest = _digest([request.GET.get("owner", ""), _meaning(request.body)])
 
     @classmethod
     def of(cls, request: SignedRequest) -> "_Kept | None":
-        key = request.headers.get("Idempotency-Key", "").strip()
-        return cls(request, key) if key else None
+        return cls(request, key) if (key := _key(request)) else None
 
     @property
     def _rows(self) -> QuerySet[KeptAnswer]:
         return KeptAnswer.objects.filter(account=self._account, key_digest=self._key_digest)
 
-    @transaction.atomic
-    def replay_or(self, act: Callable[[], Any], *, is_final: bool) -> tuple[Any, bool]:
+    def replay_or(self, act: Callable[[], Any], scope: Scope | None, *, is_final: bool) -> tuple[Any, bool]:
         """The act and its answer commit together, so no crash can leave one without the other."""
-        KeptAnswer.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+        with database.within(scope, self._key):
+            return self._replay_or(act, is_final)
+
+    def _replay_or(self, act: Callable[[], Any], is_final: bool) -> tuple[Any, bool]:
         if kept := self._rows.first():
             if kept.request_digest != self._request_digest:
                 raise KeyReused("This Idempotency-Key was used with another body. Use a new key for a new request.")
@@ -88,12 +111,12 @@ class _Kept:
         )
         return body, is_final
 
-    @transaction.atomic
     def finalise(self, body: Any) -> Any:
         """Of requests that waited side by side, the first to finish gives the answer for all."""
-        if self._rows.filter(is_final=False).update(body=exactjson.dumps(body), is_final=True):
-            return body
-        return _answer(self._rows.get())
+        with database.within(scopes.named(""), self._key):
+            if self._rows.filter(is_final=False).update(body=exactjson.dumps(body), is_final=True):
+                return body
+            return _answer(self._rows.get())
 
 
 def _answer(kept: KeptAnswer) -> Any:

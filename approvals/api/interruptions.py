@@ -19,7 +19,7 @@ from approvals.external import claims, schemas
 from approvals.models import Decision, Execution, Feedback, Interruption, InterruptionStatus, RunKind
 from approvals.presenting import interruptions, reviews, shapes, threads, values
 from approvals.presenting.requests import DecisionsBody, OutcomeBody, ResumeBody
-from approvals.review import access, search, turns
+from approvals.review import access, scopes, search, turns
 from approvals.runs import actions, checkpoints, upkeep
 from sayso import ExecutionStatus, Message
 
@@ -139,7 +139,7 @@ async def decide(request: SignedRequest, interruption_id: str, body: DecisionsBo
         return interruptions.after_own_act(actions.decide(*given, checked))
 
     async with upkeep.showing_why(interruption_id):
-        return await idempotency.once(request, act)
+        return await idempotency.once(request, act, scope=scopes.of_interruption(interruption_id))
 
 
 @post("/interruptions/{interruption_id}/outcomes")
@@ -175,7 +175,7 @@ async def resume(request: SignedRequest, interruption_id: str, body: ResumeBody 
             "snapshot": threads.snapshot(row.checkpoint, row.run.thread, checkpoints.state_at(row.checkpoint)),
         }
 
-    return await idempotency.once(request, act)
+    return await idempotency.once(request, act, scope=scopes.of_interruption(interruption_id))
 
 
 async def _after(action: Callable[[], None], request: SignedRequest, interruption_id: str) -> HttpResponse:
@@ -183,4 +183,4 @@ async def _after(action: Callable[[], None], request: SignedRequest, interruptio
         action()
         return interruptions.one(request.auth, interruption_id)
 
-    return await idempotency.once(request, act)
+    return await idempotency.once(request, act, scope=scopes.of_interruption(interruption_id))

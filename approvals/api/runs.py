@@ -16,11 +16,12 @@ from approvals.api.paging import Moment, Paging, statuses
 from approvals.api.reader import Reader
 from approvals.api.signed import SignedRequest, answers
 from approvals.api.waiting import Wait
+from approvals.database import Scope
 from approvals.dispatch import changes
 from approvals.models import MOVING, Account, Run, RunKind, RunStatus
 from approvals.presenting import shapes, threads
 from approvals.presenting.requests import RunBody
-from approvals.review import access, search
+from approvals.review import access, scopes, search
 from approvals.runs import actions, events, registry
 from sayso.errors import InvalidRequest
 
@@ -92,19 +93,25 @@ async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner
     async def at_rest(run: shapes.Run) -> shapes.Run:
         return await _at_rest(request.auth, run["id"], wait)
 
+    scope = None if new.branch_from else scopes.named(new.thread_id or "")
     if framing := streams.asked_for(request):
-        return await _start_streaming(request, start, framing, cancels=body.on_disconnect == "cancel")
-    return await idempotency.once(request, start, status=201, then=at_rest if wait else None)
+        return await _start_streaming(request, start, scope, framing, cancels=body.on_disconnect == "cancel")
+    return await idempotency.once(request, start, scope=scope, status=201, then=at_rest if wait else None)
 
 
 async def _start_streaming(
-    request: SignedRequest, start: Callable[[], shapes.Run], framing: streams.Framing, *, cancels: bool
+    request: SignedRequest,
+    start: Callable[[], shapes.Run],
+    scope: Scope | None,
+    framing: streams.Framing,
+    *,
+    cancels: bool,
 ) -> HttpResponseBase:
     reader, last_seen = Reader.of(request), streams.last_seen(request)
     started: list[str] = []
 
     def start_once() -> tuple[Run, int]:
-        run = access.run(request.auth, idempotency.replay_or(request, start)["id"])
+        run = access.run(request.auth, idempotency.replay_or(request, start, scope)["id"])
         started.append(str(run.uid))
         is_replay = last_seen and last_seen <= events.last_number(run) > 1
         _latest_readers[started[0]] = reader

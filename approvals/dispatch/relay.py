@@ -57,13 +57,14 @@ class Relay:
     async def _watch_for_gaps(self) -> None:
         checked = 0
         with suppress(Unavailable):
-            checked = await database.call(_latest_number)
+            checked = await database.call(transaction.atomic(_latest_number))
         while True:
             await asyncio.sleep(IN_FLIGHT_SECONDS)
             with suppress(Unavailable):
                 latest = await database.call(_latest_number)
                 await asyncio.sleep(IN_FLIGHT_SECONDS)
                 if not self._heard.issuperset(range(checked + 1, latest + 1)):
+                    await database.call(_wait_for_writers)
                     for topic in Topic.named.values():
                         topic.deliver_to_all()
                 checked, self._heard = latest, {number for number in self._heard if number > latest}
@@ -119,8 +120,11 @@ class Relay:
 
 
 @transaction.atomic
+def _wait_for_writers() -> None:
+    """Once the store's lock has been had, each hint that was numbered before has been committed, or never will be."""
+
+
 def _latest_number() -> int:
-    """It waits for its turn, so each hint up to this one has been committed, or never will be."""
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT last_value - (NOT is_called)::int FROM {NUMBERS}")  # noqa: S608
         return int(cursor.fetchone()[0])

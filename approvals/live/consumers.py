@@ -11,7 +11,7 @@ from approvals import database
 from approvals.external import schemas
 from approvals.live.audience import Audience
 from approvals.presenting.requests import DecisionsBody, refusal
-from approvals.review import access, credentials
+from approvals.review import access, credentials, scopes
 from approvals.review.credentials import Credential
 from approvals.runs import actions, upkeep
 from sayso import exactjson
@@ -84,7 +84,9 @@ class InboxConsumer(AsyncWebsocketConsumer):
 
     def _decide(self, interruption_id: str, answers: Sequence[Answer], checked: dict[str, schemas.Faults]) -> None:
         # Checked afresh: the reviewer may have signed out, or lost their role, since the socket opened.
-        actions.decide(self._check().account, interruption_id, answers, checked)
+        account = self._check().account
+        with database.within(scopes.of_interruption(interruption_id)):
+            actions.decide(account, interruption_id, answers, checked)
 
     def _check(self) -> Credential:
         headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}

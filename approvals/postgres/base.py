@@ -1,9 +1,10 @@
-"""Each transaction begins by waiting for its turn, as SQLite's do.
+"""Each transaction begins by taking its locks, so what it has read still holds when it writes, as on SQLite.
 
-So on either database what a transaction has read still holds when it writes, and no act needs a lock of its own.
-The audit log is one chain, which puts the acts in one order anyway.
+Unless it has said what it is about, it locks the whole store. Those about one thread share the store's lock and take
+the thread's. Locks are always taken in one order: the store, an idempotency key, a thread, the audit log.
 """
 
+import zlib
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +16,7 @@ from psycopg.types.string import StrDumperUnknown
 
 from approvals.postgres.locks import Lock
 
-# A process that freezes in its turn loses its connection, well before those behind it give up.
+# A process that freezes with a lock loses its connection, well before those behind it give up.
 _BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; "
     "SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '10s'; "
@@ -32,8 +33,8 @@ class _TextDumper(StrDumperUnknown):
 class DatabaseWrapper(base.DatabaseWrapper):
     # Lengths are checked where a text comes in. SQLite does not check them again, and what it holds must fit here.
     data_types = {**base.DatabaseWrapper.data_types, "CharField": "varchar"}
-    shares_turn = False
-    """Set by `database.alongside`."""
+    scope: tuple[str, str] | None = None
+    """The idempotency key and the thread that the transaction is about. `database.within` sets it."""
 
     def get_connection_params(self) -> dict[str, Any]:
         given = super().get_connection_params()
@@ -43,11 +44,26 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _start_transaction_under_autocommit(self) -> None:
         """Django calls this, where a backend has it, to begin the outermost `atomic`."""
-        take = "pg_advisory_xact_lock_shared" if self.shares_turn else "pg_advisory_xact_lock"
+        if self.scope is None:
+            locks = [f"pg_advisory_xact_lock({Lock.STORE:d})"]
+        else:
+            named = (f"pg_advisory_xact_lock({kind}, {_number(name)})" for kind, name in enumerate(self.scope) if name)
+            locks = [f"pg_advisory_xact_lock_shared({Lock.STORE:d})", *named]
         try:
             with self.cursor() as cursor:
-                cursor.execute(f"{_BEGIN}SELECT {take}({Lock.TURN:d})")
+                cursor.execute(_BEGIN + "; ".join(f"SELECT {each}" for each in locks))
         except BaseException:
             with suppress(psycopg.Error):
                 self.connection.rollback()
             raise
+
+    def lock_audit_log(self) -> None:
+        """Until the transaction ends."""
+        if self.scope is not None:
+            with self.cursor() as cursor:
+                cursor.execute(f"SELECT pg_advisory_xact_lock({Lock.AUDIT_LOG:d})")
+
+
+def _number(name: str) -> int:
+    """Names that happen to share one only wait for each other."""
+    return zlib.crc32(ascii(name).encode()) >> 1

@@ -14,14 +14,16 @@ SILENT_SECONDS = 10
 
 
 class Lock(IntEnum):
-    TURN = _SAYSO + 1
-    """Held by the transaction that is writing."""
+    STORE = _SAYSO + 1
+    """Held, or shared, by each transaction."""
     MIGRATION = _SAYSO + 2
     """Held by the process that is looking at the tables' version, or raising it."""
     IN_USE = _SAYSO + 3
     """Shared by every server and worker."""
     LEAD = _SAYSO + 4
     """Held by the server that does what only one should."""
+    AUDIT_LOG = _SAYSO + 5
+    """Held by the transaction that is adding to the chain."""
 
 
 class Locks:

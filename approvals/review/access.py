@@ -13,7 +13,7 @@ from approvals.review import accounts
 from approvals.review.audiences import Viewer
 from sayso.errors import NotFound
 
-Row = TypeVar("Row", Run, Interruption)
+Row = TypeVar("Row")
 
 
 def interruptions(account: Account) -> QuerySet[Interruption]:
@@ -47,14 +47,14 @@ def threads(account: Account) -> QuerySet[Thread]:
 
 def interruption(account: Account, uid: str) -> Interruption:
     """Raises `NotFound`."""
-    if found := seen_by(account, _found(interruptions_with, uid)):
+    if found := seen_by(account, rows_for(interruptions_with, uid)):
         return found[0]
     raise NotFound(f'There is no interruption "{uid}".')
 
 
 def run(account: Account, uid: str) -> Run:
     """Raises `NotFound`."""
-    for found in _found(runs_with, uid):
+    for found in rows_for(runs_with, uid):
         if is_owner_or_admin(account, found.thread) or runs(account).filter(pk=found.pk).exists():
             return found
     raise NotFound(f'There is no run "{uid}".')
@@ -80,7 +80,8 @@ def runs_with(uid: UUID) -> QuerySet[Run]:
     return Run.objects.select_related("thread").filter(uid=uid)
 
 
-def _found(rows_with: Callable[[UUID], list[Row]], uid: str) -> list[Row]:
+def rows_for(rows_with: Callable[[UUID], list[Row]], uid: str) -> list[Row]:
+    """For an id as a client wrote it. What is not one has no rows."""
     try:
         key = UUID(uid.strip())
     except ValueError:

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals import database
 from approvals.models import Account, AuditAction, AuditEntry, Feedback, Interruption, Run
 from approvals.prepared import prepared
 from sayso import exactjson
@@ -31,6 +32,7 @@ def append(
         details["callDigests"] = {row.call_id: call_digest(run.thread.salt, row.name, row.arguments) for row in about}
     if run and payload is not None:
         details["digest"] = _digest(run.thread.salt, payload)
+    database.lock_audit_log()
     last, previous = next(iter(_last()), (0, START))
     entry = AuditEntry(
         pk=last + 1,

@@ -1,9 +1,8 @@
 """Reads what a risk note is about, and stores what the model says of it."""
 
-from django.db import transaction
-
+from approvals import database
 from approvals.models import UNWRITTEN, InterruptionStatus, NoteStatus, RiskNote
-from approvals.review import interruptions
+from approvals.review import interruptions, scopes
 from approvals.runs import checkpoints
 from sayso import UserMessage, exactjson
 
@@ -37,8 +36,9 @@ def subject(note: RiskNote) -> str:
     )
 
 
-@transaction.atomic
 def save(note: RiskNote, **fields: object) -> None:
     """Change a note, and have the inboxes show it."""
-    RiskNote.objects.filter(pk=note.pk).update(**fields)
-    interruptions.touched(note.feedback.interruption)
+    interruption = note.feedback.interruption
+    with database.within(scopes.of_interruption(str(interruption.uid))):
+        RiskNote.objects.filter(pk=note.pk).update(**fields)
+        interruptions.touched(interruption)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -13,7 +12,7 @@ from approvals import database, models
 from approvals.errors import CrashLoop
 from approvals.models import CARRIED, MOVING, InterruptionStatus, Run, RunKind, RunStatus
 from approvals.prepared import prepared
-from approvals.review import access, executions, settling, turns
+from approvals.review import access, executions, scopes, settling, turns
 from approvals.runs import checkpoints, endings, events, places
 from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
@@ -39,9 +38,13 @@ class Batch:
     events: list[NewEvent] = field(default_factory=list)
 
 
-@transaction.atomic
 def take(run_uid: UUID, term: timedelta | None = None) -> "Lease | None":
     """Lease a run that can go on, unless another's lease is within its `term`. Any earlier lease is void from here."""
+    with database.within(scopes.of_run(run_uid)):
+        return _take(run_uid, term)
+
+
+def _take(run_uid: UUID, term: timedelta | None) -> "Lease | None":
     run = next((each for each in access.runs_with(run_uid) if each.is_hosted and each.status in MOVING), None)
     now = timezone.now()
     if run is None or (term and run.status in CARRIED and run.lease_until and run.lease_until > now):
@@ -108,8 +111,7 @@ class Lease:
         self._checkpoints, self._events = [], []
 
     def _write(self, batch: Batch, act: Act | None) -> None:
-        # Without an act it writes only its own run's rows, so streams do not wait for one another.
-        with transaction.atomic() if act else database.alongside():
+        with database.within(scopes.named(self.run.thread.name)):
             self._renew(batch)
             if self._checkpoints:
                 checkpoints.append(self.run, self._checkpoints, after=self._sequence)
@@ -137,9 +139,12 @@ class Lease:
         """Speak for this claim. Were the call claimed anew while this runner was frozen, that one would not be its."""
         self._claims[str(claim.checkpoint_id), claim.call_id] = claim.pk
 
-    @transaction.atomic
     def report(self, checkpoint_id: str, call_id: str, outcome: Execution) -> None:
         """This alone works with a void lease: what a tool did is true whoever holds the run."""
+        with database.within(scopes.named(self.run.thread.name)):
+            self._report(checkpoint_id, call_id, outcome)
+
+    def _report(self, checkpoint_id: str, call_id: str, outcome: Execution) -> None:
         row = self._claim(checkpoint_id, call_id)
         if row.status != ExecutionStatus.NOT_RUN:
             executions.report(self.run, row, outcome)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals import database
 from approvals.errors import Forbidden
 from approvals.models import OPEN, Feedback, Interruption, RunKind
-from approvals.review import interruptions, rulebook, turns
+from approvals.review import access, interruptions, rulebook, scopes, turns
 from approvals.review.docket import Docket
 from approvals.runs import endings
 from sayso import FeedbackResult
@@ -35,10 +35,10 @@ def catch_up(interruption: Interruption, *, is_sweep: bool = False) -> Docket:
     return docket
 
 
-@transaction.atomic
 def _catch_up_on(uid: UUID, *, is_sweep: bool = False) -> None:
-    for interruption in Interruption.objects.select_related("run__thread").filter(uid=uid):
-        catch_up(interruption, is_sweep=is_sweep)
+    with database.within(scopes.of_interruption(str(uid))):
+        for interruption in access.interruptions_with(uid):
+            catch_up(interruption, is_sweep=is_sweep)
 
 
 @asynccontextmanager

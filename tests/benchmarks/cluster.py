@@ -8,25 +8,23 @@ from functools import partial
 import psutil
 import psycopg
 
+from approvals.postgres.locks import Lock
 from tests.benchmarks.measuring import cycle, new_server, per_second, times
 from tests.support.cluster import Cluster
 from tests.support.services import Postgres, Redis, new_database
 
 ROUNDS, SECONDS = 3, 8
-_TURN_IS_HELD = """
-    SELECT count(*) > 0 FROM pg_locks JOIN pg_stat_activity USING (pid)
-    WHERE locktype = 'advisory' AND granted AND xact_start IS NOT NULL AND datname = current_database()
-"""
+_IS_HELD = "SELECT count(*) FROM pg_locks WHERE granted AND (classid::bigint << 32 | objid::bigint) = %s"
 
 
 def under_load(server):
-    """Cycles a second, the share of the time in which some process had the turn to write, and the cores' load."""
+    """Cycles a second, the share of the time in which the audit log was locked, and the cores' load."""
     samples, is_over = [], threading.Event()
 
     def sample():
         with psycopg.connect(server.database_url, autocommit=True) as connection:
             while not is_over.wait(0.05):
-                samples.append(connection.execute(_TURN_IS_HELD).fetchone()[0])
+                samples.append(connection.execute(_IS_HELD, [Lock.AUDIT_LOG]).fetchone()[0])
 
     sampler = threading.Thread(target=sample)
     sampler.start()
@@ -50,7 +48,7 @@ def main():
     for workers in servers:
         rate, held, load = map(statistics.median, zip(*(each[workers] for each in rounds), strict=True))
         print(
-            f"PostgreSQL, {workers} worker(s): {rate:.1f} cycles a second with 16 clients, the turn held {held:.0f}% of"
+            f"PostgreSQL, {workers} worker(s): {rate:.1f} cycles a second with 16 clients, the audit log locked {held:.0f}% of"
             f" the time and the cores {load:.0f}% busy; {alone[workers]:.0f} ms for a cycle alone"
         )
 

@@ -125,7 +125,7 @@ def test_a_database_that_is_away_gives_503_and_a_clean_recovery(fresh):
         assert " ERROR " not in fresh.log, fresh.log
 
 
-def test_a_process_that_freezes_in_its_turn_holds_up_the_others_only_briefly(own_server, bot):
+def test_a_process_that_freezes_with_the_stores_lock_holds_up_the_others_only_briefly(own_server, bot):
     hold = (
         "from django.db import transaction; import time\nwith transaction.atomic(): print(flush=True); time.sleep(99)"
     )
