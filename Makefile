@@ -16,7 +16,7 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	@.ci/install-chromium
-	@.ci/install curl jq
+	@.ci/install curl jq nginx
 	$(PYTEST) $(ARGS)
 
 test-postgres: .venv/installed-dev
@@ -36,6 +36,7 @@ bench: .venv/installed-dev .venv-bench/installed
 	@$(if $(ARGS),,.venv-bench/bin/python tests/benchmarks/peer/plot.py $(FIGURES) docs/speed.png)
 
 chaos: .venv/installed-dev
+	@$(if $(findstring --store sqlite,$(ARGS)),,.ci/install postgresql redis-server)
 	@$(BIN)/python -m tests.chaos $(ARGS)
 
 pins: .venv/installed-dev

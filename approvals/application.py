@@ -3,20 +3,22 @@
 import asyncio
 import warnings
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 
-from approvals import background, database, store
+from approvals import background, database, limits, store
 from approvals.api import health, responses
 from approvals.api.handler import ApiHandler
 from approvals.api.reader import Reader
 from approvals.live.audience import Audience
 from approvals.live.consumers import InboxConsumer
 from approvals.risk import writer
-from sayso.errors import SaysoError, Unavailable
+from sayso.errors import Unavailable
+
+PAGES_AT_ONCE = 8
 
 Receive = Callable[[], Awaitable[Any]]
 Send = Callable[[Any], Awaitable[None]]
@@ -30,6 +32,7 @@ class Application:
 
     def __init__(self) -> None:
         self._pages = ASGIHandler()
+        self._making_pages = asyncio.Semaphore(PAGES_AT_ONCE)
         self._api = ApiHandler()
         self._audience = Audience()
         self._inbox: Any = InboxConsumer.as_asgi(audience=self._audience)
@@ -47,10 +50,11 @@ class Application:
         work = self.start()
         path = scope.get("path", "")
         if scope["type"] == "http":
-            handler = self._api if path.startswith("/api/") or path in health.PATHS else self._pages
+            handler = self._api if path.startswith("/api/") or path in health.PATHS else self._page
             scope[health.IS_STOPPING] = bool(work.cancelling())
             reader = Reader.in_scope(scope)
-            await handler(scope, self._limited(receive, send), send)
+            with reader.held:
+                await handler(scope, self._limited(receive, send), send)
             # A server that is stopping closes every stream, and their runs go on at its next start.
             if reader.on_leaving and not (reader.was_dropped or work.done()):
                 with suppress(Unavailable):
@@ -60,8 +64,19 @@ class Application:
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
 
+    async def _page(self, scope: Any, receive: Receive, send: Send) -> None:
+        """Each has a thread and a connection to the store while it is made, so only a few are made at once."""
+        async with AsyncExitStack() as making:
+            await making.enter_async_context(self._making_pages)
+
+            async def send_made(message: Any) -> None:
+                await making.aclose()
+                await send(message)
+
+            await self._pages(scope, receive, send_made)
+
     def _limited(self, receive: Receive, send: Send) -> Receive:
-        """Refuses a body that is too large, whether or not it declared its length."""
+        """Refuses a body that is too large, under an ASGI server that has let it in."""
         limit, size = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, 0
 
         async def receive_within_limit() -> Any:
@@ -70,8 +85,7 @@ class Application:
             size += len(message.get("body", b""))
             if size <= limit:
                 return message
-            error = SaysoError(f"The body is larger than the limit of {limit // 2**20} MiB.", code="BODY_TOO_LARGE")
-            await self._api.send_response(responses.problem(error, 413), send)
+            await self._api.send_response(responses.problem(limits.body_too_large()), send)
             return {"type": "http.disconnect"}
 
         return receive_within_limit

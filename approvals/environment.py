@@ -23,6 +23,8 @@ class Environment(Settings):
     secret_key: Annotated[str, Field(min_length=16)] | None = None
     proxy_count: Annotated[int, Field(ge=0)] = 0
     concurrent_runs: Annotated[int, Field(ge=1)] = 100
+    max_connections: Annotated[int, Field(ge=2)] = 4000
+    requests_per_second: Annotated[float, Field(ge=1)] = 200
     stalled_reader_seconds: Annotated[float, Field(gt=0)] = 30
     heartbeat_seconds: Annotated[float, Field(gt=0)] = 10
     risk_notes: bool = False

@@ -39,6 +39,19 @@ class DeniedByRule(InvalidRequest):
     code = "DENIED_BY_RULE"
 
 
+class BodyTooLarge(SaysoError):
+    """A request's body is past the limit."""
+
+    code = "BODY_TOO_LARGE"
+
+
+class RateLimited(SaysoError):
+    """The account asks too often, or has too much open."""
+
+    code = "RATE_LIMITED"
+    retryable = True
+
+
 class CrashLoop(SaysoError):
     """The process died each time that it carried the run."""
 

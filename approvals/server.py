@@ -2,18 +2,26 @@
 
 import asyncio
 import gc
+import logging
+import resource
 import socket
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from daphne.server import twisted_loop
+from daphne.server import Server, twisted_loop
 from django.conf import settings
 from twisted.internet import reactor
 
 from approvals import background
+from approvals.api.reader import Reader
 from approvals.application import Application
-from approvals.connections import BoundedServer
+from approvals.connections.http import BoundedChannel, BoundedRequest
+from approvals.connections.sockets import BoundedSocket
 from sayso.errors import Unavailable
+
+logger = logging.getLogger(__name__)
+
+SPARE_FILES = 1000
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -33,6 +41,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(listener: socket.socket, when_started: Callable[[], Awaitable[None]]) -> None:
     """Serve until SIGTERM or Ctrl-C. `when_started` runs with the runner at work, before the first request."""
+    _allow_enough_files()
     application = Application()
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     server = _Server(
@@ -55,8 +64,20 @@ def run(listener: socket.socket, when_started: Callable[[], Awaitable[None]]) ->
         work.result()
 
 
-class _Server(BoundedServer):
-    """Daphne on a socket that is already open, so that a port in use is an error before anything starts."""
+def _allow_enough_files() -> None:
+    """Each connection takes one, and a second while a large body comes in. Running out would also stop the store."""
+    wanted = 2 * settings.SAYSO.max_connections + SPARE_FILES
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if allowed < wanted:
+        allowed = wanted if most == resource.RLIM_INFINITY else min(wanted, most)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, most))
+    if allowed < wanted:
+        settings.SAYSO.max_connections = fewer = max(allowed - SPARE_FILES, allowed // 2) // 2
+        logger.warning("The process may open only %s files, so it takes %s connections at most.", allowed, fewer)
+
+
+class _Server(Server):  # type: ignore[misc]
+    """Daphne with bounds, on a socket that is already open, so that a port in use is an error before all else."""
 
     def __init__(self, application: Application, listener: socket.socket, **options: Any) -> None:
         super().__init__(application, endpoints=["adopted"], ready_callable=self._adopt, **options)
@@ -64,5 +85,18 @@ class _Server(BoundedServer):
         self._listener = listener
 
     def _adopt(self) -> None:
-        self.bound_requests()
+        self.http_factory.protocol, self.ws_factory.protocol = BoundedChannel, BoundedSocket
+        # So that a message which is too large gets the close code that says so.
+        self.ws_factory.failByDrop = False
         reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, self.http_factory)
+
+    def create_application(self, protocol: object, scope: dict[str, Any]) -> Any:
+        if isinstance(protocol, BoundedRequest):
+            protocol.reader = Reader.in_scope(scope)
+        return super().create_application(protocol, scope)
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        if isinstance(protocol, BoundedRequest) and not protocol.finished and protocol.channel is not None:
+            await protocol.reply(message)
+        else:
+            await super().handle_reply(protocol, message)

@@ -51,6 +51,9 @@ if SAYSO.oidc_url:
 # For pages only: `approvals.asgi` serves the API without these.
 MIDDLEWARE = [
     "approvals.web.headers.security_headers",
+    "approvals.web.headers.behind_tls",
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "approvals.web.outages.StoreOutage",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -158,9 +161,15 @@ if SAYSO.redis_url:
     }
 
 SESSION_COOKIE_NAME = "sayso_session"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = bool(SAYSO.base_url and SAYSO.base_url.scheme == "https")
 CSRF_COOKIE_NAME = "sayso_csrf"
 CSRF_TRUSTED_ORIGINS = [SAYSO.origin] if SAYSO.origin else []
+
+if SAYSO.origin and SAYSO.origin.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = SAYSO.origin.removeprefix("https://")
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 LOGGING = {
     "version": 1,

@@ -125,9 +125,11 @@ def provider(shared_provider):
 
 @pytest.fixture(scope="session")
 def new_server(store_with_accounts, shared_provider):
-    def new_server(folder, **more):
+    def new_server(folder, port=0, **more):
         agents = ",".join(f"tests.support.{module}:AGENTS" for module in ("hosted", "talking", "teams"))
         settings = {"SAYSO_AGENTS": agents, "PROVIDER_URL": shared_provider.url, "SAYSO_HEARTBEAT_SECONDS": "0.2"}
-        return store_with_accounts.copy(folder / "server", **settings | {"SAYSO_LEASE_SECONDS": "2"} | more).start()
+        server = store_with_accounts.copy(folder / "server", **settings | {"SAYSO_LEASE_SECONDS": "2"} | more)
+        server.port = port
+        return server.start()
 
     return new_server

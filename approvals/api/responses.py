@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from django.http import HttpResponse
 
-from approvals.errors import Forbidden, Unauthenticated
+from approvals.errors import BodyTooLarge, Forbidden, RateLimited, Unauthenticated
 from approvals.presenting import shapes
 from sayso import exactjson
 from sayso.errors import AgentChanged, Conflict, InvalidArguments, InvalidRequest, NotFound, SaysoError, Unavailable
@@ -17,8 +17,10 @@ _STATUSES: dict[type[SaysoError], int] = {
     NotFound: 404,
     Conflict: 409,
     AgentChanged: 409,
+    BodyTooLarge: 413,
     InvalidRequest: 422,
     InvalidArguments: 422,
+    RateLimited: 429,
     Unavailable: 503,
 }
 
@@ -41,5 +43,5 @@ def problem(error: SaysoError, status: int | None = None) -> HttpResponse:
     }
     if isinstance(error, InvalidArguments):
         body["fields"] = error.fields
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}.get(status)
     return HttpResponse(exactjson.dumps(body), status=status, content_type=PROBLEM, headers=headers)

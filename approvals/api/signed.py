@@ -6,7 +6,8 @@ from typing import Any
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from approvals import database
+from approvals import database, limits
+from approvals.api.reader import Reader
 from approvals.models import Account
 from approvals.presenting import shapes
 from approvals.review import access, credentials
@@ -27,10 +28,11 @@ class ApiKey(HttpBearer):
     async def authenticate(self, request: HttpRequest, token: str) -> Account:
         can_act = request.method not in ("GET", "HEAD")
         account = (await database.call(credentials.check, request.headers, can_act=can_act)).account
+        Reader.of(request).held.enter_context(limits.admitted(account))
         access.require_role(account)
         return account
 
 
 def answers(shape: object, status: int = 200) -> dict[Any, Any]:
     """A route's answers, for the OpenAPI document."""
-    return {status: shape, frozenset({400, 401, 403, 404, 409, 413, 422, 503}): shapes.Problem}
+    return {status: shape, frozenset({400, 401, 403, 404, 409, 413, 422, 429, 503}): shapes.Problem}

@@ -6,14 +6,16 @@ A job only asks a worker to try for a run's lease. So a job too many does nothin
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 import procrastinate
 import psycopg
 from django.db import OperationalError, connection
+from django.utils import timezone
 from procrastinate.contrib.django import app, utils
-from procrastinate.contrib.django.models import ProcrastinateJob
+from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Status
 from psycopg_pool import AsyncConnectionPool
@@ -36,6 +38,11 @@ def add(uid: UUID, *, is_last_try: bool = False) -> None:
 def waiting() -> set[UUID]:
     """The runs that have a job which no worker has fetched."""
     return {UUID(args["run"]) for args in ProcrastinateJob.objects.filter(status="todo").values_list("args", flat=True)}
+
+
+def workers() -> int:
+    """How many have been heard from lately. Procrastinate notes each one every ten seconds."""
+    return ProcrastinateWorker.objects.filter(last_heartbeat__gt=timezone.now() - timedelta(seconds=30)).count()
 
 
 async def work(carry: Callable[[UUID, bool], Awaitable[None]], at_once: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.conf import settings
 from django.utils import timezone
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -28,6 +29,10 @@ class _Figures(Collector):
             ("time_to_decide_median_seconds", "Over the last hour's decisions", decided["medianSeconds"]),
             ("time_to_decide_p90_seconds", "Over the last hour's decisions", decided["slowSeconds"]),
         ]
+        if settings.SAYSO.database_url:
+            from approvals.dispatch import jobs
+
+            gauges.append(("workers", "Processes that take runs, heard from in the last 30 seconds", jobs.workers()))
         for name, meaning, value in gauges:
             yield GaugeMetricFamily(f"sayso_{name}", meaning, float("nan") if value is None else value)
 

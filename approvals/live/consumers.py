@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
+from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import ValidationError
 
-from approvals import database
+from approvals import database, limits
 from approvals.external import schemas
 from approvals.live.audience import Audience
 from approvals.presenting.requests import DecisionsBody, refusal
@@ -33,10 +35,20 @@ class InboxConsumer(AsyncWebsocketConsumer):
     def __init__(self, audience: Audience) -> None:
         super().__init__()
         self._audience = audience
+        self._held = ExitStack()
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        with self._held:
+            await super().__call__(scope, receive, send)
+
+    async def dispatch(self, message: Any) -> None:
+        """Channels' own first visits a thread that all sockets share, to close connections that this never opens."""
+        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         try:
             self.credential = await database.call(self._check)
+            self._held.enter_context(limits.admitted(self.credential.account))
         except SaysoError:
             await self.close()
             return
@@ -51,6 +63,7 @@ class InboxConsumer(AsyncWebsocketConsumer):
         try:
             message = _parse(text_data)
             ref = message.get("ref")
+            limits.count_request(self.credential.account)
             answer = {"type": await self._handle(message)}
         except SaysoError as error:
             answer = _error(error)

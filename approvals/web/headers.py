@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponseBase
 
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
 _HEADERS = {
     # Text from agents fills these pages. Should any of it ever be taken for markup, it can load and run nothing.
     "Content-Security-Policy": (
@@ -25,8 +27,16 @@ def secure(response: HttpResponseBase) -> HttpResponseBase:
     return response
 
 
-def security_headers(
-    get_response: Callable[[HttpRequest], HttpResponseBase],
-) -> Callable[[HttpRequest], HttpResponseBase]:
+def security_headers(get_response: Handler) -> Handler:
     """The same, as middleware."""
     return lambda request: secure(get_response(request))
+
+
+def behind_tls(get_response: Handler) -> Handler:
+    """A proxy that does not say which scheme it was asked by is taken for a TLS one. A redirect would be a loop."""
+
+    def assume_https(request: HttpRequest) -> HttpResponseBase:
+        request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
+        return get_response(request)
+
+    return assume_https

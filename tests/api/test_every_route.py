@@ -1,11 +1,14 @@
-"""Each route as each role. A new route fails here until it has its row."""
+"""Each route and socket message as each role. A new route fails here until it has its row."""
 
+import json
 import re
 from uuid import uuid4
 
 import pytest
+from websockets import InvalidStatus
 
-from tests.support.client import ok, submission
+from tests.support.client import next_frame, ok, submission
+from tests.support.team import Settings, refund
 
 WHO = ["bot", "other-bot", "first", "boss"]
 """The owner, another agent, a reviewer and an admin."""
@@ -90,3 +93,43 @@ def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(serv
             listed = document[f"/api/v1{path}"][method.lower()]["responses"][str(each.status_code)]
             assert each.headers["Content-Type"] in listed["content"], route
     assert found == ROUTES
+
+
+def test_no_route_lets_in_a_missing_key_or_an_account_with_no_role(own_server):
+    own_server.sql("UPDATE approvals_account SET role = 'none' WHERE username = 'first'")
+    for route in ROUTES:
+        method, path = re.sub("{.*}", str(uuid4()), route).split()
+        send = own_server.client("first").http.request
+        assert (send(method, path, headers={"Authorization": ""}).status_code, send(method, path).status_code) == (
+            401,
+            403,
+        )
+    with pytest.raises(InvalidStatus), own_server.client("first").socket():
+        pass
+
+
+def test_each_socket_message_as_each_role(own_server, bot):
+    settings = Settings(own_server)
+    settings.post("/settings/groups", name="finance")
+    settings.groups("first", "finance")
+    settings.rules({"name": "finance", "effect": "review", "groups": ["finance"]})
+    # `second` owns it, `third` has nothing to do with it, `boss` is in no group, and it is routed to `first`.
+    pause = own_server.client("second").pause(refund(1))
+    about = {"interruptionId": pause["id"], "toolFeedbacks": [{"id": "call_1", "result": "APPROVED"}], "ref": "r"}
+
+    def answers(name):
+        with own_server.client(name).socket() as socket:
+            yield len(next_frame(socket)["interruptions"])
+            for kind in ("ping", "view", "decide"):
+                socket.send(json.dumps({"type": kind, **about}))
+                frame = next_frame(socket, lambda frame: "ref" in frame)
+                yield frame.get("code", frame["type"])
+
+    assert {name: list(answers(name)) for name in ("second", "third", "boss", "first")} == {
+        "second": [1, "pong", "viewing", "FORBIDDEN"],
+        "third": [0, "pong", "NOT_FOUND", "NOT_FOUND"],
+        "boss": [1, "pong", "viewing", "FORBIDDEN"],
+        "first": [1, "pong", "viewing", "decided"],
+    }
+    with pytest.raises(InvalidStatus), bot.socket():
+        pass

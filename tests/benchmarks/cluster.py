@@ -48,8 +48,8 @@ def main():
     for workers in servers:
         rate, held, load = map(statistics.median, zip(*(each[workers] for each in rounds), strict=True))
         print(
-            f"PostgreSQL, {workers} worker(s): {rate:.1f} cycles a second with 16 clients, the audit log locked {held:.0f}% of"
-            f" the time and the cores {load:.0f}% busy; {alone[workers]:.0f} ms for a cycle alone"
+            f"PostgreSQL, {workers} worker(s): {rate:.1f} cycles a second with 16 clients, the audit log locked"
+            f" {held:.0f}% of the time and the cores {load:.0f}% busy; {alone[workers]:.0f} ms for a cycle alone"
         )
 
 

@@ -1,4 +1,4 @@
-"""The tool, as a hosted agent's and as an external worker's. Each call has a thread, and a ledger, of its own."""
+"""The tool, as a hosted agent's and as an external one's. Each call has a thread, and a ledger, of its own."""
 
 import os
 import sys
@@ -36,7 +36,7 @@ agent = ReactAgent(
 
 
 def work(numbers):
-    """Several workers have the same calls, and one that is started again replays those that had not ended."""
+    """Several processes have the same calls, and one that is started again replays those that had not ended."""
     gated = gate(
         client=Client(retry_seconds=600),
         thread_id=lambda given: thread_of(given["number"]),

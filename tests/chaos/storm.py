@@ -1,4 +1,7 @@
-"""Agents that retry, reviewers who race, and `kill -9`. The seed fixes the choices, though not the timing."""
+"""Agents that retry, reviewers who race, and a `site` at which things go wrong.
+
+The seed fixes the choices, though not the timing.
+"""
 
 import subprocess
 import sys
@@ -37,14 +40,23 @@ class Decided:
 class Storm:
     """Even calls are hosted, and odd ones external. `told` has what the owner of each hosted one heard at its end."""
 
-    server: object
+    site: object
     calls: int
     seed: int
     kill_seconds: tuple = (2, 8)
+    most_strikes: int = 1000
     decided: list = field(default_factory=list)
     told: dict = field(default_factory=dict)
     counts: Counter = field(default_factory=Counter)
     is_over: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def server(self):
+        return self.site.servers[0]
+
+    def server_for(self, number):
+        """Clients are spread over the servers, and each stays with its own."""
+        return self.site.servers[number % len(self.site.servers)]
 
     def ran(self, number):
         return [amount for [amount] in Ledger(self.server.folder, thread_of(number)).entries]
@@ -54,29 +66,28 @@ class Storm:
             return [said for [said] in Ledger(self.server.folder, f"told-{number}").entries]
         return [self.told[number]] if number in self.told else []
 
-    def client(self, name):
-        return Client(self.server.url, self.server.key(name), retry_seconds=STALL_SECONDS)
+    def client(self, name, number=0):
+        return Client(self.server_for(number).url, self.server.key(name), retry_seconds=STALL_SECONDS)
 
     def run(self):
         """Until every call has ended, one has run twice, or nothing has moved for a minute."""
         assert self.server.command("loadrules", "-", stdin=toml(QUORUM).encode()).returncode == 0
-        self.server.start()
         reviewers = [threading.Thread(target=self.review, args=[name]) for name in REVIEWERS]
-        workers = [self.start_worker(), self.start_worker()]
+        agents = [self.start_agent(0), self.start_agent(1)]
         threading.Thread(target=self.ask_hosted, daemon=True).start()
         for each in reviewers:
             each.start()
         try:
-            self.rage(workers)
+            self.rage(agents)
         finally:
             self.is_over.set()
-            for worker in workers:
-                worker.kill()
-                worker.wait()
+            for agent in agents:
+                agent.kill()
+                agent.wait()
             for each in reviewers:
                 each.join()
 
-    def rage(self, workers):
+    def rage(self, agents):
         random, left, moved_at = Random(self.seed), list(range(self.calls)), time.monotonic()
         kill_at = moved_at + random.uniform(*self.kill_seconds)
         while left and time.monotonic() < moved_at + STALL_SECONDS:
@@ -85,21 +96,20 @@ class Storm:
                 return
             if (still := [number for number in left if not self.heard(number)]) != left:
                 left, moved_at = still, time.monotonic()
-            if time.monotonic() > kill_at:
-                victim = random.randrange(len(workers))
-                workers[victim].kill()
-                workers[victim].wait()
-                workers[victim] = self.start_worker()
-                self.counts["workers killed"] += 1
+            if time.monotonic() > kill_at and self.counts["external agents killed"] < self.most_strikes:
+                victim = random.randrange(len(agents))
+                agents[victim].kill()
+                agents[victim].wait()
+                agents[victim] = self.start_agent(victim)
+                self.counts["external agents killed"] += 1
                 time.sleep(random.random())
-                self.server.restart()
-                self.counts["servers killed"] += 1
+                self.counts[self.site.strike(random)] += 1
                 kill_at = time.monotonic() + random.uniform(*self.kill_seconds)
 
-    def start_worker(self):
+    def start_agent(self, place):
         numbers = [str(number) for number in range(1, self.calls, 2) if not self.heard(number)]
-        settings = {"SAYSO_URL": self.server.url, "SAYSO_API_KEY": self.server.key("bot")}
-        with (self.server.folder / "workers.log").open("a") as log:
+        settings = {"SAYSO_URL": self.server_for(place).url, "SAYSO_API_KEY": self.server.key("bot")}
+        with (self.server.folder / "agents.log").open("a") as log:
             command = [sys.executable, "-m", "tests.chaos.agents", *numbers]
             return subprocess.Popen(command, cwd=ROOT, env=self.server.environment | settings, stderr=log)
 
@@ -123,7 +133,7 @@ class Storm:
             list(pool.map(ask, range(0, self.calls, 2)))
 
     def review(self, name):
-        reviewer, random = self.client(name), Random(f"{self.seed} {name}")
+        reviewer, random = self.client(name, REVIEWERS.index(name)), Random(f"{self.seed} {name}")
         while not self.is_over.wait(0.05):
             # All of them go for the same calls, in the same order.
             for pause in reviewer.list_interruptions():
@@ -136,7 +146,9 @@ class Storm:
         [shown] = pause.tool_feedbacks
         number, amount = shown.arguments["number"], shown.arguments["amount"]
         if shown.execution:
-            # As a careful person would: by looking at what the tool acts on.
+            # As a careful person would: by looking at what the tool acts on, once nothing may still be about to act.
+            if self.site.may_have_frozen_tools and not self.ran(number):
+                return
             body = {"id": shown.id, "version": shown.version, "status": "NOT_RUN"}
             body |= {"status": "SUCCEEDED", "output": f"Paid {self.ran(number)[0]}."} if self.ran(number) else {}
             blocking.run(reviewer.twin.connection.post(f"/interruptions/{pause.id}/outcomes", body))

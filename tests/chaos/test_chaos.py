@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.chaos import mishaps
 from tests.chaos.checker import faults
 from tests.chaos.storm import Storm
 from tests.support.client import ok, refused, submission
@@ -10,28 +11,30 @@ from tests.support.server import PASSWORD
 from tests.web.test_signin import submit, visitor
 
 
-@pytest.fixture
-def stormy(store_with_accounts, tmp_path):
-    server = store_with_accounts.copy(
-        tmp_path / "server", SAYSO_LEASE_SECONDS="2", SAYSO_AGENTS="tests.chaos.agents:agent"
-    )
-    yield server
-    server.kill()
+@pytest.mark.sqlite
+def test_a_short_storm_on_one_machine_breaks_no_promise(store_with_accounts, tmp_path):
+    with mishaps.one_machine(store_with_accounts.copy(tmp_path / "server", SAYSO_AGENTS=mishaps.AGENTS)) as site:
+        storm = Storm(site, calls=30, seed=1, kill_seconds=(2, 5), most_strikes=3)
+        storm.run()
+        assert (list(faults(storm)), storm.counts["servers killed"] > 0) == ([], True)
 
 
-def test_a_short_storm_breaks_no_promise(stormy):
-    storm = Storm(stormy, calls=30, seed=1, kill_seconds=(2, 5))
-    storm.run()
-    assert list(faults(storm)) == []
-    assert storm.counts["servers killed"] > 0
+@pytest.mark.postgres
+def test_a_short_storm_on_several_machines_breaks_no_promise(tmp_path):
+    with mishaps.several_machines(tmp_path) as site:
+        storm = Storm(site, calls=60, seed=1, kill_seconds=(1, 2), most_strikes=5)
+        storm.run()
+        assert (list(faults(storm)), storm.counts["crashes of PostgreSQL"]) == ([], 1)
 
 
-def test_without_the_claims_guard_the_checker_finds_a_call_that_ran_twice(stormy):
-    stormy.environment["SAYSO_AGENTS"] = "tests.chaos.unguarded:agent"
-    stormy.sql("DROP INDEX one_claim_per_call")
-    storm = Storm(stormy, calls=60, seed=1, kill_seconds=(600, 600))
-    storm.run()
-    assert any("ran 2 times" in each for each in faults(storm))
+@pytest.mark.sqlite
+def test_without_the_claims_guard_the_checker_finds_a_call_that_ran_twice(store_with_accounts, tmp_path):
+    server = store_with_accounts.copy(tmp_path / "server", SAYSO_AGENTS="tests.chaos.unguarded:agent")
+    server.sql("DROP INDEX one_claim_per_call")
+    with mishaps.one_machine(server) as site:
+        storm = Storm(site, calls=60, seed=1, most_strikes=0)
+        storm.run()
+        assert any("ran 2 times" in each for each in faults(storm))
 
 
 @pytest.mark.sqlite

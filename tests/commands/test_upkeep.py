@@ -59,6 +59,7 @@ def test_metrics_are_for_an_admins_key_and_count_what_waits(own_server, bot, rev
     assert (refused(httpx.get(url, verify=NO_TLS))[0], refused(reviewer.http.get(url))[0]) == (401, 403)
     figures = {each.name: each.samples[0].value for each in text_string_to_metric_families(admin.http.get(url).text)}
     assert [figures[f"sayso_{name}"] for name in ("calls_waiting", "unknown_outcomes", "notices_failed")] == [2, 1, 0]
+    assert figures.get("sayso_workers") == (1 if own_server.database_url else None)
     assert figures["sayso_oldest_call_age_seconds"] > figures["sayso_time_to_decide_median_seconds"] > 0
 
 

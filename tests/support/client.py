@@ -55,8 +55,8 @@ def refused(response):
 
 
 class Client:
-    def __init__(self, url, key):
-        self.url, self.key = url, key
+    def __init__(self, url, key, trust=NO_TLS):
+        self.url, self.key, self.trust = url, key, trust
         self.http = None
         self.drop_connections()
 
@@ -64,7 +64,7 @@ class Client:
         if self.http:
             self.http.close()
         headers = {"Authorization": f"Bearer {self.key}"}
-        self.http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, verify=NO_TLS)
+        self.http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, verify=self.trust)
 
     def get(self, path, **query):
         return self.http.get(path, params=query)
