@@ -3,7 +3,10 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins"
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
-SERVER_TESTS := $(addprefix tests/,api chaos cluster commands/test_commands.py commands/test_upkeep.py external history live runs team web)
+# The browser, the adapters and the library alone never meet the database, but through what these test.
+SERVER_TESTS := $(addprefix tests/,api chaos cluster history live runs team web \
+	$(addprefix commands/test_,commands.py upkeep.py) \
+	$(addprefix external/test_,claims.py remote_saver.py schemas.py submitting.py writes.py))
 BENCHMARKS := cycle growth sockets cluster streaming waiting rules inspector
 FIGURES := .venv-bench/figures.jsonl
 

@@ -7,8 +7,7 @@ x-sayso: &sayso
   environment:
     SAYSO_DATABASE_URL: postgresql://sayso:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env, in letters and digits}@postgres/sayso
     SAYSO_REDIS_URL: redis://redis
-    SAYSO_AGENTS: ${SAYSO_AGENTS:-sayso.examples:AGENTS}
-    SAYSO_LOG_FORMAT: json
+    SAYSO_AGENTS: ${SAYSO_AGENTS:?Set SAYSO_AGENTS in .env}
     SAYSO_DATA_DIR: /data
   env_file: .env
   volumes:

@@ -9,15 +9,17 @@ from typing import Any
 
 from django.conf import settings
 
-from approvals import store, sweeping
+from approvals import store
 from approvals.api import idempotency
 from approvals.dispatch.roster import Roster
 from approvals.external import lapsing
 from approvals.live.audience import Audience
 from approvals.notify.courier import Courier
+from approvals.review import executions
 from approvals.risk import writer
 from approvals.runs import upkeep
 from approvals.runs.runner import SoleRunner
+from approvals.sweeping import Sweeper
 from sayso import ChatModel
 
 logger = logging.getLogger(__name__)
@@ -36,7 +38,7 @@ async def of_a_server(audience: Audience, notes_model: ChatModel | None) -> None
 
     others = [
         audience.work(),
-        sweeping.work(lapsing.sweep, upkeep.sweep, idempotency.forget_old),
+        Sweeper(lapsing.sweep, upkeep.sweep, idempotency.forget_old).work(),
         store.keep_holding(lead),
     ]
     await _beside(_carry_runs(is_left_to_workers=bool(settings.SAYSO.redis_url)), *others, *_relay(audience.roster))
@@ -75,7 +77,7 @@ async def _carry_runs(*, is_left_to_workers: bool) -> None:
         from approvals.runs import worker
 
         carrier = worker.Worker(settings.SAYSO.concurrent_runs, settings.SAYSO.lease_seconds)
-        await _beside(carrier.work(), sweeping.work(worker.offer))
+        await _beside(carrier.work(), Sweeper(worker.offer, executions.forget_overdue_tools).work())
     else:
         await SoleRunner(settings.SAYSO.concurrent_runs).work()
 

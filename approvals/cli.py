@@ -9,6 +9,7 @@ from django.core.management import execute_from_command_line
 from pydantic import ValidationError
 
 from approvals.environment import Environment
+from sayso.errors import SaysoError
 
 USAGE = """\
 Sayso puts a person between an AI agent and its risky tool calls.
@@ -51,4 +52,7 @@ def main() -> None:
     # At the default, collecting among the objects of modules being loaded takes a fifth of a server's start.
     gc.set_threshold(20_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.settings"
-    execute_from_command_line()
+    try:
+        execute_from_command_line()
+    except SaysoError as error:  # From one of Django's own commands.
+        sys.exit(str(error))

@@ -3,7 +3,8 @@
 SQLite's writers stall one another for seconds when they compete, and do not when they queue. A request that
 waits holds neither a thread nor a connection.
 
-Every write belongs in `transaction.atomic`, which locks the whole store against other writers, or in `within`.
+Every write belongs in `transaction.atomic`, which locks the whole store against other writers, or in `within`,
+unless it is one statement that depends on nothing which was read.
 """
 
 import asyncio
@@ -33,7 +34,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 Scope = Callable[[], str | None]
-"""Gives the name of a transaction's thread: empty if no other can know of that, and `None` if it is not found."""
+"""Gives the name of a transaction's thread, or `None` if that is not found. It is asked only on PostgreSQL."""
 
 OUTAGES = (OperationalError, InterfaceError, InternalError)
 """What Django raises when the store is full, locked, read-only or away."""
@@ -63,7 +64,7 @@ def snapshot() -> Iterator[None]:
     try:
         yield
     finally:
-        connection.rollback()
+        connection.commit()  # After a rollback, psycopg would forget the plans that it has had prepared.
 
 
 @contextmanager

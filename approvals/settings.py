@@ -103,6 +103,7 @@ if SAYSO.database_url:
     _given = dj_database_url.parse(SAYSO.database_url, engine="approvals.postgres", conn_health_checks=True)
     _given["OPTIONS"] = {
         "application_name": "sayso",
+        # So that PostgreSQL plans each common query once.
         "server_side_binding": True,
         "prepare_threshold": 5,
         # These find a machine that has gone without a word.
@@ -157,7 +158,8 @@ if SAYSO.redis_url:
         "BACKEND": "django.core.cache.backends.redis.RedisCache",
         "LOCATION": [SAYSO.redis_url],
         "KEY_PREFIX": f"sayso:{DATABASES['default']['NAME']}",
-        "OPTIONS": {"socket_connect_timeout": 2, "socket_timeout": 2},
+        # Not Django's pickle, by which whoever can write to Redis could run code here.
+        "OPTIONS": {"serializer": "sayso.exactjson", "socket_connect_timeout": 2, "socket_timeout": 2},
     }
 
 SESSION_COOKIE_NAME = "sayso_session"

@@ -65,7 +65,9 @@ class Tool:
         except (OutcomeUnknown, asyncio.CancelledError) as error:
             status, output = ExecutionStatus.UNKNOWN, describe(error)
         except BaseException as error:
-            logger.warning("Tool %s failed\n%s", self.name, masking.trace(error, arguments))
+            logger.warning(
+                "Tool %s failed in thread %r\n%s", self.name, context.thread_id, masking.trace(error, arguments)
+            )
             status, output = ExecutionStatus.FAILED, describe(error)
         return Execution(status, exactjson.storable(output))
 

@@ -113,7 +113,7 @@ class _Kept:
 
     def finalise(self, body: Any) -> Any:
         """Of requests that waited side by side, the first to finish gives the answer for all."""
-        with database.within(scopes.named(""), self._key):
+        with database.within(scopes.NO_THREAD, self._key):
             if self._rows.filter(is_final=False).update(body=exactjson.dumps(body), is_final=True):
                 return body
             return _answer(self._rows.get())

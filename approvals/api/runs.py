@@ -1,9 +1,10 @@
 """Routes for runs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
-from weakref import WeakValueDictionary
+from uuid import UUID, uuid4
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse, HttpResponseBase
@@ -27,8 +28,6 @@ from sayso.errors import InvalidRequest
 
 router = Router(tags=["Runs"])
 EventNumber = Annotated[int, Field(ge=0, lt=2**31)]
-
-_latest_readers: WeakValueDictionary[str, Reader] = WeakValueDictionary()
 
 
 class RunQuery(Paging):
@@ -85,15 +84,16 @@ async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner
         resumes_itself=body.resume == "auto",
     )
 
-    def start() -> shapes.Run:
-        named = access.owner(request.auth, owner)
-        run = actions.branch(request.auth, new) if new.branch_from else actions.start(named, new, by=request.auth)
+    def start(reader: UUID | None = None) -> shapes.Run:
+        named, given = access.owner(request.auth, owner), replace(new, reader=reader)
+        run = actions.branch(request.auth, given) if new.branch_from else actions.start(named, given, by=request.auth)
         return threads.runs([run], request.auth)[0]
 
     async def at_rest(run: shapes.Run) -> shapes.Run:
         return await _at_rest(request.auth, run["id"], wait)
 
-    scope = None if new.branch_from else scopes.named(new.thread_id or "")
+    in_thread = scopes.named(new.thread_id) if new.thread_id else scopes.NO_THREAD
+    scope = None if new.branch_from else in_thread
     if framing := streams.asked_for(request):
         return await _start_streaming(request, start, scope, framing, cancels=body.on_disconnect == "cancel")
     return await idempotency.once(request, start, scope=scope, status=201, then=at_rest if wait else None)
@@ -101,26 +101,27 @@ async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner
 
 async def _start_streaming(
     request: SignedRequest,
-    start: Callable[[], shapes.Run],
+    start: Callable[[UUID], shapes.Run],
     scope: Scope | None,
     framing: streams.Framing,
     *,
     cancels: bool,
 ) -> HttpResponseBase:
     reader, last_seen = Reader.of(request), streams.last_seen(request)
+    token = uuid4()
     started: list[str] = []
 
     def start_once() -> tuple[Run, int]:
-        run = access.run(request.auth, idempotency.replay_or(request, start, scope)["id"])
+        run = access.run(request.auth, idempotency.replay_or(request, partial(start, token), scope)["id"])
         started.append(str(run.uid))
+        if run.reader != token:
+            actions.read_on(run, token)
         is_replay = last_seen and last_seen <= events.last_number(run) > 1
-        _latest_readers[started[0]] = reader
         return run, last_seen if is_replay else 0
 
     def abandon() -> None:
-        # A client that has retried on a new connection has not left.
-        if started and _latest_readers.get(started[0]) is reader:
-            actions.abandon(request.auth, started[0])
+        if started:
+            actions.abandon(request.auth, started[0], token)
 
     # Set first, since the reader may leave while the run is being stored.
     reader.on_leaving = abandon if cancels else None

@@ -20,11 +20,12 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Status
 from psycopg_pool import AsyncConnectionPool
 
+from approvals.dispatch.cancelling import raise_if_cancelled
+
 TASK = "sayso.carry"
 # Procrastinate can miss the notification of a job that is added while it is fetching another.
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 1
-TIDY_SECONDS = 30
 
 
 def add(uid: UUID, *, is_last_try: bool = False) -> None:
@@ -37,7 +38,10 @@ def add(uid: UUID, *, is_last_try: bool = False) -> None:
 
 def waiting() -> set[UUID]:
     """The runs that have a job which no worker has fetched."""
-    return {UUID(args["run"]) for args in ProcrastinateJob.objects.filter(status="todo").values_list("args", flat=True)}
+    return {
+        UUID(args["run"])
+        for args in ProcrastinateJob.objects.filter(task_name=TASK, status="todo").values_list("args", flat=True)
+    }
 
 
 def workers() -> int:
@@ -51,37 +55,26 @@ async def work(carry: Callable[[UUID, bool], Awaitable[None]], at_once: int) -> 
     async def run_job(run: str, is_last_try: bool) -> None:
         await carry(UUID(run), is_last_try)
 
+    async def tidy(timestamp: int) -> None:
+        """Drop the jobs of dead workers. Their runs are offered again when their leases lapse."""
+        for job in await consumer.job_manager.get_stalled_jobs():
+            await consumer.job_manager.finish_job(job, Status.ABORTED, delete_job=True)
+
     consumer = procrastinate.App(connector=procrastinate.PsycopgConnector())
     consumer.task(name=TASK)(run_job)
+    # With no periodic task, Procrastinate would also stop watching over its own heartbeat.
+    consumer.periodic(cron="* * * * *")(consumer.task(name="sayso.tidy")(tidy))
     sizes = connection.settings_dict["OPTIONS"]["pool"] | {"max_size": 3}
     pool: Any = AsyncConnectionPool(kwargs=utils.connector_params(), open=False, **sizes)
-    async with pool, consumer.open_async(pool), asyncio.TaskGroup() as tasks:
-        tasks.create_task(_tidy(consumer))
+    async with pool, consumer.open_async(pool):
         while True:
-            await _consume(consumer, at_once)
+            with suppress(ConnectorException, psycopg.Error):  # The sweeps say so in the log.
+                await consumer.run_worker_async(
+                    concurrency=at_once,
+                    delete_jobs="always",
+                    fetch_job_polling_interval=POLL_SECONDS,
+                    install_signal_handlers=False,
+                    shutdown_graceful_timeout=0,
+                )
+            raise_if_cancelled()
             await asyncio.sleep(RETRY_SECONDS)
-
-
-async def _consume(consumer: procrastinate.App, at_once: int) -> None:
-    """Until the database goes away. The sweeps say so in the log."""
-    try:
-        await consumer.run_worker_async(
-            concurrency=at_once,
-            delete_jobs="always",
-            fetch_job_polling_interval=POLL_SECONDS,
-            install_signal_handlers=False,
-            shutdown_graceful_timeout=0,
-        )
-    except (ConnectorException, psycopg.Error):
-        # The outage may have come as it was stopping, and taken the place of the cancel.
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise asyncio.CancelledError from None
-
-
-async def _tidy(consumer: procrastinate.App) -> None:
-    """Drop the jobs of dead workers. Their runs are offered again when their leases lapse."""
-    while True:
-        with suppress(ConnectorException):  # Another worker was quicker, or the database is away.
-            for job in await consumer.job_manager.get_stalled_jobs():
-                await consumer.job_manager.finish_job(job, Status.ABORTED, delete_job=True)
-        await asyncio.sleep(TIDY_SECONDS)

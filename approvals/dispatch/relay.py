@@ -16,6 +16,7 @@ from django.db import connection, transaction
 from redis import RedisError
 
 from approvals import database
+from approvals.dispatch.cancelling import raise_if_cancelled
 from approvals.dispatch.changes import NUMBERS, Topic
 from approvals.dispatch.roster import Roster
 from sayso.errors import Unavailable, describe
@@ -37,7 +38,7 @@ class Relay:
         self._heard: set[int] = set()
         self._unsent: list[tuple[int, str, str]] = []
         self._has_unsent = asyncio.Event()
-        self._is_connected = False
+        self._is_connected = self._is_missed = False
 
     async def work(self) -> None:
         """Until cancelled."""
@@ -62,31 +63,38 @@ class Relay:
             await asyncio.sleep(IN_FLIGHT_SECONDS)
             with suppress(Unavailable):
                 latest = await database.call(_latest_number)
-                await asyncio.sleep(IN_FLIGHT_SECONDS)
-                if not self._heard.issuperset(range(checked + 1, latest + 1)):
-                    await database.call(_wait_for_writers)
+                if await self._has_missed(range(checked + 1, latest + 1)):
                     for topic in Topic.named.values():
                         topic.deliver_to_all()
                 checked, self._heard = latest, {number for number in self._heard if number > latest}
             self._roster.forget_the_silent()
 
+    async def _has_missed(self, numbers: range) -> bool:
+        await asyncio.sleep(IN_FLIGHT_SECONDS)
+        if not self._heard.issuperset(numbers):
+            # A number is taken before its commit, which may only be slow.
+            await database.call(_wait_for_writers)
+            await asyncio.sleep(IN_FLIGHT_SECONDS / 5)
+        return not self._heard.issuperset(numbers)
+
     async def _stay_connected(self, url: str) -> None:
         # The pub/sub layer, because the other one closes idle connections. Redis shares channels between its databases.
         host = {"address": url, "socket_connect_timeout": SILENT_SECONDS, "socket_timeout": SILENT_SECONDS}
         layer = RedisPubSubChannelLayer(hosts=[host], prefix=f"sayso:{connection.settings_dict['NAME']}:")
-        is_reported = False
         while True:
             try:
                 await self._converse(layer)
             except* (RedisError, OSError) as errors:
-                if self._is_connected or not is_reported:
+                if not self._is_missed:
                     logger.warning(
-                        "Redis is away, so changes show a second or two late: %s", describe(errors.exceptions[0])
+                        "Redis cannot be used, so passwords cannot either, and changes show late. %s",
+                        describe(errors.exceptions[0]),
                     )
-                is_reported, self._is_connected, self._unsent = True, False, []
+                self._is_missed, self._is_connected, self._unsent = True, False, []
             finally:
                 with suppress(RedisError, OSError):
                     await layer.flush()
+            raise_if_cancelled()
             await asyncio.sleep(BEAT_SECONDS)
 
     async def _converse(self, layer: Any) -> None:
@@ -99,6 +107,9 @@ class Relay:
                 # Each process hears its own beat too, so silence means that the connection is dead.
                 async with asyncio.timeout(SILENT_SECONDS):
                     message = await layer.receive(channel)
+                if self._is_missed:
+                    self._is_missed = False
+                    logger.info("Redis is back.")
                 if message["from"] != self._name:
                     self._hear(message)
 

@@ -20,6 +20,12 @@ class Migration(migrations.Migration):
                 ("value", models.TextField()),
             ],
         ),
+        migrations.AddField(
+            "run", "reader", models.UUIDField(null=True, help_text="Stands for the stream whose closing may cancel it")
+        ),
+        migrations.AddField(
+            "run", "runner", models.TextField(blank=True, help_text="The machine and process that last took it")
+        ),
         migrations.RemoveConstraint("feedback", "one_feedback_per_call"),
         migrations.AddConstraint(
             "feedback",

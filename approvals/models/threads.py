@@ -79,8 +79,10 @@ class Run(models.Model):
     lease_until = models.DateTimeField(
         null=True, help_text="When a worker or an external process, if silent, may be replaced"
     )
+    runner = models.TextField(blank=True, help_text="The machine and process that last took it")
     tries = models.PositiveSmallIntegerField(default=0, help_text="Times taken up since it last made progress")
     has_gone_back = models.BooleanField(default=False, help_text="Whether it is a branch, or has been edited")
+    reader = models.UUIDField(null=True, help_text="Stands for the stream whose closing may cancel it")
     cancel_requested = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     finished_at = models.DateTimeField(null=True)

@@ -13,6 +13,7 @@ from django.db.backends.postgresql import base
 from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap
 from psycopg.types.string import StrDumperUnknown
+from psycopg_pool import PoolTimeout
 
 from approvals.postgres.locks import Lock
 
@@ -21,6 +22,7 @@ _BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED; "
     "SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '10s'; "
 )
+_KEYS, _THREADS = 1, 2
 
 
 class _TextDumper(StrDumperUnknown):
@@ -42,12 +44,20 @@ class DatabaseWrapper(base.DatabaseWrapper):
         given["context"].register_dumper(str, _TextDumper)
         return given
 
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        try:
+            return super().get_new_connection(conn_params)
+        except PoolTimeout:
+            raise psycopg.OperationalError("PostgreSQL takes no connection") from None
+
     def _start_transaction_under_autocommit(self) -> None:
         """Django calls this, where a backend has it, to begin the outermost `atomic`."""
         if self.scope is None:
             locks = [f"pg_advisory_xact_lock({Lock.STORE:d})"]
         else:
-            named = (f"pg_advisory_xact_lock({kind}, {_number(name)})" for kind, name in enumerate(self.scope) if name)
+            key, thread = self.scope
+            names = {_KEYS: key, _THREADS: thread}
+            named = (f"pg_advisory_xact_lock({kind}, {_number(name)})" for kind, name in names.items() if name)
             locks = [f"pg_advisory_xact_lock_shared({Lock.STORE:d})", *named]
         try:
             with self.cursor() as cursor:

@@ -37,7 +37,11 @@ class Locks:
     def migrating(self) -> Iterator[None]:
         """One process at a time is inside."""
         with self._connect() as own:
-            own.execute("SELECT pg_advisory_lock(%s)", [Lock.MIGRATION])
+            own.execute("SET lock_timeout = '60s'")
+            try:
+                own.execute("SELECT pg_advisory_lock(%s)", [Lock.MIGRATION])
+            except psycopg.OperationalError:
+                raise Unavailable("Another Sayso process is still preparing the database. Try again later.") from None
             yield
 
     @contextmanager

@@ -14,7 +14,11 @@ from approvals.review import access
 
 def named(name: str) -> Scope:
     """Whoever owns it. Threads that share a name only wait for each other."""
-    return name.strip
+    return lambda: name.strip()
+
+
+NO_THREAD = named("")
+"""For a transaction that writes to none, or only to one that it makes under a random name."""
 
 
 def of_interruption(uid: str) -> Scope:

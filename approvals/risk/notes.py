@@ -2,7 +2,7 @@
 
 from approvals import database
 from approvals.models import UNWRITTEN, InterruptionStatus, NoteStatus, RiskNote
-from approvals.review import interruptions, scopes
+from approvals.review import access, interruptions, scopes
 from approvals.runs import checkpoints
 from sayso import UserMessage, exactjson
 
@@ -38,7 +38,9 @@ def subject(note: RiskNote) -> str:
 
 def save(note: RiskNote, **fields: object) -> None:
     """Change a note, and have the inboxes show it."""
-    interruption = note.feedback.interruption
-    with database.within(scopes.of_interruption(str(interruption.uid))):
+    uid = note.feedback.interruption.uid
+    with database.within(scopes.of_interruption(str(uid))):
         RiskNote.objects.filter(pk=note.pk).update(**fields)
-        interruptions.touched(interruption)
+        # Read afresh, as it may have been decided, cancelled or erased while the model was writing.
+        for interruption in access.interruptions_with(uid):
+            interruptions.touched(interruption)

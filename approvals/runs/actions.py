@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 
@@ -47,6 +48,7 @@ class NewRun:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     requested_by: str = ""
     resumes_itself: bool = True
+    reader: UUID | None = None
 
 
 @transaction.atomic(savepoint=False)
@@ -104,6 +106,7 @@ def _begin(
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
         has_gone_back=bool(new.branch_from),
+        reader=new.reader,
     )
     checkpoints.append(run, unsaved, after=head.sequence if head else 0)
     started = NodeOutput(node=START, agent=run.agent, state=first.state)
@@ -216,9 +219,15 @@ def cancel_interruption(by: Account, interruption_id: str) -> None:
 
 
 @transaction.atomic
-def abandon(by: Account, run_id: str) -> None:
+def read_on(run: Run, reader: UUID) -> None:
+    """A client has retried on a new connection, perhaps to another server, so the old one's end means nothing."""
+    Run.objects.filter(pk=run.pk).update(reader=reader)
+
+
+@transaction.atomic
+def abandon(by: Account, run_id: str, reader: UUID) -> None:
     """Cancel a run whose reader has left, unless it has ever paused: by then a person may have spent time on it."""
-    if Run.objects.filter(uid=run_id, status__in=MOVING, interruptions=None).exists():
+    if Run.objects.filter(uid=run_id, reader=reader, status__in=MOVING, interruptions=None).exists():
         cancel(by, run_id)
 
 

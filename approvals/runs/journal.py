@@ -43,6 +43,11 @@ MERGE_SECONDS = 0.04
 AT_ONCE_SECONDS = 0.001
 
 
+def _note_wait(state: tenacity.RetryCallState) -> None:
+    if state.attempt_number == 1 and state.outcome:
+        logger.warning("A tool's outcome is kept until it can be stored. %s", state.outcome.exception())
+
+
 class DatabaseJournal:
     """Checkpoints and events go into the transaction of the next write. Events do not wait long for one."""
 
@@ -154,10 +159,11 @@ class DatabaseJournal:
     @tenacity.retry(
         retry=tenacity.retry_if_exception_type(Unavailable),
         wait=tenacity.wait_exponential(multiplier=0.1, max=5),
-        before_sleep=tenacity.before_sleep_log(logger, logging.WARNING),
+        before_sleep=_note_wait,
     )
     async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
         """See `Journal`."""
+        self._lease.note_task()
         await database.call(self._lease.report, checkpoint_id, call_id, execution)
 
     async def until_resumed(self, pause_ids: Sequence[str]) -> None:
@@ -195,6 +201,7 @@ class DatabaseJournal:
             await self._write(partial(endings.fail, self._run, error))
 
     async def _write(self, act: Act | None = None) -> None:
+        self._lease.note_task()
         while self._gathering.is_backed_up:
             await self._write_batch()
         await self._write_batch(act)

@@ -1,8 +1,13 @@
 """A runner's hold on one run, on the database's side. Everything here runs on the database's thread."""
 
+import asyncio
+import logging
+import os
+import socket
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.db.models import QuerySet
@@ -21,7 +26,10 @@ from sayso.errors import RunLost
 from sayso.graph.places import Place
 from sayso.graph.saver import Position
 
+logger = logging.getLogger(__name__)
+
 MAX_TRIES = 3
+THIS_PROCESS = f"process {os.getpid()} on {socket.gethostname()}"
 
 Act = Callable[[], Sequence[NewEvent] | None]
 """A change that a commit also makes, which may give events of its own."""
@@ -49,6 +57,9 @@ def _take(run_uid: UUID, term: timedelta | None) -> "Lease | None":
     now = timezone.now()
     if run is None or (term and run.status in CARRIED and run.lease_until and run.lease_until > now):
         return None
+    if run.status in CARRIED and run.tries:
+        said = "Run %s, of thread %r, is taken over from %s, which has gone silent."
+        logger.warning(said, run.uid, run.thread.name, run.runner or "a process")
     if run.cancel_requested:
         endings.cancel(run)
         return None
@@ -59,7 +70,11 @@ def _take(run_uid: UUID, term: timedelta | None) -> "Lease | None":
         events.append(run, [events.warning("RECOVERED", "The run was cut off, and goes on from its last checkpoint.")])
     run.lease = uuid4()
     Run.objects.filter(pk=run.pk).update(
-        status=RunStatus.RUNNING, lease=run.lease, lease_until=term and now + term, tries=run.tries + 1
+        status=RunStatus.RUNNING,
+        lease=run.lease,
+        runner=THIS_PROCESS,
+        lease_until=now + term if term else None,
+        tries=run.tries + 1,
     )
     head = checkpoints.head(run.thread_id)
     config = RunnableConfig(run.thread.name, str(head.id), run.metadata)
@@ -80,12 +95,14 @@ def unheld() -> dict[UUID, bool]:
 class Lease:
     """The right to write to a run, and the position at which it was taken.
 
+    `tasks` are those that may yet write through it: its run's, and those of started tools, which can outlive that.
     `overdue` has the numbers of its claims whose tools are past their timeouts, and still running.
     """
 
     def __init__(self, run: Run, position: Position, sequence: int, term: timedelta | None) -> None:
         self.run = run
         self.position = position
+        self.tasks: set[asyncio.Task[Any]] = set()
         self.overdue: set[int] = set()
         self._sequence = sequence
         self._term = term
@@ -93,6 +110,12 @@ class Lease:
         self._claims: dict[tuple[str, str], int] = {}
         self._checkpoints: list[Unsaved] = []
         self._events: list[NewEvent] = []
+
+    def note_task(self) -> None:
+        """Count the current task among them. This alone is called on the event loop."""
+        if (task := asyncio.current_task()) and task not in self.tasks:
+            self.tasks.add(task)
+            task.add_done_callback(self.tasks.discard)
 
     def commit(self, batch: Batch, act: Act | None = None) -> None:
         """Raises `RunLost` if the lease is void. If the act is refused, what the batch held goes into the next."""
@@ -142,15 +165,19 @@ class Lease:
     def report(self, checkpoint_id: str, call_id: str, outcome: Execution) -> None:
         """This alone works with a void lease: what a tool did is true whoever holds the run."""
         with database.within(scopes.named(self.run.thread.name)):
-            self._report(checkpoint_id, call_id, outcome)
+            row = self._claim(checkpoint_id, call_id)
+            self._report(row, outcome)
+        if outcome.still_running:
+            self.overdue.add(row.pk)
+        else:
+            self.overdue.discard(row.pk)
 
-    def _report(self, checkpoint_id: str, call_id: str, outcome: Execution) -> None:
-        row = self._claim(checkpoint_id, call_id)
+    def _report(self, row: models.Execution, outcome: Execution) -> None:
+        checkpoint_id = str(row.checkpoint_id)
         if row.status != ExecutionStatus.NOT_RUN:
             executions.report(self.run, row, outcome)
         elif outcome.status is not ExecutionStatus.UNKNOWN and (asked := turns.interruption_at(checkpoint_id)):
             settling.overturn(asked, row, outcome, None)
-        (self.overdue.add if outcome.still_running else self.overdue.discard)(row.pk)
         if outcome.still_running and self._term:
             models.Execution.objects.filter(pk=row.pk).update(lease_until=timezone.now() + self._term)
         [run] = access.runs_with(self.run.uid)

@@ -60,5 +60,5 @@ def for_new_run(name: str) -> Graph:
 def for_stored_run(name: str) -> Graph:
     """The agent that a stored run belongs to."""
     if name not in hosted():
-        raise AgentChanged(f'This run belongs to the agent "{name}", which the server no longer hosts.')
+        raise AgentChanged(f'This run belongs to the agent "{name}", which is not in SAYSO_AGENTS where it is run.')
     return hosted()[name].graph

@@ -5,26 +5,26 @@ to the others.
 """
 
 import asyncio
-from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals import database
 from approvals.dispatch import changes, jobs
 from approvals.models import CARRIED, Execution, Run, RunStatus
-from approvals.review import executions
 from approvals.runs import leases
 from approvals.runs.leases import Lease
 from approvals.runs.runner import Runner
 from sayso.errors import Unavailable
 
 RENEWALS_IN_A_TERM = 10
+# Well within the grace that leases get after an outage.
+LONGEST_RENEWAL_SECONDS = 1.5
 
 
 class Worker(Runner):
@@ -50,8 +50,7 @@ class Worker(Runner):
             fetching.cancel()
             await self._drain()
             renewing.cancel()
-            with suppress(Unavailable):
-                await database.call(_hand_over, list(self._held))
+            await self._tend_leases()
             await asyncio.wait([renewing, fetching])
 
     async def _run_job(self, uid: UUID, is_last_try: bool) -> None:
@@ -65,46 +64,55 @@ class Worker(Runner):
 
     async def _take(self, uid: UUID) -> Lease | None:
         if lease := await database.call(leases.take, uid, self._term):
+            lease.note_task()
             self._held[lease] = self._tasks[uid]
         return lease
 
     async def _keep_renewing(self) -> None:
         while True:
-            await asyncio.sleep(self._term.total_seconds() / RENEWALS_IN_A_TERM)
-            if not self._is_stopping:
-                self._held = {lease: task for lease, task in self._held.items() if lease.overdue or not task.done()}
-            with suppress(Unavailable):
-                for lease in await database.call(_renew, list(self._held), self._term) if self._held else ():
-                    self._held[lease].cancel()
+            await asyncio.sleep(min(self._term.total_seconds() / RENEWALS_IN_A_TERM, LONGEST_RENEWAL_SECONDS))
+            await self._tend_leases()
+
+    async def _tend_leases(self) -> None:
+        """Renew those that a task is using, and give up the rest."""
+        if not self._held:
+            return
+        used, idle = [each for each in self._held if each.tasks], [each for each in self._held if not each.tasks]
+        with suppress(Unavailable):
+            for lease in await database.call(_tend, used, idle, self._term, is_stopping=self._is_stopping):
+                self._held[lease].cancel()
+            for lease in (each for each in idle if not each.overdue):
+                del self._held[lease]
 
 
 def offer() -> None:
-    """Add a job for each run that has neither a job nor a worker, and give up on the tools of silent workers."""
+    """A sweep. It adds a job for each run that has neither a job nor a worker."""
     if leases.unheld().keys() - jobs.waiting():
         with transaction.atomic():
             unheld = leases.unheld()
             for uid in unheld.keys() - jobs.waiting():
                 jobs.add(uid, is_last_try=unheld[uid])
-    executions.forget_overdue_tools()
-
-
-def _renew(held: Collection[Lease], term: timedelta) -> list[Lease]:
-    """Gives those whose run was cancelled or taken over, in case the hint of that was lost."""
-    until, ours = timezone.now() + term, [each.run.lease for each in held]
-    runs = Run.objects.filter(pk__in=[each.run.pk for each in held])
-    with transaction.atomic():
-        runs.filter(lease__in=ours).update(lease_until=until)
-        if overdue := [pk for each in held for pk in each.overdue]:
-            Execution.objects.filter(pk__in=overdue).update(lease_until=until)
-    gone = runs.filter(Q(status=RunStatus.CANCELLED) | Q(status__in=CARRIED)).exclude(lease__in=ours)
-    lost = set(gone.values_list("pk", flat=True))
-    return [each for each in held if each.run.pk in lost]
 
 
 @transaction.atomic
-def _hand_over(held: Collection[Lease]) -> None:
-    """An orderly stop is not a crash, and uses up no try."""
-    ours = Run.objects.filter(pk__in=[each.run.pk for each in held], lease__in=[each.run.lease for each in held])
-    for uid in ours.values_list("uid", flat=True):
+def _tend(used: list[Lease], idle: list[Lease], term: timedelta, *, is_stopping: bool) -> list[Lease]:
+    """Gives those in use whose run was cancelled or taken over, in case the hint of that was lost."""
+    until = timezone.now() + term
+    _runs(used).filter(_is_under(used)).update(lease_until=until)
+    Execution.objects.filter(pk__in=[pk for each in (*used, *idle) for pk in each.overdue]).update(lease_until=until)
+    left = _runs(idle).filter(_is_under(idle), lease_until__isnull=False)
+    for uid in left.values_list("uid", flat=True):
         jobs.add(uid)
-    ours.update(lease_until=None, tries=0)
+    # An orderly stop is not a crash, and uses up no try.
+    left.update(lease_until=None, **({"tries": 0} if is_stopping else {}))
+    gone = _runs(used).filter(status__in=[RunStatus.CANCELLED, *CARRIED]).exclude(_is_under(used))
+    lost = set(gone.values_list("pk", flat=True))
+    return [each for each in used if each.run.pk in lost]
+
+
+def _runs(held: list[Lease]) -> QuerySet[Run]:
+    return Run.objects.filter(pk__in=[each.run.pk for each in held])
+
+
+def _is_under(held: list[Lease]) -> Q:
+    return Q(lease__in=[each.run.lease for each in held])

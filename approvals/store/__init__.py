@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import ProgrammingError, connection
+from django.db.migrations.exceptions import MigrationSchemaMissing
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
@@ -45,6 +46,7 @@ def name() -> str:
 
 def prepare(*, to_serve: bool = False) -> None:
     """Make a new store, or migrate an old one, after copying it if it is a file. Nothing migrates under a server."""
+    _refuse_if_moved()
     with locks().migrating():
         executor = MigrationExecutor(connection)
         loader = executor.loader
@@ -54,9 +56,23 @@ def prepare(*, to_serve: bool = False) -> None:
             with locks().alone():
                 if loader.applied_migrations and not settings.SAYSO.database_url:
                     copy_to(settings.SAYSO.data_file(f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S-%f}.sqlite3"))
-                call_command("migrate", verbosity=0, skip_checks=True)
+                _migrate()
         if to_serve:
             locks().hold()
+
+
+def _migrate() -> None:
+    try:
+        call_command("migrate", verbosity=0, skip_checks=True)
+    except (MigrationSchemaMissing, ProgrammingError) as error:
+        cause = str(error.__context__ or error).partition("\n")[0]
+        raise Unavailable(f"Tables cannot be made in {name()}: {cause}. Sayso's user must own it.") from error
+
+
+def _refuse_if_moved() -> None:
+    given = settings.SAYSO
+    if not (given.database_url or given.sqlite_file.exists()) and any(given.data_dir.glob("moved-*.sqlite3")):
+        raise InvalidRequest(f"The store in {given.data_dir} was moved to PostgreSQL. Set SAYSO_DATABASE_URL.")
 
 
 async def keep_holding(lead: Callable[[], Coroutine[Any, Any, None]] | None = None) -> None:
@@ -75,14 +91,19 @@ async def keep_holding(lead: Callable[[], Coroutine[Any, Any, None]] | None = No
 
 def shared_secret_key() -> str:
     """Made on first use and kept in the store, so that servers on different machines sign alike."""
-    prepare()
-    return Secret.objects.get_or_create(name=Secret.SIGNING, defaults={"value": secrets.token_hex(32)})[0].value
+    made = secrets.token_hex(32)
+    with locks().migrating():
+        # Only `check` asks before there are tables, and it must not make them.
+        if Secret._meta.db_table not in connection.introspection.table_names():
+            return made
+        return Secret.objects.get_or_create(name=Secret.SIGNING, defaults={"value": made})[0].value
 
 
 def copy_to(path: Path) -> None:
     """Copy the store as it is at one moment, to a new file that only this user can read."""
     if settings.SAYSO.database_url:
         raise InvalidRequest("This copies a SQLite store. Back PostgreSQL up with its own tools, such as pg_dump.")
+    _refuse_if_moved()
     settings.SAYSO.data_file("")
     connection.ensure_connection()
     path.touch(mode=0o600, exist_ok=False)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from django import forms
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
@@ -52,6 +52,7 @@ def page(request: AdminRequest) -> HttpResponseBase:
     if kind := filters.cleaned_data["export"]:
         with transaction.atomic():
             audit.append(AuditAction.EXPORTED, None, request.user, log=kind)
+        connection.close()  # The stream reads on the store's own thread, and may last long.
         headers = {"Content-Disposition": f'attachment; filename="sayso-audit.{kind}"'}
         return StreamingHttpResponse(FORMATS[kind].stream(entries), FORMATS[kind].content_type, headers=headers)
     found = list((entries.filter(pk__lt=before) if before else entries).order_by("-pk")[: PAGE + 1])

@@ -15,18 +15,18 @@ logger = logging.getLogger(__name__)
 
 class StoreOutage(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not _is_outage(error):
+        if not (away := _what_is_away(error)):
             return None
         # With no request, so that drawing the page reads no session.
         response = HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "1"})
-        log_response("The store cannot be used just now: %s", error, response=response, logger=logger, level="warning")
+        log_response("%s cannot be used just now: %s", away, error, response=response, logger=logger, level="warning")
         return response
 
 
-def _is_outage(error: Exception) -> bool:
+def _what_is_away(error: Exception) -> str | None:
     if settings.SAYSO.redis_url:
         from redis import RedisError
 
-        # Redis counts wrong passwords. Without it, nobody may try one.
-        return isinstance(error, (RedisError, *database.OUTAGES))
-    return isinstance(error, database.OUTAGES)
+        if isinstance(error, RedisError):
+            return "Redis, which counts wrong passwords,"
+    return "The store" if isinstance(error, database.OUTAGES) else None

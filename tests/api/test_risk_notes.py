@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.client import ok
 from tests.support.ledger import eventually
-from tests.support.provider import Latch, answers, says, stalls, streams
+from tests.support.provider import Latch, answers, chunk, says, stalls, streams
 from tests.support.puppet import call, script
 
 RATING = '{"level": "high", "reasons": ["It cannot be undone"]}'
@@ -49,6 +49,16 @@ def test_a_stalled_model_delays_no_decision(own_server, with_notes, bot, reviewe
     eventually(lambda: provider.requests)
     ok(reviewer.approve(pause))
     assert (bot.told(pause), reviewer.call_of(pause)["riskNote"]["status"]) == (["Refunded 100 on A."], "RATING")
+
+
+def test_a_note_that_ends_after_a_cancel_leaves_the_run_cancelled(own_server, with_notes, bot, reviewer, provider):
+    provider.replies = [streams(latch := Latch(), chunk("stop", content=RATING)), says("Check.")]
+    pause = bot.submit("thread")
+    eventually(lambda: provider.requests)
+    ok(bot.post(f"/interruptions/{pause['id']}/cancel"))
+    latch.set()
+    note_once("DONE", reviewer, pause)
+    assert [each["status"] for each in ok(bot.get("/runs", external=True))["items"]] == ["CANCELLED"]
 
 
 @pytest.mark.parametrize("replies", [[answers(401, {})] * 2, [says("Approve it!")] * 3, [says(RATING), says("")]])

@@ -1,11 +1,13 @@
 """What is done on one server shows on the other."""
 
 from collections import Counter
+from contextlib import ExitStack
 
 import pytest
 
-from tests.support.client import at_once, meanwhile, next_frame, ok, until
+from tests.support.client import at_once, meanwhile, next_frame, ok, payloads, until
 from tests.support.ledger import eventually
+from tests.support.provider import Latch, chunk, streams
 from tests.support.puppet import call, script
 from tests.support.receivers import HttpReceiver
 from tests.support.team import Settings
@@ -86,6 +88,18 @@ def test_one_idempotency_key_on_two_servers_starts_one_run(cluster, thread):
     body, key = {"agent": "puppet", "input": "Hello", "threadId": thread}, {"Idempotency-Key": thread}
     answers = at_once(*(lambda at=at: at.client("bot").post("/runs", body, key) for at in cluster.servers * 2))
     assert len({ok(each, 201)["id"] for each in answers}) == 1
+
+
+def test_a_streamed_start_that_is_retried_on_the_other_server_is_not_cancelled(cluster, bot, provider, thread):
+    provider.replies = [streams(chunk(content="Once "), latch := Latch(), chunk("stop", content="upon"))]
+    asked = ("POST", "/runs", {"agent": "talker", "input": "Hello"})
+    with ExitStack() as first:
+        token = until(first.enter_context(bot.stream(*asked, Idempotency_Key=thread)), "TOKEN")[-1]
+        with cluster.servers[1].client("bot").stream(*asked, Idempotency_Key=thread) as second:
+            first.close()
+            assert ok(bot.get(f"/runs/{token['requestId']}", wait=0.5))["status"] == "RUNNING"
+            latch.set()
+            assert payloads(second, "RESULT") == ["Once upon"]
 
 
 def test_a_sign_in_and_its_wrong_guesses_count_on_both(cluster):

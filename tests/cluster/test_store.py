@@ -53,6 +53,7 @@ def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh):
     fresh.kill()
     assert "its audit log verifies" in fresh.command("movestore").stdout
     assert [path.name[:6] for path in (fresh.folder / "data").glob("*.sqlite3*")] == ["moved-"]
+    assert "was moved to PostgreSQL" in failure(fresh.command("serve", "--port", "0", SAYSO_DATABASE_URL=""))
 
     fresh.start()
     assert [[*map(bot.again, pauses)], bot.messages("exact"), fresh.command("verifyaudit").stdout.split()[-1]] == before
@@ -79,6 +80,8 @@ def test_a_move_that_cannot_be_whole_moves_nothing(fresh, store_with_accounts):
 
 def test_processes_that_start_together_on_an_empty_database_migrate_it_once(fresh):
     fresh.environment |= {"SAYSO_DATABASE_URL": services.new_database(), "SAYSO_REDIS_URL": services.REDIS_URL}
+    assert fresh.command("check", "--deploy").returncode == 0
+    assert fresh.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
     with Cluster(fresh, servers=1, workers=1) as cluster:
         fresh.make_accounts()
         assert fresh.client("bot").start("Hello")["status"] == "COMPLETED"
@@ -122,6 +125,7 @@ def test_a_database_that_is_away_gives_503_and_a_clean_recovery(fresh):
         assert (bot.told(waiting), page.get("/").status_code) == (["Refunded 1 on A."], 200)
         eventually(lambda: bot.run_of(busy)["status"] == "COMPLETED")
         assert (bot.told(busy), len(ledger.entries)) == (["Finished at last."], 2)
+        eventually(lambda: "The store is back" in fresh.log)
         assert " ERROR " not in fresh.log, fresh.log
 
 

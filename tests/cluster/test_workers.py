@@ -2,12 +2,13 @@
 
 import time
 
+import psycopg
 import pytest
 
 from tests.runs.test_crashes import effects, in_mid_tool
-from tests.support.client import ok, refused
+from tests.support.client import ok, payloads, refused
 from tests.support.cluster import frozen
-from tests.support.ledger import eventually
+from tests.support.ledger import Ledger, eventually
 from tests.support.puppet import call, script
 
 pytestmark = pytest.mark.postgres
@@ -19,8 +20,10 @@ def status_of(bot, pause):
 
 def test_a_dead_workers_run_is_taken_over_and_its_tool_is_not_run_again(cluster, bot, reviewer, thread, ledger):
     pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"), call("refund", order="A", amount=1))
-    cluster.worker_in(ledger).kill()
+    dead = cluster.worker_in(ledger)
+    dead.kill()
     assert (bot.run_of(pause)["status"], status_of(bot, pause)) == ("INTERRUPTED", "UNKNOWN")
+    assert any(f"taken over from process {dead.process.pid} on" in each.log for each in cluster.workers)
     ok(reviewer.settle(pause, "FAILED", output="Nothing arrived."))
     assert ("Nothing arrived." in bot.told(pause)[0], effects(ledger)) == (True, ["started", "refund"])
 
@@ -81,6 +84,33 @@ def test_sigterm_lets_a_started_tool_finish_and_hands_the_run_over(cluster, bot,
     ledger.release()
     assert worker.process.wait(30) == 0
     assert bot.told(pause) == ["Finished at last.", "Refunded 1 on A."]
+
+
+def test_a_stopping_worker_hands_over_each_run_as_soon_as_its_own_tool_ends(cluster, bot, reviewer, thread, ledger):
+    stopping, other = cluster.workers
+    slower = Ledger(stopping.folder, f"{thread}-slower")
+    other.kill()
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"))
+    in_mid_tool(bot, reviewer, f"{thread}-slower", slower, call("slow"))
+    stopping.ask_to_stop()
+    other.start("worker")
+    ledger.release()
+    assert (bot.told(pause), stopping.process.poll()) == (["Finished at last."], None)
+    slower.release()
+    assert stopping.process.wait(30) == 0
+
+
+def test_a_store_that_stalls_for_longer_than_a_term_costs_no_living_worker_its_run(
+    server, bot, reviewer, thread, ledger
+):
+    pause = in_mid_tool(bot, reviewer, thread, ledger, call("slow"))
+    with psycopg.connect(server.database_url) as other_program:
+        other_program.execute("LOCK approvals_run")
+        other_program.execute("SELECT pg_sleep(6)")
+    lease = "SELECT lease_until FROM approvals_run WHERE uid = ?", pause["runId"]
+    eventually(lambda: server.sql(*lease)[0][0].timestamp() > time.time())
+    ledger.release()
+    assert (bot.told(pause), payloads(bot.events(pause["runId"]), "WARNING")) == (["Finished at last."], [])
 
 
 def test_a_run_whose_job_is_lost_is_offered_again(cluster, server, bot):

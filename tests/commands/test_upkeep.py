@@ -30,7 +30,8 @@ def test_a_backup_of_a_live_store_restores_with_its_paused_run(own_server, bot, 
 
 @pytest.mark.sqlite
 def test_a_backup_migrates_nothing(demo):
-    assert demo.command("backup", "copy.sqlite3").returncode == 0
+    done = demo.command("backup", "copy.sqlite3")
+    assert (done.returncode, "had no store" in done.stderr) == (0, True)
     assert b"approvals_run" not in (demo.folder / "sayso-data/sayso.sqlite3").read_bytes()
 
 

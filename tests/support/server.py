@@ -90,6 +90,8 @@ class Server:
         return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
 
     def make_accounts(self):
+        """Their passwords are quick to check, from here on and in copies."""
+        self.program = [sys.executable, "-m", "tests.support.manage"]
         done = self.command("shell", "--no-imports", "-c", _MAKE_ACCOUNTS)
         assert done.returncode == 0, done.stderr
 
@@ -113,14 +115,16 @@ class Server:
     def another(self, name, **settings):
         """A second process on the same store, with a data folder and a log of its own. It is not yet started."""
         other = Server(self.folder, **self.environment | {"SAYSO_DATA_DIR": name} | settings)
-        other.log_name = f"{name}.log"
+        other.log_name, other.program = f"{name}.log", self.program
         return other
 
     def copy(self, folder, **settings):
         """A server on a copy of this one's store."""
         if self.database_url:
             settings = {"SAYSO_DATABASE_URL": services.new_database(like=self.database_url), **settings}
-        return Server(shutil.copytree(self.folder, folder), **settings)
+        copied = Server(shutil.copytree(self.folder, folder), **settings)
+        copied.program = self.program
+        return copied
 
     def kill(self):
         if self.process:

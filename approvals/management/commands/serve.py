@@ -28,6 +28,7 @@ class Command(SaysoCommand):
         registry.hosted()
         listener = server.listen(host.strip().strip("[]"), port)
         store.prepare(to_serve=True)
+        str(settings.SECRET_KEY)  # It is read on first use, which should not fall to a request.
         self.before_serving()
         connection.close()
         bound, port = listener.getsockname()[:2]

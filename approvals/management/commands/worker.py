@@ -10,7 +10,7 @@ from django.db import connection
 
 from approvals import background, store
 from approvals.management.base import SaysoCommand
-from approvals.runs import registry
+from approvals.runs import leases, registry
 
 
 class Command(SaysoCommand):
@@ -31,7 +31,11 @@ class Command(SaysoCommand):
     async def _work(self) -> None:
         work = asyncio.create_task(background.of_a_worker())
         background.stop_on_signals(work)
-        self.say("A Sayso worker is running", f"  Agents  {', '.join(registry.hosted())}", f"  Data    {store.name()}")
+        self.say(
+            f"A Sayso worker is running, as {leases.THIS_PROCESS}",
+            f"  Agents  {', '.join(registry.hosted())}",
+            f"  Data    {store.name()}",
+        )
         await asyncio.wait([work])
         if not work.cancelled():
             work.result()

@@ -1,0 +1,57 @@
+"""A prepared query gives what the ORM would, whatever it was last asked."""
+
+from uuid import uuid4
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from approvals.models import Role, Run, Thread
+from approvals.prepared import prepared
+from approvals.review import accounts
+from tests.support.client import at_once
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+NAMES = ["plain", 'it\'s 100% "odd"; -- %s ?', "2147383648"]
+
+
+@pytest.fixture
+def runs():
+    owner = accounts.add("bot", Role.AGENT)
+    threads = [Thread.objects.create(owner=owner, name=name) for name in NAMES]
+    return [Run.objects.create(thread=each, agent="a", metadata={"z": 2**70, "a": each.name}) for each in threads]
+
+
+def find(pks, name, uid):
+    rows = Run.objects.select_related("thread").filter(pk__in=pks, status="PENDING").order_by("-pk")
+    return rows.exclude(thread__name=name).exclude(uid=uid)
+
+
+def fields(rows):
+    return [{name: value for name, value in (vars(row) | vars(row.thread)).items() if name != "_state"} for row in rows]
+
+
+def test_it_gives_the_orms_rows_for_each_argument_and_length_of_list(runs):
+    quick, pks = prepared(find), [run.pk for run in runs]
+    for arguments in [(pks[:size], name, uid) for size in range(4) for name in NAMES for uid in (runs[0].uid, uuid4())]:
+        with CaptureQueriesContext(connection) as made:
+            found = fields(quick(*arguments))
+        assert (found, len(made)) == (fields(find(*arguments)), 1 if arguments[0] else 0)
+
+
+def test_threads_share_one_without_mixing_their_arguments(runs):
+    name_of = prepared(lambda uid: Run.objects.filter(uid=uid).values_list("thread__name", flat=True))
+
+    def ask(run):
+        try:
+            return {name for _ in range(200) for name in name_of(run.uid)}
+        finally:
+            connection.close()
+
+    assert at_once(*(lambda run=run: ask(run) for run in runs)) == [{name} for name in NAMES]
+
+
+def test_one_that_changes_its_argument_is_refused():
+    with pytest.raises(TypeError, match="cannot be prepared"):
+        prepared(lambda name: Thread.objects.filter(name__contains=name))("a")
