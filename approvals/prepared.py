@@ -1,7 +1,10 @@
-"""Builds a query's SQL once, for the queries that every step of a run makes.
+"""Builds a statement's SQL once, for those that every step of a run makes.
 
-The ORM takes about ten times as long to build a small query as the database takes to answer it, and other writers
-wait meanwhile.
+The ORM takes several times as long to build a small statement as the database takes to run it, and other writers wait
+meanwhile.
+
+A prepared function takes `int`, `str` and `UUID`, or lists of one of those, by position. It is called once, with
+stand-ins for them, so it may do nothing with them but hand them to the ORM.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,40 +14,62 @@ from itertools import count
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
-from django.db import connection, connections
-from django.db.models import QuerySet
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.models import Model, QuerySet
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
+
+Runner = Callable[[list[object]], Any]
+"""Runs a statement with these parameters."""
 
 _UNLIKELY = 2**31 - 100_000
 _STAND_INS: dict[type, Callable[[int], object]] = {int: int, str: str, UUID: lambda number: UUID(int=number)}
 
 
 def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
-    """Has a function that builds a query give its rows instead.
+    """Has a function that builds a query give its rows instead."""
+    run = _once(build, lambda stand_ins: _query(cast(Any, build)(*stand_ins)))
+    return wraps(build)(lambda *arguments: [] if [] in arguments else run(*arguments))  # type: ignore[return-value]
 
-    Its arguments are `int`, `str` and `UUID`, or lists of one of those, given by position. It is called with
-    stand-ins for them, so it may do nothing with them but compare columns to them.
-    """
 
+def prepared_update(update: Callable[P, int]) -> Callable[P, int]:
+    """For a function that makes one `update`, and gives its count."""
+    return _once(update, lambda stand_ins: _update(update, stand_ins))
+
+
+def insert(rows: Sequence[Model]) -> None:
+    """As `bulk_create`, for rows of one table that are not used afterwards."""
+    if not rows:
+        return
+    wrapper = connections[DEFAULT_DB_ALIAS]
+    sql, fields = _insert(type(rows[0]), has_key=rows[0].pk is not None)
+    values = [[each.get_db_prep_save(getattr(row, each.attname), wrapper) for each in fields] for row in rows]
+    with transaction.mark_for_rollback_on_error(), wrapper.cursor() as cursor:
+        cursor.executemany(sql, values)
+
+
+def _once(function: Any, compile: Callable[[list[object]], tuple[Sequence[object], Runner]]) -> Callable[..., Any]:
     @lru_cache(maxsize=32)
-    def compiled(*shapes: tuple[type, int | None]) -> _Query:
+    def compiled(*shapes: tuple[type, int | None]) -> tuple[Sequence[object], dict[int, int], Runner]:
         numbers = count(_UNLIKELY)
         stand_ins = [
             _STAND_INS[kind](next(numbers)) if size is None else [_STAND_INS[kind](next(numbers)) for _ in range(size)]
             for kind, size in shapes
         ]
-        return _Query(build(*stand_ins), list(_bound(stand_ins)))  # type: ignore[call-arg, arg-type]
+        (parameters, runner), flat = compile(stand_ins), list(_bound(stand_ins))
+        places = {place: flat.index(each) for place, each in enumerate(parameters) if each in flat}
+        if len(set(places.values())) < len(flat):
+            raise TypeError(f"{function.__name__} changes an argument or leaves one out, so it cannot be prepared.")
+        return parameters, places, runner
 
-    @wraps(build)
-    def rows(*args: P.args, **kwargs: P.kwargs) -> list[Row]:
-        if [] in args:
-            return []
-        shapes: Any = ((type(each[0]), len(each)) if isinstance(each, list) else (type(each), None) for each in args)
-        return compiled(*shapes).rows(list(_bound(args)))
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        shapes: Any = ((type(each[0]), len(each)) if type(each) is list else (type(each), None) for each in arguments)
+        (parameters, places, runner), values = compiled(*shapes), list(_bound(arguments))
+        return runner([values[places[place]] if place in places else each for place, each in enumerate(parameters)])
 
-    return rows
+    return run
 
 
 def _bound(arguments: Sequence[object]) -> Iterator[object]:
@@ -61,27 +86,39 @@ def _has_uuids() -> bool:
     return connection.features.has_native_uuid_field
 
 
-class _Query:
+def _query(queryset: Any) -> tuple[Sequence[object], Runner]:
     """Django runs it and makes its rows as ever, but with a compiler that has done its work already."""
+    finished = queryset.all().query.get_compiler(DEFAULT_DB_ALIAS)
+    sql, parameters = finished.as_sql()
+    converters = finished.get_converters([column for column, _, _ in finished.select])
+    finished.get_converters, finished.has_composite_fields = lambda columns: converters, lambda columns: False
 
-    def __init__(self, queryset: QuerySet[Any, Any], stand_ins: list[object]) -> None:
-        self._queryset = queryset
-        self._compiler: Any = queryset.all().query.get_compiler(queryset.db)
-        self._sql, self._parameters = self._compiler.as_sql()
-        self._places = {
-            place: stand_ins.index(each) for place, each in enumerate(self._parameters) if each in stand_ins
-        }
-        if len(set(self._places.values())) < len(stand_ins):
-            raise TypeError(f"An argument was changed or left out, so this cannot be prepared: {self._sql}")
-        converters = self._compiler.get_converters([column for column, _, _ in self._compiler.select])
-        self._compiler.get_converters = lambda columns: converters
-        self._compiler.has_composite_fields = lambda columns: False
+    def rows(values: list[object]) -> list[Any]:
+        compiler, ready = copy(finished), queryset.all()
+        compiler.connection, compiler.as_sql = connections[DEFAULT_DB_ALIAS], lambda: (sql, values)
+        ready.query.get_compiler = lambda *args, **kwargs: compiler
+        return list(ready)
 
-    def rows(self, values: list[object]) -> list[Any]:
-        parameters = list(self._parameters)
-        for place, number in self._places.items():
-            parameters[place] = values[number]
-        compiler, queryset = copy(self._compiler), cast(Any, self._queryset.all())
-        compiler.connection, compiler.as_sql = connections[compiler.using], lambda: (self._sql, parameters)
-        queryset.query.get_compiler = lambda *args, **kwargs: compiler
-        return list(queryset)
+    return parameters, rows
+
+
+def _update(update: Any, stand_ins: list[object]) -> tuple[Sequence[object], Runner]:
+    noted: list[tuple[str, Sequence[object]]] = []
+    with connection.execute_wrapper(lambda execute, sql, parameters, many, context: noted.append((sql, parameters))):
+        update(*stand_ins)
+    [(sql, parameters)] = noted
+
+    def changed(values: list[Any]) -> int:
+        with transaction.mark_for_rollback_on_error(), connection.cursor() as cursor:
+            cursor.execute(sql, values)
+            return int(cursor.rowcount)
+
+    return parameters, changed
+
+
+@cache
+def _insert(model: type[Model], *, has_key: bool) -> tuple[str, list[Any]]:
+    quoted = connection.ops.quote_name
+    fields: list[Any] = [each for each in model._meta.concrete_fields if has_key or not each.primary_key]
+    columns, places = ", ".join(quoted(each.column) for each in fields), ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES ({places})", fields  # noqa: S608

@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(config, items):
 def store_with_accounts(tmp_path_factory):
     """A server that is never started, to `copy`."""
     on_postgres = {"SAYSO_DATABASE_URL": services.new_database()} if services.POSTGRES_URL else {}
-    template = Server(tmp_path_factory.mktemp("template"), **on_postgres)
+    template = Server(tmp_path_factory.mktemp("template"), forks=True, **on_postgres)
     template.make_accounts()
     return template
 

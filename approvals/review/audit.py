@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals import database
 from approvals.models import Account, AuditAction, AuditEntry, Feedback, Interruption, Run
-from approvals.prepared import prepared
+from approvals.prepared import insert, prepared
 from sayso import exactjson
 
 START = "0" * 64
@@ -45,7 +45,7 @@ def append(
     )
     uids, text = (entry.run_uid, entry.interruption_uid), exactjson.dumps(details)
     entry.hash = link(previous, entry.pk, entry.at, entry.action, entry.actor, *uids, text)
-    entry.save(force_insert=True)
+    insert([entry])
 
 
 @prepared

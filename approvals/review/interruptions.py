@@ -20,7 +20,7 @@ from approvals.models import (
     RunKind,
     RunStatus,
 )
-from approvals.prepared import prepared
+from approvals.prepared import prepared, prepared_update
 from approvals.review import audiences, audit, turns
 from approvals.review.docket import Docket, show
 from sayso import Checkpoint, ToolFeedback
@@ -116,8 +116,17 @@ def touched(interruption: Interruption) -> None:
     """Follow a change that cannot alter its status, such as a claim."""
     if interruption.run.kind == RunKind.SUBMITTED:
         _follow_calls(interruption, turns.calls_of(interruption))
-    Interruption.objects.filter(pk=interruption.pk).update(revision=F("revision") + 1)
-    changes.interruptions.announce(interruption.uid)
+    _revise(interruption.uid)
+
+
+def _revise(uid: UUID) -> None:
+    _raise_revision(uid)
+    changes.interruptions.announce(uid)
+
+
+@prepared_update
+def _raise_revision(uid: UUID) -> int:
+    return Interruption.objects.filter(uid=uid).update(revision=F("revision") + 1)
 
 
 def _status(interruption: Interruption, calls: Sequence[ToolFeedback]) -> InterruptionStatus:
@@ -147,10 +156,13 @@ def _follow_calls(interruption: Interruption, calls: Sequence[ToolFeedback]) -> 
 
 
 def _hold(run: Run) -> None:
-    if run.is_hosted and Run.objects.filter(pk=run.pk, status__in=CARRIED).update(
-        status=RunStatus.INTERRUPTED, lease=None, tries=0
-    ):
+    if run.is_hosted and _interrupt(run.pk):
         changes.runs_at_rest.announce(run.uid)
+
+
+@prepared_update
+def _interrupt(run_pk: int) -> int:
+    return Run.objects.filter(pk=run_pk, status__in=CARRIED).update(status=RunStatus.INTERRUPTED, lease=None, tries=0)
 
 
 def rest(run: Run, uids: Sequence[str]) -> None:
@@ -167,8 +179,13 @@ def any_resumed(uids: Sequence[str]) -> bool:
 
 def wake(run: Run) -> None:
     """Let a paused run go on. An external one does when its own process takes it up."""
-    if run.is_hosted and Run.objects.filter(pk=run.pk, status=RunStatus.INTERRUPTED).update(status=RunStatus.PENDING):
+    if run.is_hosted and _make_due(run.pk):
         waking.wake(run.uid)
+
+
+@prepared_update
+def _make_due(run_pk: int) -> int:
+    return Run.objects.filter(pk=run_pk, status=RunStatus.INTERRUPTED).update(status=RunStatus.PENDING)
 
 
 def resume(interruption: Interruption, by: Account) -> None:
@@ -196,10 +213,8 @@ def void(interruption: Interruption) -> None:
 
 def run_changed(run: Run) -> None:
     """An interruption shows how its run ended, so each gets a new revision."""
-    if found := _uids_in(run.pk):
-        run.interruptions.update(revision=F("revision") + 1)
-    for uid in found:
-        changes.interruptions.announce(uid)
+    for uid in _uids_in(run.pk):
+        _revise(uid)
 
 
 @prepared

@@ -51,7 +51,7 @@ class NewRun:
     reader: UUID | None = None
 
 
-@transaction.atomic(savepoint=False)
+@transaction.atomic
 def start(owner: Account, new: NewRun, *, by: Account | None = None) -> Run:
     """Store a run with its first checkpoint, and wake the runner."""
     graph = registry.for_new_run(new.agent)
@@ -145,7 +145,7 @@ def free_head(thread: Thread, *, to_branch: bool = False) -> Checkpoint:
     return checkpoints.head(thread.pk)
 
 
-@transaction.atomic(savepoint=False)
+@transaction.atomic
 def decide(
     by: Account, interruption_id: str, answers: Sequence[Answer], checked: Mapping[str, Mapping[str, str]] | None = None
 ) -> Interruption:

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 import sayso
 from approvals.models import Checkpoint, Run, Thread
-from approvals.prepared import prepared
+from approvals.prepared import insert, prepared
 from sayso import NotFound, Origin, OverAllState, Usage
 from sayso.graph import codec
 from sayso.graph.checkpoints import Lane, LaneKind, made_after
@@ -41,7 +41,7 @@ class Unsaved:
 
 def append(run: Run, batch: Sequence[Unsaved], *, after: int) -> None:
     """Add checkpoints to the run's thread. A constraint refuses them unless `after` is still the head's number."""
-    Checkpoint.objects.bulk_create(_row(run, each, number) for number, each in enumerate(batch, after + 1))
+    insert([_row(run, each, number) for number, each in enumerate(batch, after + 1)])
     for last in {(each.checkpoint.host_id, each.checkpoint.slot): each.checkpoint for each in batch}.values():
         transaction.on_commit(partial(_remember, (run.thread_id, UUID(last.id)), (last.state, last.made)))
 
@@ -51,7 +51,7 @@ def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
     return Checkpoint(
         id=checkpoint.id,
         thread_id=run.thread_id,
-        run=run,
+        run_id=run.pk,
         parent_id=checkpoint.parent_id,
         sequence=sequence,
         node=checkpoint.node,

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from approvals.dispatch import changes
 from approvals.models import UNFINISHED, Event, EventType, Run
-from approvals.prepared import prepared
+from approvals.prepared import insert, prepared
 from approvals.presenting import interruptions, values
 from approvals.review import turns
 from sayso import NodeOutput, StreamingOutput, exactjson
@@ -31,13 +31,13 @@ class NewEvent:
 def append(run: Run, batch: Sequence[NewEvent], *, are_first: bool = False) -> None:
     """Number and store events, and tell their readers."""
     last = 0 if are_first else last_number(run)
-    Event.objects.bulk_create(
-        Event(
-            run=run, sequence=number, type=new.type, response_id=new.response_id, payload=exactjson.dumps(new.payload)
-        )
-        for number, new in enumerate(batch, last + 1)
-    )
+    insert([_row(run, new, number) for number, new in enumerate(batch, last + 1)])
     changes.events.announce(run.uid)
+
+
+def _row(run: Run, new: NewEvent, number: int) -> Event:
+    payload = exactjson.dumps(new.payload)
+    return Event(run_id=run.pk, sequence=number, type=new.type, response_id=new.response_id, payload=payload)
 
 
 def last_number(run: Run) -> int:

@@ -16,7 +16,7 @@ from django.utils import timezone
 from approvals import database, models
 from approvals.errors import CrashLoop
 from approvals.models import CARRIED, MOVING, InterruptionStatus, Run, RunKind, RunStatus
-from approvals.prepared import prepared
+from approvals.prepared import prepared, prepared_update
 from approvals.review import access, executions, scopes, settling, turns
 from approvals.runs import checkpoints, endings, events, places
 from approvals.runs.checkpoints import Unsaved
@@ -148,15 +148,13 @@ class Lease:
         return places.now(checkpoints.head(self.run.thread_id))
 
     def _renew(self, batch: Batch) -> None:
-        is_ours = Run.objects.filter(pk=self.run.pk, lease=self.run.lease, cancel_requested=False).update(
-            status=RunStatus.VALIDATING if batch.is_validating else RunStatus.RUNNING,
-            prompt_tokens=batch.usage.prompt_tokens,
-            completion_tokens=batch.usage.completion_tokens,
-            total_tokens=batch.usage.total_tokens,
-            **({"tries": 1} if self._checkpoints else {}),
-        )
-        if not is_ours:
+        status, usage = RunStatus.VALIDATING if batch.is_validating else RunStatus.RUNNING, batch.usage
+        tokens = (int(usage.prompt_tokens), int(usage.completion_tokens), int(usage.total_tokens))
+        if not _note_progress(self.run.pk, self.run.lease, status.value, *tokens):
             raise RunLost
+        # `run` is as it was before this try, so with no earlier ones the count already stands at one.
+        if self._checkpoints and self.run.tries:
+            Run.objects.filter(pk=self.run.pk).update(tries=1)
 
     def keep(self, claim: models.Execution) -> None:
         """Speak for this claim. Were the call claimed anew while this runner was frozen, that one would not be its."""
@@ -192,6 +190,12 @@ class Lease:
         if pk := self._claims.get((checkpoint_id, call_id)):
             return _execution(pk)[0]
         return turns.standing_executions().get(checkpoint_id=checkpoint_id, call_id=call_id)
+
+
+@prepared_update
+def _note_progress(pk: int, lease: UUID | None, status: str, prompt: int, completion: int, total: int) -> int:
+    ours = Run.objects.filter(pk=pk, lease=lease, cancel_requested=False)
+    return ours.update(status=status, prompt_tokens=prompt, completion_tokens=completion, total_tokens=total)
 
 
 @prepared

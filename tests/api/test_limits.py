@@ -47,6 +47,20 @@ def connection(server):
     return socket.create_connection(("127.0.0.1", server.port), timeout=20)
 
 
+def bare_socket(server, admin):
+    """A websocket that answers nothing by itself."""
+    client = connection(server)
+    head = ["GET /ws/inbox/ HTTP/1.1", "Host: x", "Upgrade: websocket", "Connection: Upgrade"]
+    head += ["Sec-WebSocket-Version: 13", f"Sec-WebSocket-Key: {'A' * 22}==", f"Authorization: Bearer {admin.key}"]
+    client.sendall("\r\n".join([*head, "", ""]).encode())
+    assert client.recv(12) == b"HTTP/1.1 101"
+    return client
+
+
+def frame_head(size):
+    return b"\x81\xff" + size.to_bytes(8) + bytes(4)
+
+
 def test_a_body_that_says_it_is_too_large_is_refused_before_it_is_sent(server):
     with connection(server) as client:
         client.sendall(b"POST /api/v1/runs HTTP/1.1\r\nHost: x\r\nContent-Length: 99999999999\r\n\r\n")
@@ -113,7 +127,7 @@ def test_a_socket_message_past_the_limit_gets_the_code_for_that(reviewer):
     with reviewer.socket() as live:
         next_frame(live)
         with suppress(ConnectionClosed):
-            live.send(" " * 300 * MIB)
+            live.send(" " * (4 * MIB + 1))
         with pytest.raises(ConnectionClosed) as closed:
             next_frame(live)
     assert closed.value.rcvd.code == 1009
@@ -127,13 +141,16 @@ def test_a_socket_that_sends_faster_than_it_is_answered_loses_nothing(second_rev
         assert [next_frame(live, lambda frame: "ref" in frame)["ref"] for _ in range(100)] == list(range(100))
 
 
+def test_a_socket_message_far_past_the_limit_is_not_kept(server, admin):
+    with bare_socket(server, admin) as client:
+        client.sendall(frame_head(2**40))
+        with pytest.raises(ConnectionError):
+            eventually(lambda: client.sendall(bytes(16 * MIB)))
+
+
 def test_a_socket_that_never_reads_is_dropped(server, admin):
-    with connection(server) as client:
-        head = ["GET /ws/inbox/ HTTP/1.1", "Host: x", "Upgrade: websocket", "Connection: Upgrade"]
-        head += ["Sec-WebSocket-Version: 13", f"Sec-WebSocket-Key: {'A' * 22}==", f"Authorization: Bearer {admin.key}"]
-        client.sendall("\r\n".join([*head, "", ""]).encode())
-        assert client.recv(12) == b"HTTP/1.1 101"
+    with bare_socket(server, admin) as client:
         echoed = json.dumps({"type": "ping", "ref": "x" * MIB}).encode()
         with pytest.raises(ConnectionError):
-            client.sendall((b"\x81\xff" + len(echoed).to_bytes(8) + bytes(4) + echoed) * 100)
+            client.sendall((frame_head(len(echoed)) + echoed) * 100)
         assert not is_connected(server, client)

@@ -35,7 +35,7 @@ class SeveralMachines(OneMachine):
     def __init__(self, cluster, postgres, redis):
         self.servers, self.workers, self.postgres, self.redis = cluster.servers, cluster.workers, postgres, redis
         self._kinds = cycle(
-            [self.freeze_a_worker, self.crash_postgres, self.kill_a_worker, self.crash_redis, self.kill_a_server]
+            [self.crash_postgres, self.kill_a_worker, self.freeze_a_worker, self.crash_redis, self.kill_a_server]
         )
 
     def strike(self, random):
@@ -80,10 +80,10 @@ def one_machine(server):
 
 
 @contextmanager
-def several_machines(folder):
+def several_machines(folder, *, forks=False):
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
         shared = {"SAYSO_DATABASE_URL": postgres.url, "SAYSO_REDIS_URL": redis.url}
-        first = Server(folder, SAYSO_AGENTS=AGENTS, SAYSO_LEASE_SECONDS=str(LEASE_SECONDS), **shared)
+        first = Server(folder, forks=forks, SAYSO_AGENTS=AGENTS, SAYSO_LEASE_SECONDS=str(LEASE_SECONDS), **shared)
         first.make_accounts()
         yield SeveralMachines(stack.enter_context(Cluster(first, servers=2, workers=2)), postgres, redis)

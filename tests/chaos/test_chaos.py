@@ -21,7 +21,7 @@ def test_a_short_storm_on_one_machine_breaks_no_promise(store_with_accounts, tmp
 
 @pytest.mark.postgres
 def test_a_short_storm_on_several_machines_breaks_no_promise(tmp_path):
-    with mishaps.several_machines(tmp_path) as site:
+    with mishaps.several_machines(tmp_path, forks=True) as site:
         storm = Storm(site, calls=60, seed=1, kill_seconds=(1, 2), most_strikes=5)
         storm.run()
         assert (list(faults(storm)), storm.counts["crashes of PostgreSQL"]) == ([], 1)

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.postgres
 @pytest.fixture
 def fresh(tmp_path):
     """On SQLite, unless a test says otherwise."""
-    server = Server(tmp_path, SAYSO_LEASE_SECONDS="2")
+    server = Server(tmp_path, forks=True, SAYSO_LEASE_SECONDS="2")
     yield server
     server.kill()
 

@@ -9,7 +9,7 @@ from tests.web.test_signin import submit, visitor
 
 @pytest.fixture
 def new(tmp_path):
-    server = Server(tmp_path)
+    server = Server(tmp_path, forks=True)
     yield server
     server.kill()
 
@@ -21,6 +21,7 @@ def failure(done):
 
 @pytest.mark.sqlite
 def test_a_first_run_needs_no_setup_and_has_no_account(new):
+    new.forks = False
     new.start()
     assert "no account yet" in new.log
     assert visitor(new).get("/healthz").status_code == 200

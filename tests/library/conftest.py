@@ -1,8 +1,6 @@
 import json
-from functools import partial
 
 import pytest
-import tenacity
 
 from sayso import InterruptionMetadata, RunnableConfig
 from tests.support import hosted
@@ -63,5 +61,5 @@ def waits(monkeypatch):
     async def note(duration):
         seconds.append(duration)
 
-    monkeypatch.setattr(tenacity, "AsyncRetrying", partial(tenacity.AsyncRetrying, sleep=note))
+    monkeypatch.setattr("sayso.models.calling.sleep", note)
     return seconds

@@ -4,10 +4,11 @@ from uuid import uuid4
 
 import pytest
 from django.db import connection
+from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
 from approvals.models import Role, Run, Thread
-from approvals.prepared import prepared
+from approvals.prepared import prepared, prepared_update
 from approvals.review import accounts
 from tests.support.client import at_once
 
@@ -50,6 +51,12 @@ def test_threads_share_one_without_mixing_their_arguments(runs):
             connection.close()
 
     assert at_once(*(lambda run=run: ask(run) for run in runs)) == [{name} for name in NAMES]
+
+
+def test_an_update_changes_only_the_rows_that_it_is_asked_to(runs):
+    rename = prepared_update(lambda uid, title: Run.objects.filter(uid=uid).update(title=title, tries=F("tries") + 1))
+    assert [rename(runs[1].uid, NAMES[1]), rename(uuid4(), "none"), rename(runs[2].uid, "")] == [1, 0, 1]
+    assert list(Run.objects.order_by("pk").values_list("title", "tries")) == [("", 0), (NAMES[1], 1), ("", 1)]
 
 
 def test_one_that_changes_its_argument_is_refused():

@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import psycopg
 
 from tests.support import services
 from tests.support.client import Client
+from tests.support.forking import Forked
 from tests.support.ledger import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -39,10 +41,10 @@ pathlib.Path("keys.json").write_text(json.dumps({{each.username: accounts.add_ke
 
 
 class Server:
-    """`folder` is its working folder, and holds its store, its log and the tools' ledgers."""
+    """`folder` is its working folder, and holds its store, its log and the tools' ledgers. See `forking`."""
 
-    def __init__(self, folder, **settings):
-        self.folder = Path(folder)
+    def __init__(self, folder, *, forks=False, **settings):
+        self.folder, self.forks = Path(folder), forks
         self.log_name = "log"
         inherited = {
             name: value
@@ -78,28 +80,34 @@ class Server:
             actor for [actor] in self.sql("SELECT actor FROM approvals_auditentry WHERE action = ? ORDER BY id", action)
         ]
 
+    def _spawn(self, arguments, streams, **settings):
+        where = {"cwd": self.folder, "env": self.environment | settings}
+        if self.forks:
+            return Forked(arguments, streams=streams, **where)
+        with Path(streams[0]).open() as stdin, streams[1].open("a") as stdout, streams[2].open("a") as stderr:
+            return subprocess.Popen([*self.program, *arguments], stdin=stdin, stdout=stdout, stderr=stderr, **where)
+
     def command(self, *arguments, stdin=b"", **settings):
-        done = subprocess.run(
-            [*self.program, *arguments],
-            cwd=self.folder,
-            env=self.environment | settings,
-            input=stdin,
-            capture_output=True,
-            timeout=60,
-        )
-        return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
+        with tempfile.TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("in", "out", "err")]
+            for path, content in zip(streams, [stdin, b"", b""], strict=True):
+                path.write_bytes(content)
+            process = self._spawn(arguments, streams, **settings)
+            try:
+                status = process.wait(60)
+            finally:
+                process.kill()
+            return subprocess.CompletedProcess(arguments, status, *(each.read_bytes().decode() for each in streams[1:]))
 
     def make_accounts(self):
-        """Their passwords are quick to check, from here on and in copies."""
-        self.program = [sys.executable, "-m", "tests.support.manage"]
         done = self.command("shell", "--no-imports", "-c", _MAKE_ACCOUNTS)
         assert done.returncode == 0, done.stderr
 
     def launch(self, command="serve"):
         """Start the process, on the port that it had before, without waiting for it."""
-        with (self.folder / self.log_name).open("w") as log:
-            arguments = [*self.program, command, *(() if command == "worker" else ("--port", str(self.port)))]
-            self.process = subprocess.Popen(arguments, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
+        log, options = self.folder / self.log_name, () if command == "worker" else ("--port", str(self.port))
+        log.write_text("")
+        self.process = self._spawn([command, *options], [os.devnull, log, log])
 
     def start(self, command="serve"):
         self.launch(command)
@@ -114,17 +122,15 @@ class Server:
 
     def another(self, name, **settings):
         """A second process on the same store, with a data folder and a log of its own. It is not yet started."""
-        other = Server(self.folder, **self.environment | {"SAYSO_DATA_DIR": name} | settings)
-        other.log_name, other.program = f"{name}.log", self.program
+        other = Server(self.folder, forks=self.forks, **self.environment | {"SAYSO_DATA_DIR": name} | settings)
+        other.log_name = f"{name}.log"
         return other
 
     def copy(self, folder, **settings):
         """A server on a copy of this one's store."""
         if self.database_url:
             settings = {"SAYSO_DATABASE_URL": services.new_database(like=self.database_url), **settings}
-        copied = Server(shutil.copytree(self.folder, folder), **settings)
-        copied.program = self.program
-        return copied
+        return Server(shutil.copytree(self.folder, folder), forks=self.forks, **settings)
 
     def kill(self):
         if self.process:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from asyncio import sleep
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,7 +53,7 @@ async def _with_retries(model: ChatModel, request: ModelRequest, limits: Limits,
             if retries >= limits.max_retries or not _is_worth_retrying(error):
                 raise
             reporter.warning(response_id, error)
-            await asyncio.sleep(_back_off(retries) if error.retry_after_seconds is None else error.retry_after_seconds)
+            await sleep(_back_off(retries) if error.retry_after_seconds is None else error.retry_after_seconds)
         retries += 1
 
 
