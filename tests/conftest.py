@@ -2,8 +2,11 @@ import os
 from uuid import uuid4
 
 import pytest
+from django.db import connections
 from hypothesis import settings
 
+from approvals import database
+from sayso import blocking
 from tests.support import services
 from tests.support.ledger import Ledger
 from tests.support.provider import Provider
@@ -24,6 +27,14 @@ def pytest_collection_modifyitems(config, items):
     other = "sqlite" if services.POSTGRES_URL else "postgres"
     config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
     items[:] = [item for item in items if not item.get_closest_marker(other)]
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """The store's thread must let go of the test database before that is dropped."""
+    yield
+    with django_db_blocker.unblock():
+        blocking.run(database.call(connections.close_all))
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +71,7 @@ def own_server(new_server, tmp_path):
 def demo(tmp_path):
     """A folder with nothing set up, for `demo.start("demo")`."""
     (tmp_path / "demo").mkdir()
-    demo = Server(tmp_path / "demo")
+    demo = Server(tmp_path / "demo", forks=True)
     for name in ("SAYSO_DATA_DIR", "SAYSO_AGENTS", "PYTHONPATH"):
         del demo.environment[name]
     yield demo

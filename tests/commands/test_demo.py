@@ -114,6 +114,7 @@ def test_an_install_outside_the_checkout_runs_the_demo_with_styles(demo, tmp_pat
         record.parent.name,
     }
 
+    demo.forks = False
     demo.program = [str(tmp_path / "env/bin/sayso")]
     http = sign_in(demo.start("demo"))
     assets = re.findall(r'"(/static/[^"]+)"', http.get("/").text)
