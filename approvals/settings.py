@@ -88,7 +88,7 @@ WHITENOISE_MAX_AGE = 0
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 SQLITE = {
-    "ENGINE": "django.db.backends.sqlite3",
+    "ENGINE": "approvals.sqlite",
     "NAME": SAYSO.sqlite_file,
     "OPTIONS": {
         # IMMEDIATE makes writers take turns, so what a transaction has read still holds when it writes.

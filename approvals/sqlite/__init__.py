@@ -1,0 +1,1 @@
+"""Django's SQLite backend, made a little quicker."""
