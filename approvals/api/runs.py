@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID, uuid4
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -28,6 +28,7 @@ from sayso.errors import InvalidRequest
 
 router = Router(tags=["Runs"])
 EventNumber = Annotated[int, Field(ge=0, lt=2**31)]
+_MAY_STREAM: dict[str, Any] = {"responses": {201: {"content": streams.CONTENT}}}
 
 
 class RunQuery(Paging):
@@ -67,7 +68,7 @@ async def list_agents(request: SignedRequest) -> HttpResponse:
     return responses.json({"items": agents, "nextCursor": None})
 
 
-@router.post("/runs", response=answers(shapes.Run, 201), openapi_extra=idempotency.DOCUMENTED)
+@router.post("/runs", response=answers(shapes.Run, 201), openapi_extra=idempotency.DOCUMENTED | _MAY_STREAM)
 async def start_run(request: SignedRequest, body: RunBody, wait: Wait = 0, owner: str = "") -> HttpResponseBase:
     """Start a hosted agent. With `wait`, the answer is held until the run pauses or ends.
 

@@ -53,12 +53,20 @@ class Framing:
 SSE = Framing("text/event-stream", ": heartbeat\n\n", "id: {id}\nevent: {event}\ndata: {data}\n\n")
 NDJSON = Framing("application/x-ndjson", "\n", "{data}\n")
 
+_SSE_EVENT = {
+    "type": "object",
+    "description": "One event of the stream",
+    "required": ["id", "event", "data"],
+    "properties": {
+        "id": {"type": "string", "description": "Its sequence number"},
+        "event": {"enum": [each.lower() for each in EventType.values]},
+        "data": {"type": "string", "contentMediaType": "application/json"},
+    },
+}
+CONTENT = {SSE.content_type: {"schema": _SSE_EVENT}, NDJSON.content_type: {"schema": {"type": "string"}}}
 DOCUMENTED = {
     "responses": {
-        200: {
-            "description": "Events",
-            "content": {each.content_type: {"schema": {"type": "string"}} for each in (SSE, NDJSON)},
-        },
+        200: {"description": "Events", "content": CONTENT},
         204: {"description": "The reader is past `COMPLETE`"},
     }
 }

@@ -59,6 +59,11 @@ def test_every_route_has_its_row(document):
     assert routes == {route for route in ROUTES if "/inspector/" not in route}
 
 
+def test_the_document_lists_each_form_in_which_a_run_can_be_started(document):
+    forms = document["/api/v1/runs"]["post"]["responses"]["201"]["content"]
+    assert set(forms) == {"application/json", "text/event-stream", "application/x-ndjson"}
+
+
 def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(server, bot, thread, document):
     pause, found = bot.submit(thread), {}
     [run] = ok(bot.get("/runs", threadId=thread, external=True))["items"]

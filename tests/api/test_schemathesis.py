@@ -31,6 +31,11 @@ values = ["c1", "call_1"]
 "body.agent" = {{ dictionary = "agents", probability = 0.7 }}
 "body.id" = {{ dictionary = "calls", probability = 0.7 }}
 "body.toolFeedbacks[*].id" = {{ dictionary = "calls", probability = 0.7 }}
+
+# Or it would erase those rows before the other routes had met them.
+[[operations]]
+include-method = "DELETE"
+parameters = {{ "path.thread_id" = "spare" }}
 """
 
 
@@ -38,12 +43,13 @@ def test_schemathesis_finds_nothing(own_server, admin):
     done = ok(admin.approve(admin.pause(script(call("refund", order="A", amount=1)), "hosted")))
     admin.told(done)
     pauses = [done, admin.submit("external"), ok(admin.approve(admin.submit("external")))]
+    admin.submit("spare")
     config = CONFIG.format(interruptions=[each["id"] for each in pauses], runs=[done["runId"]])
     (own_server.folder / "schemathesis.toml").write_text(config)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{own_server.url}/api/v1/openapi.json"]
     command += ["--header", f"Authorization: Bearer {admin.key}", "--checks", CHECKS]
     command += ["--seed", "1", "--generation-database", "none", *EFFORT]
     found = subprocess.run(command, cwd=own_server.folder, capture_output=True, text=True)
-    print(found.stdout[-1500:])
+    print(found.stdout)
     assert found.returncode == 0, found.stdout + found.stderr
     assert " ERROR " not in own_server.log, own_server.log
