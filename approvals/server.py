@@ -5,6 +5,7 @@ import gc
 import logging
 import resource
 import socket
+import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -22,6 +23,8 @@ from sayso.errors import Unavailable
 logger = logging.getLogger(__name__)
 
 SPARE_FILES = 1000
+# Pythons that were built for old systems, as conda's are, lack the name. These are its numbers on macOS and Linux.
+_NOTSENT_LOWAT = 0x201 if sys.platform == "darwin" else 25
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -35,7 +38,7 @@ def listen(host: str, port: int) -> socket.socket:
     # Daphne writes the head and the body apart. Accepted sockets inherit this, and save 40 ms on each answer.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # The kernel would otherwise hold megabytes for each reader that has stopped.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 64 * 1024)
+    listener.setsockopt(socket.IPPROTO_TCP, _NOTSENT_LOWAT, 64 * 1024)
     return listener
 
 
