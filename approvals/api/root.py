@@ -19,6 +19,8 @@ from sayso.errors import InvalidRequest, SaysoError
 
 logger = logging.getLogger(__name__)
 
+_PUBLIC = (runs, interruptions, external, threads)
+
 
 class ExactParser(Parser):
     """Keeps the digits of numbers, and refuses a parameter that is nearly one of ours."""
@@ -42,13 +44,12 @@ def _loosely(name: str) -> str:
 
 @cache
 def _query_names() -> dict[str, str]:
-    routes = (route for path in api.get_openapi_schema()["paths"].values() for route in path.values())
-    return {
-        _loosely(each["name"]): each["name"]
-        for route in routes
-        for each in route["parameters"]
-        if each["in"] == "query"
-    }
+    """Not from the OpenAPI document, since making that would keep the first request waiting."""
+    routes = (
+        route for module in _PUBLIC for path in module.router.path_operations.values() for route in path.operations
+    )
+    queries = (each for route in routes for each in route.models if each.__ninja_param_source__ == "query")
+    return {_loosely(name): name for query in queries for name in query.__ninja_flatten_map__}
 
 
 class Api(NinjaAPI):
@@ -73,7 +74,7 @@ api = Api(
     docs=Swagger(settings={"validatorUrl": None}),
     urls_namespace="api",
 )
-for module in (runs, interruptions, external, threads):
+for module in _PUBLIC:
     api.add_router("", module.router)
 api.add_router("/inspector", inspector.router)
 

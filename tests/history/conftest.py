@@ -175,7 +175,7 @@ class Remote(InMemory):
         return self.run(None, stop.pause.config)
 
 
-@pytest.fixture(params=["in memory", "on a server", "remote"])
+@pytest.fixture(params=[pytest.param("in memory", marks=pytest.mark.sqlite), "on a server", "remote"])
 def driver(request, thread, tmp_path, monkeypatch):
     if request.param == "on a server":
         return OnServer(thread, request.getfixturevalue("shared_server"))

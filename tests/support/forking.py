@@ -50,6 +50,7 @@ class Forked:
 
 
 def _run(arguments, cwd, environment, streams):
+    sys.dont_write_bytecode = False  # Or each fork might compile the server anew.
     from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
     from approvals.cli import main
