@@ -1,1 +1,1 @@
-"""Django's PostgreSQL backend, with writers that take turns. Nothing imports it unless that is the store."""
+"""Django's PostgreSQL backend, with locks for each transaction. Nothing imports it unless that is the store."""

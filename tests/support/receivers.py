@@ -2,11 +2,11 @@
 
 import email
 import email.policy
-import socket
 
 from aiosmtpd.controller import Controller
 
 from tests.support.loopback import Loopback, QuietHandler
+from tests.support.services import free_port
 
 
 class HttpReceiver(Loopback):
@@ -32,8 +32,7 @@ class MailReceiver:
 
     def __init__(self):
         self.messages = []
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         self._controller = Controller(self, hostname="127.0.0.1", port=port, server_hostname="localhost")
         self._controller.start()
         self.url = f"smtp://127.0.0.1:{port}"

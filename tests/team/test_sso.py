@@ -1,6 +1,5 @@
 """Against an OpenID Connect provider on loopback, built on Authlib."""
 
-import socket
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
@@ -9,6 +8,7 @@ from oidc_provider_mock import run_server_in_thread
 
 from tests.support.client import NO_TLS, ok, refund_call
 from tests.support.server import Server
+from tests.support.services import free_port
 from tests.support.team import LARGE, toml
 from tests.web.test_signin import visitor
 
@@ -106,8 +106,7 @@ def test_a_refusal_or_another_browsers_answer_signs_nobody_in(server, issuer, si
 def test_the_way_back_is_the_public_address_and_never_another_site(issuer, sign_in, tmp_path):
     assert sign_in("6", to="https://example.com/")[1].headers["Location"] == "/"
     behind = Server(tmp_path, **settings_for(issuer), SAYSO_BASE_URL="https://sayso.example.com")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        behind.port = free.getsockname()[1]
+    behind.port = free_port()
     try:
         asked = parse_qs(
             urlsplit(
