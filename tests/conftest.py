@@ -159,7 +159,7 @@ def provider(shared_provider):
 @pytest.fixture(scope="session")
 def new_server(store_with_accounts, shared_provider):
     def new_server(folder, port=0, **more):
-        agents = ",".join(f"tests.support.{module}:AGENTS" for module in ("hosted", "talking", "teams"))
+        agents = ",".join(f"tests.support.{module}:AGENTS" for module in ("hosted", "talking", "teams", "asking"))
         settings = {"SAYSO_AGENTS": agents, "PROVIDER_URL": shared_provider.url, "SAYSO_HEARTBEAT_SECONDS": "0.2"}
         server = store_with_accounts.copy(folder / "server", **settings | {"SAYSO_LEASE_SECONDS": "2"} | more)
         server.port = port

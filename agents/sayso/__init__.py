@@ -24,6 +24,7 @@ from sayso.errors import (
     OutputTooLarge,
     QuotaExceeded,
     Rejected,
+    ResultNotAllowed,
     SaysoError,
     SchemaValidationFailed,
     StaleCheckpoint,
@@ -59,6 +60,7 @@ from sayso.outputs import (
     WarningOutput,
 )
 from sayso.react.agent import ReactAgent
+from sayso.react.ask_person import ask_person
 from sayso.react.hooks import Hook, HumanInTheLoopHook
 from sayso.remote.blocking_client import Client
 from sayso.remote.client import AsyncClient
@@ -126,6 +128,7 @@ __all__ = [
     "ReactAgent",
     "Rejected",
     "RemoteSaver",
+    "ResultNotAllowed",
     "Review",
     "RoutingAgent",
     "RunnableConfig",
@@ -155,6 +158,7 @@ __all__ = [
     "UserMessage",
     "ValidationOutput",
     "WarningOutput",
+    "ask_person",
     "gate",
     "tool",
 ]

@@ -1,11 +1,12 @@
 """What a tool, node or hook can ask for by annotating a parameter."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID, uuid5
 
 from sayso import exactjson
+from sayso.errors import InvalidDefinition
 from sayso.reporting import Progress, Reporter
 
 
@@ -17,6 +18,22 @@ class NodeContext:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     step: str = ""
     reporter: Reporter = field(default_factory=Reporter, repr=False, compare=False)
+    asker: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
+
+    def ask(
+        self, question: str, answer_type: Any = str, *, options: Iterable[Any] | None = None, facts: Any = ()
+    ) -> Any:
+        """A person's answer, as `answer_type`, which is a type or a JSON schema. An async node does not await it.
+
+        The run pauses here. Once there is an answer, the node runs again from its start, and this returns it.
+        Raises `Rejected` if the person declines, and `Expired` if a rule's deadline passes.
+        """
+        if self.asker is None:
+            raise InvalidDefinition(
+                "Only a node or a hook can use ctx.ask(), since it is run again after the answer. "
+                "To let a model ask, give its agent the tool ask_person."
+            )
+        return self.asker(question, answer_type, options, facts)
 
     def progress(self, message: str, *, percent: float | None = None, step: str | None = None) -> None:
         """Tell the run's readers how far the work is. It may be called from any thread."""

@@ -4,13 +4,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sayso import exactjson
-from sayso.errors import AlreadyDecided, Conflict, Expired, InvalidArguments, InvalidRequest, StaleVersion, StillRunning
+from sayso import exactjson, responses
+from sayso.errors import (
+    AlreadyDecided,
+    Conflict,
+    Expired,
+    InvalidArguments,
+    InvalidRequest,
+    ResultNotAllowed,
+    StaleVersion,
+    StillRunning,
+)
 from sayso.feedback import DecisionSource, Execution, ExecutionStatus, FeedbackResult, Settlement, ToolFeedback
 from sayso.messages import read_arguments
 
 EditCheck = Callable[[ToolFeedback, dict[str, Any]], dict[str, Any]]
 """Gives the normal form of a call's edited arguments, or raises `InvalidArguments`."""
+ResponseCheck = Callable[[ToolFeedback, Any], None]
+"""Raises `InvalidArguments` for a response that does not fit the call's `response_schema`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,17 +39,24 @@ class Answer:
     note: str | None = None
     name: str | None = None
     arguments_json: str | None = None
+    response: object = None
 
 
 def decide(
-    calls: Sequence[ToolFeedback], answers: Sequence[Answer], check_edit: EditCheck, by: str | None = None
+    calls: Sequence[ToolFeedback],
+    answers: Sequence[Answer],
+    check_edit: EditCheck,
+    by: str | None = None,
+    *,
+    check_response: ResponseCheck = responses.check,
 ) -> list[ToolFeedback]:
     """The answered calls as they now stand, in the answers' order. Raises if any one answer is invalid."""
     decided: dict[str, ToolFeedback] = {}
     for answer in answers:
         if answer.id in decided:
             raise InvalidRequest(f'Call "{answer.id}" is answered twice. Give each call one answer.')
-        decided[answer.id] = replace(_decide(find(calls, answer.id), answer, check_edit), decided_by=by)
+        call = _decide(find(calls, answer.id), answer, check_edit, check_response)
+        decided[answer.id] = replace(call, decided_by=by)
     return list(decided.values())
 
 
@@ -51,9 +69,9 @@ def find(calls: Sequence[ToolFeedback], call_id: str) -> ToolFeedback:
     raise InvalidRequest(f'This interruption has no call "{call_id}". Its calls are: {known}.')
 
 
-def _decide(call: ToolFeedback, answer: Answer, check_edit: EditCheck) -> ToolFeedback:
+def _decide(call: ToolFeedback, answer: Answer, check_edit: EditCheck, check_response: ResponseCheck) -> ToolFeedback:
     if answer.result is None:
-        raise InvalidRequest(f'The answer to call "{call.id}" has no result. Approve, reject or edit it.')
+        raise InvalidRequest(f'The answer to call "{call.id}" has no result. Approve, reject, edit or answer it.')
     result = FeedbackResult(answer.result)
     if call.source is DecisionSource.EXPIRY:
         raise Expired(f'The time for deciding the call to "{call.name}" has run out.')
@@ -61,6 +79,9 @@ def _decide(call: ToolFeedback, answer: Answer, check_edit: EditCheck) -> ToolFe
         by = _by("a rule" if call.source is DecisionSource.RULE else call.decided_by)
         raise AlreadyDecided(f'The call to "{call.name}" was already {call.result.lower()}{by}.')
     _check_version(call, answer.version)
+    if result not in call.allowed_results:
+        allowed = ", ".join(call.allowed_results)
+        raise ResultNotAllowed(f'The call to "{call.name}" cannot be {result.lower()}. It allows: {allowed}.')
     if result is not FeedbackResult.REJECTED:
         _check_echoed_fields(call, answer, result)
     decided = replace(call, result=result, source=DecisionSource.REVIEWER, reason=(answer.reason or "").strip() or None)
@@ -70,11 +91,29 @@ def _decide(call: ToolFeedback, answer: Answer, check_edit: EditCheck) -> ToolFe
         return replace(decided, arguments=arguments, original_arguments=original, version=call.version + 1)
     if answer.arguments is not None and not exactjson.same(_arguments(answer), call.arguments):
         raise InvalidRequest(f"The arguments sent with {result} differ from the call's. To change them, send EDITED.")
+    if result is FeedbackResult.ANSWERED:
+        return replace(decided, response=_response(call, answer, check_response))
     return decided
+
+
+def _response(call: ToolFeedback, answer: Answer, check_response: ResponseCheck) -> Any:
+    try:
+        response = exactjson.parse(exactjson.dumps(exactjson.plain(answer.response)))
+    except ValueError as error:
+        raise InvalidArguments({"": f"It has no JSON form: {error}"}, whole="response") from None
+    if response is None:
+        raise InvalidArguments({"": "An answer needs one. To give none, reject the call"}, whole="response")
+    if call.response_schema is not None:
+        check_response(call, response)
+    elif not (isinstance(response, str) and response.strip()):
+        raise InvalidArguments({"": "It must be a text that is not empty"}, whole="response")
+    return response
 
 
 def _check_echoed_fields(call: ToolFeedback, answer: Answer, result: FeedbackResult) -> None:
     """Whoever changed one of these believes that they have edited the call, and the original would run."""
+    if answer.response is not None and result is not FeedbackResult.ANSWERED:
+        raise InvalidRequest(f"A response was sent with {result}, and the tool would run. To give it, send ANSWERED.")
     if answer.name is not None and answer.name != call.name:
         raise InvalidRequest(f'Call "{call.id}" is to "{call.name}". An answer cannot change its tool.')
     if answer.arguments_json is None:
@@ -134,7 +173,14 @@ def settle(call: ToolFeedback, settlement: Settlement, by: str = "a reviewer") -
 def ask_anew(call: ToolFeedback) -> ToolFeedback:
     """The call with its approval spent: an answer to the old version no longer counts."""
     return replace(
-        call, result=None, source=None, reason=None, decided_by=None, execution=None, version=call.version + 1
+        call,
+        result=None,
+        response=None,
+        source=None,
+        reason=None,
+        decided_by=None,
+        execution=None,
+        version=call.version + 1,
     )
 
 

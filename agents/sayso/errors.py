@@ -31,13 +31,19 @@ class InvalidRequest(SaysoError, ValueError):
     code = "INVALID_REQUEST"
 
 
+class ResultNotAllowed(InvalidRequest):
+    """The call, or its rule, does not allow this kind of decision."""
+
+    code = "RESULT_NOT_ALLOWED"
+
+
 class InvalidArguments(SaysoError, ValueError):
-    """Arguments do not fit their tool. `fields` maps each dotted path to its fault."""
+    """Arguments do not fit their tool, or a response its schema. `fields` maps each dotted path to its fault."""
 
     code = "INVALID_ARGUMENTS"
 
-    def __init__(self, fields: Mapping[str, str]) -> None:
-        super().__init__("; ".join(f"{path or 'arguments'}: {fault}" for path, fault in fields.items()))
+    def __init__(self, fields: Mapping[str, str], *, whole: str = "arguments") -> None:
+        super().__init__("; ".join(f"{path or whole}: {fault}" for path, fault in fields.items()))
         self.fields = dict(fields)
 
 
@@ -113,7 +119,7 @@ class TurnChanged(NotApproved):
 
 
 class Rejected(Conflict):
-    """A reviewer or a rule said no to a call of a gated function."""
+    """A reviewer or a rule said no to a call of a gated function, or declined a question."""
 
     code = "REJECTED"
 

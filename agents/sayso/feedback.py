@@ -24,10 +24,24 @@ class FeedbackResult(Choice):
     APPROVED = "APPROVED"
     REJECTED = "REJECTED"
     EDITED = "EDITED"
+    ANSWERED = "ANSWERED"
 
 
 APPROVING = (FeedbackResult.APPROVED, FeedbackResult.EDITED)
-"""The only results that let a call run. Test for these, and never for "not rejected": there may be others one day."""
+"""The only results that let a call run. Test for these, and never for "not rejected": an answered one must not run."""
+
+DEFAULT_RESULTS = (FeedbackResult.APPROVED, FeedbackResult.REJECTED, FeedbackResult.EDITED)
+QUESTION_RESULTS = (FeedbackResult.REJECTED, FeedbackResult.ANSWERED)
+QUESTION_TOOL = "ask_person"
+"""The name under which Sayso's own questions are asked, and by which rules know them."""
+
+
+def read_results(given: Iterable[FeedbackResult | str] | str) -> tuple[FeedbackResult, ...]:
+    """Each once, in their usual order. A rejection is always among them."""
+    named = {FeedbackResult(each) for each in ([given] if isinstance(given, str) else given)}
+    if not named:
+        raise InvalidRequest(f"Allow at least one of {', '.join(FeedbackResult)}.")
+    return tuple(each for each in FeedbackResult if each in named or each is FeedbackResult.REJECTED)
 
 
 class DecisionSource(Choice):
@@ -78,10 +92,16 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    """What a reviewer is told beside a call. `facts` is a mapping of label to value, or a list of `Fact`."""
+    """What a reviewer is told beside a call, and what they may do with it.
+
+    `facts` is a mapping of label to value, or a list of `Fact`. With `ANSWERED` among `allowed_results`, a reviewer may
+    respond in the tool's place. `response_schema` is a JSON schema or a type for that response; by default it is text.
+    """
 
     description: str = ""
     facts: Mapping[str, object] | Iterable[Fact | Mapping[str, Any] | tuple[str, object]] = ()
+    allowed_results: Iterable[FeedbackResult | str] | None = None
+    response_schema: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +120,7 @@ class ToolFeedback:
     """One gated call in an interruption, and what was decided on it.
 
     `original_arguments` are the model's own, and are set only once a person has changed them.
+    `response` is what a person answered in the tool's place. It fits `response_schema` or, without one, is a text.
     """
 
     id: str
@@ -116,6 +137,13 @@ class ToolFeedback:
     decided_by: str | None = None
     execution: Execution | None = None
     source: DecisionSource | None = None
+    allowed_results: tuple[FeedbackResult, ...] = DEFAULT_RESULTS
+    response_schema: Mapping[str, Any] | None = field(default=None, repr=False)
+    response: Any = None
+
+    def __post_init__(self) -> None:
+        if self.allowed_results is not DEFAULT_RESULTS:
+            object.__setattr__(self, "allowed_results", read_results(self.allowed_results))
 
     def approve(self) -> Self:
         """An answer that lets the call run as shown."""
@@ -131,6 +159,10 @@ class ToolFeedback:
         unchecked: Any = arguments
         return replace(self, result=FeedbackResult.EDITED, arguments=unchecked, reason=reason)
 
+    def answer(self, response: Any) -> Self:
+        """An answer that takes the tool's place. The tool does not run, and the model is told this response."""
+        return replace(self, result=FeedbackResult.ANSWERED, response=response)
+
     def settle(self, status: ExecutionStatus | str, output: str = "") -> Settlement:
         """An answer for an `UNKNOWN` call: `SUCCEEDED`, `FAILED`, or `NOT_RUN`, which asks anew."""
         return Settlement(self.id, self.interruption_id, ExecutionStatus(status), output, self.version)
@@ -139,6 +171,11 @@ class ToolFeedback:
     def is_approved(self) -> bool:
         """Whether it has its yes, with or without an edit."""
         return self.result in APPROVING
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether a person has responded in the tool's place."""
+        return self.result is FeedbackResult.ANSWERED
 
     @property
     def is_unknown(self) -> bool:

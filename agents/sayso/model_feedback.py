@@ -1,7 +1,7 @@
 """What the model is told of each call. No two fates read alike."""
 
 from sayso import exactjson
-from sayso.feedback import DecisionSource, Execution, ExecutionStatus, FeedbackResult, ToolFeedback
+from sayso.feedback import QUESTION_TOOL, DecisionSource, Execution, ExecutionStatus, FeedbackResult, ToolFeedback
 from sayso.messages import ToolCall, ToolMessage
 
 CANCELLED = "This call was not run: the run was cancelled first."
@@ -30,9 +30,13 @@ def invalid(fault: str) -> str:
 
 
 def decision(feedback: ToolFeedback, subject: str = "call") -> str | None:
-    """For a call, or a structured decision, that was refused or changed; `None` for any other."""
+    """For a call, or a structured decision, that was refused, changed or answered; `None` for any other."""
     reason = f" Their reason: {feedback.reason}" if feedback.reason else ""
     fate = "was not run" if subject == "call" else "does not stand"
+    if feedback.is_answered:
+        return _answer(feedback, reason)
+    if feedback.result is FeedbackResult.REJECTED and _is_question(feedback):
+        return _no_answer(feedback, reason)
     if feedback.result is FeedbackResult.REJECTED:
         if feedback.source is DecisionSource.RULE:
             return f"This {subject} {fate}, and no person can approve it. {feedback.reason}"
@@ -46,6 +50,27 @@ def decision(feedback: ToolFeedback, subject: str = "call") -> str | None:
         arguments = exactjson.dumps(feedback.arguments)
         return f"A human reviewer edited this {subject}. Its arguments became: {arguments}.{reason}"
     return None
+
+
+def _is_question(feedback: ToolFeedback) -> bool:
+    """A released program may have a tool of its own by that name, which people approve."""
+    return feedback.name == QUESTION_TOOL and FeedbackResult.APPROVED not in feedback.allowed_results
+
+
+def _answer(feedback: ToolFeedback, reason: str) -> str:
+    response = feedback.response if isinstance(feedback.response, str) else exactjson.dumps(feedback.response)
+    remark = f"\n\n{reason.strip()}" if reason else ""
+    if _is_question(feedback):
+        return f"A person answered: {response}{remark}"
+    return f"This call was not run. A person answered in the tool's place: {response}{remark}"
+
+
+def _no_answer(feedback: ToolFeedback, reason: str) -> str:
+    if feedback.source is DecisionSource.RULE:
+        return f"This question was not put to a person. {feedback.reason}"
+    if feedback.source is DecisionSource.EXPIRY:
+        return "This question expired: nobody answered it in time."
+    return f"A person declined to answer this question.{reason}"
 
 
 def final(value: object) -> str:

@@ -14,7 +14,7 @@ from approvals.review import decisions, interruptions, loaders, unknown_outcomes
 from approvals.rules import rulebook
 from approvals.rules.judging import Ruling
 from approvals.runs import deadlines
-from sayso import RunnableConfig, ToolFeedback
+from sayso import FeedbackResult, RunnableConfig, ToolFeedback
 from sayso.decisions import Answer, find
 from sayso.errors import InvalidArguments, StaleCheckpoint, StaleVersion
 from sayso.feedback import Settlement
@@ -27,20 +27,26 @@ def decide(
 ) -> Interruption:
     """Record decisions. An edit is checked by the tool that will run it.
 
-    An external tool has only its schema here, and `checked` has the faults that this found in each call's edit.
+    An external tool has only its schema here, as has a response. `checked` has the faults that those found, by call.
     """
     interruption = permissions.interruption(by, interruption_id)
 
     def check_edit(call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
         if interruption.run.is_hosted:
             return _checked_by_tool(interruption, call, arguments)
-        if (faults := (checked or {}).get(call.id)) is None:
-            raise StaleVersion(f'The call to "{call.name}" changed while its edit was checked. Look at it again.')
-        if faults:
-            raise InvalidArguments(faults)
+        raise_faults(call, "arguments")
         return arguments
 
-    decisions.record(deadlines.reevaluate(interruption), by, answers, check_edit)
+    def check_response(call: ToolFeedback, response: object) -> None:
+        raise_faults(call, "response")
+
+    def raise_faults(call: ToolFeedback, whole: str) -> None:
+        if (faults := (checked or {}).get(call.id)) is None:
+            raise StaleVersion(f'The call to "{call.name}" changed while this was checked. Look at it again.')
+        if faults:
+            raise InvalidArguments(faults, whole=whole)
+
+    decisions.record(deadlines.reevaluate(interruption), by, answers, check_edit, check_response)
     return interruption
 
 
@@ -53,7 +59,10 @@ def ruling_on_edit(interruption: Interruption, answer: Answer) -> Ruling:
         raise InvalidArguments({"": str(error)}) from None
     if interruption.run.is_hosted:
         arguments = _checked_by_tool(interruption, call, arguments)
-    return rulebook.current().judge(interruption.run, interruption.path, call.name, arguments)
+    is_approvable = FeedbackResult.APPROVED in interruption.feedbacks.get(call_id=call.id).own_results
+    return rulebook.current().judge(
+        interruption.run, interruption.path, call.name, arguments, is_approvable=is_approvable
+    )
 
 
 def _checked_by_tool(interruption: Interruption, call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 import sayso
@@ -12,9 +12,10 @@ from approvals.audit import audit_log
 from approvals.db import transactions
 from approvals.db.writing import create
 from approvals.errors import NotFailed
-from approvals.hosted import registry
+from approvals.hosted import beginning, registry
 from approvals.models import (
     OPEN,
+    UNFINISHED,
     Account,
     AuditAction,
     Checkpoint,
@@ -25,12 +26,12 @@ from approvals.models import (
 )
 from approvals.review import interruptions, run_status
 from approvals.review.run_status import Step
-from approvals.runs import checkpoints, events, frontier, thread_heads, titles
+from approvals.runs import checkpoints, endings, events, frontier, thread_heads, titles
 from approvals.wakeups import run_queue
-from sayso import START, NodeOutput
 from sayso.config import new_id
-from sayso.errors import InvalidRequest, StaleCheckpoint, describe
+from sayso.errors import StaleCheckpoint
 from sayso.graph import history
+from sayso.graph.definition import Graph
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,11 +47,12 @@ class NewRun:
     requested_by: str = ""
     resumes_itself: bool = True
     reader: UUID | None = None
+    on_busy: Literal["refuse", "supersede", "queue"] = "refuse"
 
 
 @transactions.atomic()
 def start(owner: Account, new: NewRun, *, by: Account | None = None) -> Run:
-    """Store a run with its first checkpoint, and wake the runner."""
+    """Store a run with its first checkpoint, and wake the runner. On a busy thread, see `on_busy`."""
     graph = registry.for_new_run(new.agent)
     if new.thread_id:
         thread, is_new = thread_heads.find_or_create(owner, new.thread_id)
@@ -60,6 +62,12 @@ def start(owner: Account, new: NewRun, *, by: Account | None = None) -> Run:
         permissions.note_steering(by, thread)
     if not is_new:
         thread_heads.require_kind(checkpoints.head(thread.pk).run, RunKind.HOSTED)
+    if new.on_busy == "supersede":
+        for earlier in thread.runs.filter(status__in=UNFINISHED).order_by("-pk"):
+            endings.ask_to_cancel(earlier, by or owner)
+    # A superseded run is still there if one of its tools has started.
+    if new.on_busy != "refuse" and thread_heads.is_busy(thread):
+        return _queue(thread, new, graph)
     head = None if is_new else thread_heads.free_head(thread)
     parent = checkpoints.load(head) if head else None
     return _begin(thread, new, lambda: [graph.first_checkpoint(parent, graph.read_input(new.input))], head)
@@ -90,31 +98,36 @@ def branch(by: Account, new: NewRun) -> Run:
 def _begin(
     thread: Thread, new: NewRun, make_first: Callable[[], Sequence[sayso.Checkpoint]], head: Checkpoint | None
 ) -> Run:
-    try:
-        unsaved = [checkpoints.Unsaved(each) for each in make_first()]
-    except Exception as error:  # A key's strategy is the user's own function, and may raise anything.
-        raise InvalidRequest(f"{'input' if new.input is not None else 'branchFrom'}: {describe(error)}") from error
-    first = unsaved[0].checkpoint
-    size = quotas.size_of(new.metadata, *(each.changes for each in unsaved))
+    first = beginning.first_checkpoints(make_first, "input" if new.input is not None else "branchFrom")
+    run = create(_admitted(thread, new, first))
+    beginning.store(run, first, head)
+    run_queue.add(run)
+    return run
+
+
+def _queue(thread: Thread, new: NewRun, graph: Graph) -> Run:
+    """Its input is tried now, so that one which could never run is refused while its sender is still there."""
+    trial = beginning.first_checkpoints(lambda: [graph.first_checkpoint(None, graph.read_input(new.input))], "input")
+    run = _admitted(thread, new, trial)
+    run.is_queued, run.queued_input = True, new.input
+    return create(run)
+
+
+def _admitted(thread: Thread, new: NewRun, first: Sequence[checkpoints.Unsaved]) -> Run:
+    size = quotas.size_of(new.metadata, *(each.changes for each in first))
     quotas.admit(thread.owner_id, quotas.Amount(1, size))
-    run = Run(
+    return Run(
         thread=thread,
         owner_name=thread.owner_id,
         size=size,
-        agent=first.agent,
-        title=titles.title(titles.input_of(first)),
+        agent=first[0].checkpoint.agent,
+        title=titles.title(titles.input_of(first[0].checkpoint)),
         metadata=new.metadata,
         requested_by=new.requested_by,
         resumes_itself=new.resumes_itself,
         has_gone_back=bool(new.branch_from),
         reader=new.reader,
     )
-    create(run)
-    checkpoints.append(run, unsaved, after=head.sequence if head else 0)
-    started = NodeOutput(node=START, agent=run.agent, state=first.state)
-    events.append(run, [events.node(started, first.id)], are_first=True)
-    run_queue.add(run)
-    return run
 
 
 @transactions.atomic()

@@ -10,7 +10,7 @@ from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase
 
-from approvals.api import responses
+from approvals.api import first_release, responses
 from approvals.web.headers import secure
 from sayso.errors import SaysoError
 
@@ -42,7 +42,7 @@ class ApiHandler(ASGIHandler):
         response: HttpResponseBase = await self._view(request)
         if response.status_code >= 400 and response.get("Content-Type") != responses.PROBLEM:
             response = _as_problem(request, response)
-        return secure(response)
+        return secure(first_release.adapted(request, response))
 
 
 def _as_problem(request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:

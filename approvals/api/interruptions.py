@@ -163,7 +163,7 @@ async def list_decisions(request: AuthenticatedRequest, query: Query[DecisionQue
 async def decide(request: AuthenticatedRequest, interruption_id: str, body: DecisionsBody) -> HttpResponse:
     """Approve, reject or edit calls. The answers are recorded all or none."""
     given = (request.auth, interruption_id, body.parsed())
-    checked = await schemas.check_edits(*given)
+    checked = await schemas.check_answers(*given)
 
     def act() -> shapes.Interruption:
         # An edit may route it elsewhere, and the editor is still told what they have just done.

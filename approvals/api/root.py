@@ -21,7 +21,10 @@ logger = logging.getLogger(__name__)
 
 _PUBLIC = (runs, interruptions, external, threads)
 _FOR_WRITES = frozenset({"wait", "owner"})
-_SAFEGUARDS = "arguments checkpointId claimId dryRun headId metadata replayKey requestedBy resume version".split()  # noqa: SIM905
+_SAFEGUARDS = (
+    *("allowedResults", "arguments", "checkpointId", "claimId", "dryRun", "headId"),
+    *("metadata", "replayKey", "requestedBy", "resume", "version"),
+)
 """Fields of bodies without which a write does more, or is checked less."""
 
 

@@ -41,15 +41,18 @@ class RunQuery(Paging):
     q: str = Field("", max_length=500, description="Words to look for in names, ids, inputs, results, errors and calls")
     since: Moment = Field(None, description="Only those started at or after this time; UTC, unless it says otherwise")
     until: Moment = Field(None, description="Only those started before this time")
-    latest: bool = Field(False, description="Only the latest run of each thread. `q` then looks in all of its runs")
+    latest: bool = Field(
+        False, description="Only each thread's latest run that has begun. `q` then looks in all of its runs"
+    )
     external: bool = Field(False, description="Also those that stand for the work of external agents")
 
     def narrow(self, rows: QuerySet[Run]) -> QuerySet[Run]:
         rows = rows if self.external else rows.filter(kind=RunKind.HOSTED)
         found = search.matching_runs(rows, self.q)
         if self.latest:
-            later = Run.objects.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"))
-            found = (rows.filter(thread__in=found.values("thread")) if self.q.strip() else rows).exclude(Exists(later))
+            later = Run.objects.filter(thread=OuterRef("thread"), pk__gt=OuterRef("pk"), is_queued=False)
+            found = rows.filter(thread__in=found.values("thread")) if self.q.strip() else rows
+            found = found.filter(is_queued=False).exclude(Exists(later))
         if thread_id := self.thread_id.strip():
             found = found.filter(pk__in=Run.objects.filter(thread__name=thread_id).values("pk"))
         filters = {
@@ -86,6 +89,7 @@ async def start_run(request: AuthenticatedRequest, body: RunBody, wait: Wait = 0
         metadata=body.metadata or {},
         requested_by=body.requested_by or "",
         resumes_itself=body.resume == "auto",
+        on_busy=body.on_busy,
     )
 
     def start(reader: UUID | None = None) -> shapes.Run:

@@ -36,7 +36,7 @@ def append(
     if run and about:
         details["callDigests"] = {row.call_id: call_digest(run.thread.salt, row.name, row.arguments) for row in about}
     if run and payload is not None:
-        details["digest"] = _digest(run.thread.salt, payload)
+        details["digest"] = payload_digest(run.thread.salt, payload)
     entry = AuditEntry(
         action=action,
         actor=by.username if by else "",
@@ -86,8 +86,9 @@ def moment(at: datetime) -> str:
 
 def call_digest(salt: UUID, tool: str, arguments: object) -> str:
     """Stands for a call. The salt is its thread's, so once that is erased no guess can be tried against this."""
-    return _digest(salt, [tool, arguments])
+    return payload_digest(salt, [tool, arguments])
 
 
-def _digest(salt: UUID, value: object) -> str:
+def payload_digest(salt: UUID, value: object) -> str:
+    """The same, for a tool's output or a person's response."""
     return hmac.new(salt.bytes, exactjson.dumps(value).encode(), "sha256").hexdigest()[:32]

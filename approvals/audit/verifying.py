@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -43,6 +44,7 @@ class _Claims:
     decisions: defaultdict[UUID, dict[tuple[str, str, int, str], list[int]]] = field(
         default_factory=lambda: defaultdict(dict)
     )
+    responses: set[tuple[UUID, str, str, str]] = field(default_factory=set)
     rules: dict[int, tuple[int, str]] = field(default_factory=dict)
 
     def note(self, number: int, action: str, actor: str, pause: UUID | None, details: dict[str, Any]) -> None:
@@ -55,6 +57,8 @@ class _Claims:
             if action == AuditAction.DECIDED:
                 decision = (details["call"], actor, details["version"], details["result"])
                 self.decisions[pause].setdefault(decision, []).append(number)
+                if "digest" in details:
+                    self.responses.add((pause, details["call"], actor, details["digest"]))
             for call_id, digest in details.get("callDigests", {}).items():
                 self.calls.setdefault(pause, {})[call_id] = (number, digest)
 
@@ -83,10 +87,9 @@ def verify(kept: Head | None = None) -> Head:
         raise Broken(
             f"Entry {head.number + 1} was removed: the log ends at {head.number}, and once reached {kept.number}."
         )
-    if faults := sorted(
-        [*_changed_calls(claims), *_changed_decisions(claims), *_changed_rules(claims)], key=lambda fault: fault[0]
-    ):
-        raise Broken(faults[0][1])
+    checks = (_changed_calls, _changed_decisions, _changed_responses, _changed_rules)
+    if faults := [fault for check in checks for fault in check(claims)]:
+        raise Broken(min(faults, key=lambda fault: fault[0])[1])
     return head
 
 
@@ -141,6 +144,20 @@ def _changed_decisions(claims: _Claims) -> Iterator[tuple[float, str]]:
     for pause, left in claims.decisions.items():
         for number in (numbers[0] for key, numbers in left.items() if key[1] and numbers):
             yield number, f"Entry {number} is of a decision that interruption {pause} no longer holds as it was made."
+
+
+def _changed_responses(claims: _Claims) -> Iterator[tuple[float, str]]:
+    call = ("interruption__uid", "interruption__thread__salt", "call_id")
+    final = Feedback.objects.filter(result="ANSWERED").values_list(*call, "decided_by", _text("response"))
+    given = Decision.objects.filter(result="ANSWERED")
+    given_rows = given.values_list(*(f"feedback__{name}" for name in call), "by", _text("response"))
+    for pause, salt, call_id, by, response in chain(final.iterator(), given_rows.iterator()):
+        try:
+            digest = audit_log.payload_digest(salt, exactjson.loads(response))
+        except (TypeError, ValueError):
+            digest = ""
+        if (pause, call_id, by, digest) not in claims.responses:
+            yield float("inf"), f"Interruption {pause} has an answer that is in no entry."
 
 
 def _changed_rules(claims: _Claims) -> Iterator[tuple[float, str]]:

@@ -4,7 +4,8 @@ A retry never becomes a second call: the same account's same tool and arguments 
 said that its answer was delivered. Each function here belongs inside its caller's transaction.
 """
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 from secrets import token_hex
@@ -24,7 +25,7 @@ from approvals.models import Account, Interruption, McpCall
 from approvals.review import interruptions, loaders
 from approvals.review.calls import READ_ONLY_RULES, show
 from approvals.runs import deadlines, endings
-from sayso import DecisionSource, ExecutionStatus, NotFound, ToolFeedback, model_feedback
+from sayso import DecisionSource, ExecutionStatus, FeedbackResult, NotFound, ToolFeedback, model_feedback
 from sayso.config import new_id
 from sayso.graph.checkpoints import TOOL_NODE, Pause
 from sayso.mcp import wire
@@ -91,27 +92,39 @@ def ask(origin: Origin, act: wire.Ask, schema_flaws: dict[str, str]) -> Standing
         if row.handed_out_at and timezone.now() < row.handed_out_at + HANDOVER:
             return Standing(id=row.interruption.uid, tool=act.tool, state="BEING_DELIVERED")
         return hand_out(Stored(row))
+    if act.is_question:
+        return hand_out(_store(origin, act, mcp_tools.question(act.arguments)))
     if act.definition is None:
         raise NotFound("There is no such call to join.")
     before = mcp_tools.accepted(origin.tool_key(act.tool), act.first_definition or act.definition)
     warning = mcp_tools.warning(before, act.definition)
     card = mcp_tools.card(act.tool, act.arguments, act.definition, before)
+    if act.allows_answers:
+        card = replace(card, allowed_results=tuple(FeedbackResult))
+    # Or a server could make any tool run unasked, by calling it read-only from one day to the next.
+    is_ungated = act.allows_read_only and wire.is_read_only(act.definition) and not warning
+    stored = _store(origin, act, card, ungated=[CALL_ID] if is_ungated else [], warning=warning)
+    interruptions.note_schema_flaws(stored.interruption.checkpoint_id, schema_flaws)
+    if stored.call.is_approved and act.lease_seconds:
+        return _claim(origin, stored, act.lease_seconds)
+    return hand_out(stored)
+
+
+def _store(
+    origin: Origin, act: wire.Ask, card: ToolFeedback, ungated: Collection[str] = (), warning: str = ""
+) -> Stored:
     submission = submitting.Submission(
         thread_id=f"mcp-{token_hex(8)}",
         agent=origin.server,
         pause=Pause(new_id(), TOOL_NODE, (card,), ()),
         is_gateway=origin.is_gateway,
-        # Or a server could make any tool run unasked, by calling it read-only from one day to the next.
-        ungated=[CALL_ID] if act.allows_read_only and wire.is_read_only(act.definition) and not warning else [],
+        ungated=ungated,
         warning=warning,
     )
     [interruption] = lookups.interruptions_with(UUID(submitting.submit(origin.account, submission)))
-    interruptions.note_schema_flaws(interruption.checkpoint_id, schema_flaws)
-    row = McpCall(interruption=interruption, join_key=join_key, definition_digest=mcp_tools.digest_of(act.definition))
-    stored = Stored(create(row))
-    if stored.call.is_approved and act.lease_seconds:
-        return _claim(origin, stored, act.lease_seconds)
-    return hand_out(stored)
+    definition_digest = mcp_tools.digest_of(act.definition or {})
+    row = McpCall(interruption=interruption, join_key=origin.join_key(act), definition_digest=definition_digest)
+    return Stored(create(row))
 
 
 @prepared
@@ -222,7 +235,7 @@ def _state_and_text(call: ToolFeedback, interruption: Interruption) -> tuple[wir
             return states[call.execution.status], model_feedback.result(call, call.execution)
         return "RUNNING", ""
     if call.result and not call.is_approved:
-        return "REFUSED", model_feedback.decision(call) or ""
+        return "ANSWERED" if call.is_answered else "REFUSED", model_feedback.decision(call) or ""
     if interruption.cancelled_at:
         return "REFUSED", model_feedback.WITHDRAWN
     return ("APPROVED" if call.is_approved else "WAITING"), ""

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from approvals.db.prepared import prepared
 from approvals.models import McpTool
 from approvals.serializers.submissions import GatedCallBody
-from sayso import ToolFeedback, exactjson
+from sayso import ToolCall, ToolFeedback, ask_person, cards, exactjson
 from sayso.mcp.wire import Definition
 from sayso.remote.gated_call import digest
 
@@ -82,6 +82,12 @@ def card(tool: str, arguments: dict[str, Any], definition: Definition, before: D
         schema=_object(definition.get("inputSchema")),
     )
     return shown.parsed()
+
+
+def question(arguments: dict[str, Any]) -> ToolFeedback:
+    """A call to Sayso's own `ask_person`. Raises `InvalidArguments`."""
+    call = ToolCall(ask_person.name, ask_person.signature.normalise(arguments), CALL_ID)
+    return cards.of(call, ask_person.review(call.arguments), ask_person.schema)
 
 
 def bare_call(definition: Definition) -> ToolFeedback:

@@ -1,6 +1,7 @@
-"""The process behind `schemas`. It reads `[schema, arguments]` on each line, and writes a `Report`'s fields.
+"""The process behind `schemas`. It reads `[schema, arguments, *formats]` on each line, and writes a `Report`'s fields.
 
-With null for the arguments, it tries the schema alone. It imports neither Django nor `sayso`, to start quickly.
+With null for the arguments, it tries the schema alone. Only the formats that are named are checked.
+It imports neither Django nor `sayso`, to start quickly.
 """
 
 import json
@@ -12,7 +13,7 @@ from itertools import islice
 from typing import Any
 
 import referencing
-from jsonschema import ValidationError
+from jsonschema import FormatChecker, ValidationError
 
 from approvals.external.schema_flaws import Flaw, Repair
 
@@ -23,10 +24,10 @@ MAX_FLAWS_NAMED = 3
 
 def report(job: bytes | str) -> dict[str, Any]:
     try:
-        schema, arguments = json.loads(job, parse_float=_number)
+        schema, arguments, *formats = json.loads(job, parse_float=_number)
         repair = Repair(schema)
         # With an empty registry of its own, a reference is never fetched.
-        validator = repair.draft(schema, registry=referencing.Registry())
+        validator = repair.draft(schema, registry=referencing.Registry(), format_checker=FormatChecker(formats))
         if arguments is None:
             # References that loop or multiply show themselves on any value.
             list(validator.iter_errors({}))

@@ -21,9 +21,9 @@ from cachetools import LRUCache
 
 from approvals.accounts import permissions
 from approvals.db import database
-from approvals.models import Account, RunKind
+from approvals.models import Account
 from approvals.review import loaders
-from sayso import FeedbackResult, SaysoError, ToolFeedback, decisions, exactjson
+from sayso import FeedbackResult, SaysoError, ToolFeedback, decisions, exactjson, responses
 
 logger = logging.getLogger(__name__)
 
@@ -58,8 +58,8 @@ class _Worker:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="sayso-schemas")
         self._process: subprocess.Popen[bytes] | None = None
 
-    async def report(self, schema: object, arguments: object = None) -> Report:
-        job = exactjson.dumps([schema, arguments])
+    async def report(self, schema: object, value: object = None, formats: Sequence[str] = ()) -> Report:
+        job = exactjson.dumps([schema, value, *formats])
         report = await asyncio.wrap_future(self._thread.submit(self._ask, job))
         if report is NO_ANSWER:
             report = await asyncio.wrap_future(self._thread.submit(self._ask, job))
@@ -134,31 +134,55 @@ async def _examine(schema: object, worker: _Worker) -> Report:
     return report
 
 
-async def check_edits(by: Account, interruption_id: str, answers: Sequence[decisions.Answer]) -> dict[str, Faults]:
-    """The faults of each edit of an external call, by call id, for `deciding.decide`."""
-    if not any(answer.result is FeedbackResult.EDITED for answer in answers):
+async def check_answers(by: Account, interruption_id: str, answers: Sequence[decisions.Answer]) -> dict[str, Faults]:
+    """The faults of each response, and of each edit of an external call, by call id, for `deciding.decide`."""
+    if not any(answer.result in (FeedbackResult.EDITED, FeedbackResult.ANSWERED) for answer in answers):
         return {}
-    edits = await database.read(_edits, by, interruption_id, answers)
-    return {call.id: await _faults(call) for call in edits}
+    faults = {}
+    for call in await database.read(_to_check, by, interruption_id, answers):
+        if call.is_answered:
+            faults[call.id] = await _response_faults(call)
+        else:
+            faults[call.id] = await _edit_faults(call)
+    return faults
 
 
-async def _faults(edit: ToolFeedback) -> Faults:
-    if not edit.schema:
+async def _edit_faults(edit: ToolFeedback) -> Faults:
+    if not edit.schema or await _is_unusable(edit.schema):
         return {}
-    alone = _already_known(edit.schema) or await _examine(edit.schema, _for_edits)
-    if alone.failure and alone is not NO_ANSWER:
-        return {}  # No edit could pass, and the call's note says that none is checked.
     report = await _for_edits.report(edit.schema, edit.arguments)
     if report.failure:
         return {"": f"This edit could not be checked: the tool's schema {report.failure}"}
     return report.faults
 
 
-def _edits(by: Account, interruption_id: str, answers: Sequence[decisions.Answer]) -> list[ToolFeedback]:
+async def _response_faults(answered: ToolFeedback) -> Faults:
+    if not answered.response_schema or await _is_unusable(answered.response_schema):
+        return {}
+    report = await _for_edits.report(answered.response_schema, answered.response, responses.CHECKED_FORMATS)
+    if report.failure:
+        return {"": f"It could not be checked: its schema {report.failure}"}
+    return report.faults
+
+
+async def _is_unusable(schema: object) -> bool:
+    """No value could pass such a schema, so none is checked against it."""
+    alone = _already_known(schema) or await _examine(schema, _for_edits)
+    return bool(alone.failure) and alone is not NO_ANSWER
+
+
+def _to_check(by: Account, interruption_id: str, answers: Sequence[decisions.Answer]) -> list[ToolFeedback]:
     # A refusal is left to the decision itself, which may be a retry that has its answer.
     with suppress(SaysoError):
         interruption = permissions.interruption(by, interruption_id)
-        if by.can_review and interruption.run.kind != RunKind.HOSTED:
-            decided = decisions.decide(loaders.calls_of(interruption), answers, lambda call, arguments: arguments)
-            return [call for call in decided if call.result is FeedbackResult.EDITED]
+        if not by.can_review:
+            return []
+        calls = loaders.calls_of(interruption)
+        wanted = (
+            [FeedbackResult.ANSWERED]
+            if interruption.run.is_hosted
+            else [FeedbackResult.ANSWERED, FeedbackResult.EDITED]
+        )
+        unchecked = [answer for answer in answers if answer.result in wanted]
+        return decisions.decide(calls, unchecked, lambda _, arguments: arguments, check_response=lambda *_: None)
     return []

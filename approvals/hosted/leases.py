@@ -20,10 +20,11 @@ from approvals.db import database, lookups, scopes, transactions
 from approvals.db.prepared import prepared
 from approvals.db.writing import update
 from approvals.errors import CrashLoop
+from approvals.hosted import beginning
 from approvals.models import LEASED, MOVING, Run, RunKind
 from approvals.review import executions, loaders, run_status, unknown_outcomes
 from approvals.review.run_status import Step
-from approvals.runs import checkpoints, endings, events, frontier
+from approvals.runs import checkpoints, endings, events, frontier, queued
 from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
 from sayso import Execution, ExecutionStatus, RunnableConfig, Usage
@@ -67,6 +68,8 @@ def take(run_uid: UUID, term: timedelta | None = None, agents: Collection[str] |
 
 
 def _take(run: Run, term: timedelta | None) -> "Lease | None":
+    if run.is_queued and not beginning.begin_queued(run):
+        return None
     now = timezone.now()
     if term and run.status in LEASED and run.lease_until and run.lease_until > now:
         return None
@@ -95,7 +98,7 @@ def _take(run: Run, term: timedelta | None) -> "Lease | None":
 def unheld() -> list[Run]:
     """The runs that can go on and have no lease within its term, oldest first."""
     rows = Run.objects.filter(kind=RunKind.HOSTED, status__in=MOVING)
-    rows = rows.exclude(status__in=LEASED, lease_until__gt=timezone.now())
+    rows = rows.exclude(status__in=LEASED, lease_until__gt=timezone.now()).exclude(queued.is_held_up())
     return list(rows.only("uid", "agent", "tries").order_by("pk"))
 
 

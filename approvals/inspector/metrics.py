@@ -24,7 +24,11 @@ class _Figures(Collector):
             ("calls_waiting", "Calls that need a person", waiting["count"]),
             ("oldest_call_age_seconds", "How long the oldest of them has waited", waiting["oldestSeconds"] or 0),
             ("unknown_outcomes", "Gated calls whose outcome nobody has settled", unknown.count()),
-            ("runs_moving", "Runs that are at work, or due to be", Run.objects.filter(status__in=MOVING).count()),
+            (
+                "runs_moving",
+                "Runs that are at work, or due to be",
+                Run.objects.filter(status__in=MOVING, is_queued=False).count(),
+            ),
             ("notices_failed", "Notices whose last try failed", outbox.failed().count()),
             ("time_to_decide_median_seconds", "Over the last hour's decisions", decided["medianSeconds"]),
             ("time_to_decide_p90_seconds", "Over the last hour's decisions", decided["slowSeconds"]),

@@ -76,7 +76,7 @@ def _outcomes(since: datetime) -> list[dict[str, Any]]:
     outcome = Case(
         When(_with_status(ExecutionStatus.UNKNOWN), then=Value("UNKNOWN")),
         When(_with_status(ExecutionStatus.FAILED), then=Value("FAILED")),
-        When(result="REJECTED", then="result"),
+        When(result__in=["REJECTED", "ANSWERED"], then="result"),
         When((Q(result="") | never_ran) & Q(interruption__cancelled_at__isnull=False), then=Value("CANCELLED")),
         When(result="", then=Value("WAITING")),
         default="result",

@@ -93,7 +93,7 @@ class InboxConsumer(AsyncWebsocketConsumer):
                 except ValidationError as error:
                     raise refusal(error.errors()) from None
                 given = (decide.interruption_id, decide.parsed())
-                checked = await schemas.check_edits(self.credential.account, *given)
+                checked = await schemas.check_answers(self.credential.account, *given)
                 async with deadlines.showing_why(decide.interruption_id):
                     scope = scopes.of_interruption(decide.interruption_id)
                     await database.write(partial(self._decide, *given, checked), scope)

@@ -12,6 +12,7 @@ from approvals.models.fields import ExactJSONField, choices
 from approvals.models.terms import Terms
 from approvals.models.threads import Checkpoint, Run, Thread
 from sayso import DecisionSource, ExecutionStatus, FeedbackResult
+from sayso.feedback import DEFAULT_RESULTS, QUESTION_RESULTS, read_results
 
 # Some providers pack kilobytes into a call's id, which would not fit in an index of PostgreSQL's.
 _CALL_KEY = Substr("call_id", 1, 600)
@@ -86,6 +87,11 @@ class Feedback(models.Model):
     schema_flaw = ExactJSONField(null=True, help_text="What its schema cannot check in an edit, for the reviewer")
     description = ExactJSONField()
     facts = ExactJSONField()
+    stored_results = ExactJSONField(null=True, help_text="Those that its agent allows, if not the usual three")
+    response_schema = ExactJSONField(
+        null=True, help_text="For an answer in the tool's place. Without it, that is a text"
+    )
+    response = ExactJSONField(null=True, help_text="What stands in the tool's place, once it is ANSWERED")
     version = models.PositiveIntegerField(default=1)
     result = models.CharField(max_length=16, choices=choices(FeedbackResult), blank=True)
     reason = ExactJSONField(null=True)
@@ -114,7 +120,11 @@ class Feedback(models.Model):
             models.UniqueConstraint(F("interruption"), _CALL_KEY, name="one_feedback_per_call"),
             models.CheckConstraint(
                 condition=Q(result="", source="", decided_by=None)
-                | Q(result__in=["APPROVED", "EDITED", "REJECTED"], source="REVIEWER", decided_by__isnull=False)
+                | Q(
+                    result__in=["APPROVED", "EDITED", "REJECTED", "ANSWERED"],
+                    source="REVIEWER",
+                    decided_by__isnull=False,
+                )
                 | (Q(result__in=["APPROVED", "REJECTED"], source="RULE") & ~Q(rule=""))
                 | Q(result="REJECTED", source="EXPIRY"),
                 name="result_has_a_decider",
@@ -128,6 +138,30 @@ class Feedback(models.Model):
     @terms.setter
     def terms(self, terms: Terms) -> None:
         self.stored_terms = terms.model_dump(exclude_defaults=True)
+
+    @property
+    def own_results(self) -> tuple[FeedbackResult, ...]:
+        """Those that its agent allows."""
+        return read_results(self.stored_results) if self.stored_results else DEFAULT_RESULTS
+
+    @property
+    def allowed_results(self) -> tuple[FeedbackResult, ...]:
+        """Those that its rule allows too."""
+        by_rule = self.terms.allowed_results
+        if by_rule is None and self.stored_results is None:
+            return DEFAULT_RESULTS
+        allowed = {FeedbackResult.REJECTED, *(each for each in self.own_results if not by_rule or each in by_rule)}
+        # To approve an edited call is to agree to the edit. Under a quorum, no edit could stand without that.
+        if self.original_arguments is not None:
+            allowed.discard(FeedbackResult.APPROVED)
+            if FeedbackResult.EDITED in allowed:
+                allowed.add(FeedbackResult.APPROVED)
+        return read_results(allowed)
+
+    @property
+    def is_question(self) -> bool:
+        """Whether its agent wants an answer, and has no tool to run."""
+        return self.own_results == QUESTION_RESULTS
 
     @property
     def groups(self) -> list[str]:
@@ -145,16 +179,19 @@ class Feedback(models.Model):
 
 
 class Decision(models.Model):
-    """One reviewer's word on one version of one call. An edit keeps the arguments that it set."""
+    """One reviewer's word on one version of one call. An edit keeps its arguments, and an answer its response."""
 
     feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="decisions")
     by = models.ForeignKey(Account, models.PROTECT, to_field="username", related_name="decisions")
     version = models.PositiveIntegerField()
     result = models.CharField(max_length=16, choices=choices(FeedbackResult))
     arguments = ExactJSONField(null=True)
+    response = ExactJSONField(null=True)
     reason = ExactJSONField(null=True)
     note = ExactJSONField(null=True)
-    is_void = models.BooleanField(default=False, help_text="An approval whose giver lost the right before it was used")
+    is_void = models.BooleanField(
+        default=False, help_text="Its giver lost the right before it was used, or has answered anew"
+    )
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:

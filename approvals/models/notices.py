@@ -14,6 +14,8 @@ class Topic(models.TextChoices):
     REQUESTED = "call.requested", "A new call"
     ESCALATED = "call.escalated", "An escalation"
     DECIDED = "call.decided", "A decision"
+    # Apart from DECIDED, whose receivers may know only the results that let a tool run, and a rejection.
+    ANSWERED = "call.answered", "An answer"
     UNKNOWN = "call.unknown", "An unknown outcome"
 
 

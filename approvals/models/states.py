@@ -2,10 +2,13 @@
 
 CALL_STATES = {
     "WAITING": ("wait", "Waiting"),
+    "QUESTION": ("wait", "Question"),
     "ESCALATED": ("warn", "Escalated"),
     "STUCK": ("bad", "Cannot be decided"),
     "APPROVED": ("good", "Approved"),
     "EDITED": ("info", "Edited"),
+    "ANSWERED": ("info", "Answered"),
+    "DECLINED": ("bad", "Declined"),
     "ALLOWED": ("good", "Allowed"),
     "REJECTED": ("bad", "Rejected"),
     "DENIED": ("bad", "Denied"),

@@ -12,7 +12,7 @@ from pydantic import (
     StringConstraints,
 )
 
-from approvals.validators import InLowerCase
+from approvals.validators import InLowerCase, InUpperCase
 
 YEAR_SECONDS = 366 * 86_400
 
@@ -34,7 +34,9 @@ def _visible(text: str) -> str:
 
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=150), AfterValidator(_visible)]
-Words = Annotated[list[Word], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+Words = Annotated[list[Word], OneOrMore]
+Result = Annotated[Literal["APPROVED", "REJECTED", "EDITED", "ANSWERED"], InUpperCase]
 Seconds = Annotated[float, Field(ge=1, le=YEAR_SECONDS)]
 
 
@@ -51,3 +53,4 @@ class Terms(BaseModel):
     on_expiry: Annotated[Literal["reject", "cancel", "escalate"], InLowerCase] = "reject"
     escalate_to: Words = []
     use_within_seconds: Seconds | None = None
+    allowed_results: Annotated[list[Result], Field(min_length=1), OneOrMore] | None = None

@@ -94,6 +94,10 @@ class Run(models.Model):
     is_gateway = models.BooleanField(
         default=False, help_text="Whether the MCP gateway submitted it, so that the server named its agent and runs it"
     )
+    is_queued = models.BooleanField(
+        default=False, help_text="Whether it has not begun, and has no checkpoint, since its thread was busy"
+    )
+    queued_input = ExactJSONField(null=True, help_text="Its input, until it begins")
     reader = models.UUIDField(null=True, help_text="Stands for the stream whose closing may cancel it")
     cancel_requested = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -110,7 +114,7 @@ class Run(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["thread"],
-                condition=Q(status__in=UNFINISHED) & ~Q(kind=RunKind.SUBMITTED),
+                condition=Q(status__in=UNFINISHED, is_queued=False) & ~Q(kind=RunKind.SUBMITTED),
                 name="one_unfinished_run",
             ),
             models.CheckConstraint(condition=Q(status__in=RunStatus.values), name="run_status"),

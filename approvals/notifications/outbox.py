@@ -86,6 +86,7 @@ def _data(interruption: Interruption, rows: Sequence[Feedback]) -> dict[str, Any
 
 
 def _call(row: Feedback) -> dict[str, Any]:
+    """A response is left out: it may be a password or a code, and nothing about it would show that."""
     masker = Masker(row.arguments)
     fits = len(exactjson.dumps(row.arguments)) <= MAX_ARGUMENT_CHARACTERS
     return {
@@ -102,6 +103,7 @@ def _call(row: Feedback) -> dict[str, Any]:
         "source": row.source or None,
         "decidedBy": row.decided_by_id,
         "reason": row.reason and masker.text(row.reason),
+        "question": masker.text(row.description[:MAX_ARGUMENT_CHARACTERS]) if row.is_question else None,
     }
 
 

@@ -16,6 +16,7 @@ _HEADINGS: dict[str, str] = {
     Topic.REQUESTED: "Waiting for a decision",
     Topic.ESCALATED: "Escalated, and still waiting",
     Topic.DECIDED: "Decided",
+    Topic.ANSWERED: "Answered",
 }
 
 
@@ -23,7 +24,7 @@ def subject(notice: Notice) -> str:
     """One line."""
     if notice.topic == TEST:
         return "A test from Sayso"
-    tools = ", ".join(dict.fromkeys(call["name"] for call in _calls(notice)))
+    tools = ", ".join(dict.fromkeys(call.get("question") or call["name"] for call in _calls(notice)))
     return f"{_heading(notice)}: {_line(tools, 100)}"
 
 
@@ -34,7 +35,7 @@ def _calls(notice: Notice) -> list[dict[str, Any]]:
 
 def _heading(notice: Notice) -> str:
     found = {_state(call, notice.topic) for call in _calls(notice)}
-    if len(found) > 1 or found == {"WAITING"}:
+    if len(found) > 1 or found == {"WAITING"} or (found == {"QUESTION"} and notice.topic == Topic.ESCALATED):
         return _HEADINGS[notice.topic]
     _, words = states.CALL_STATES[found.pop()]
     return words
@@ -44,8 +45,11 @@ def _state(call: Mapping[str, Any], topic: str) -> str:
     if topic == Topic.UNKNOWN:
         return "UNKNOWN"
     if call["result"]:
-        return states.of_decided_call(call["result"], call["source"])
-    return "STUCK" if call.get("isStuck") else "WAITING"
+        state = states.of_decided_call(call["result"], call["source"])
+        return "DECLINED" if state == "REJECTED" and call.get("question") else state
+    if call.get("isStuck"):
+        return "STUCK"
+    return "QUESTION" if call.get("question") else "WAITING"
 
 
 def text(notice: Notice) -> str:
@@ -61,11 +65,13 @@ def text(notice: Notice) -> str:
 
 
 def _call(call: Mapping[str, Any]) -> str:
-    people = call["decidedBy"] if call["result"] == "REJECTED" else ", ".join(call["approvedBy"])
+    people = call["decidedBy"] if call["result"] in ("REJECTED", "ANSWERED") else ", ".join(call["approvedBy"])
     by = {"RULE": "a rule", "EXPIRY": "its deadline"}.get(call["source"], people)
     needs = f"{call['approvalsNeeded']} of {' or '.join(call['groups']) or 'the reviewers'}"
+    question = call.get("question")
     about = {
-        "Tool": call["name"],
+        "Question": question,
+        "Tool": None if question else call["name"],
         "Rule": call["rule"],
         "Needs": None if call["result"] else needs,
         "Trouble": call.get("isStuck") and "Too few people may approve it. An admin must change its group or rule.",
@@ -76,7 +82,10 @@ def _call(call: Mapping[str, Any]) -> str:
     lines = [f"{label}: {_line(value)}" for label, value in about.items() if value]
     if call["arguments"] is None:
         return "\n".join([*lines, "Its arguments are too long to send."])
-    fields = [f"  {_line(key)} = {_line(exactjson.dumps(value))}" for key, value in call["arguments"].items()]
+    shown = {key: value for key, value in call["arguments"].items() if not question or value not in (question, None)}
+    fields = [f"  {_line(key)} = {_line(exactjson.dumps(value))}" for key, value in shown.items()]
+    if question:
+        return "\n".join([*lines, *fields])
     return "\n".join([*lines, "Arguments:" if fields else "It has no arguments.", *fields])
 
 

@@ -20,7 +20,7 @@ from approvals.review import loaders
 from approvals.rules import rulebook
 from approvals.rules.judging import Ruling
 from sayso import DecisionSource, FeedbackResult, ToolFeedback
-from sayso.feedback import APPROVING
+from sayso.feedback import APPROVING, DEFAULT_RESULTS
 
 RESTORED = "Sayso was restored from a backup, and this call may have run since that was made. Check before you approve."
 READ_ONLY_RULE = "allowReadOnly"
@@ -72,11 +72,12 @@ class CallBatch:
     def judge(self, row: Feedback) -> Ruling:
         """What today's rules make of a call as it now stands."""
         run = self.interruption.run
-        ruling = self._book.judge(run, self.interruption.path, row.name, row.arguments)
+        is_approvable = FeedbackResult.APPROVED in row.own_results
+        ruling = self._book.judge(run, self.interruption.path, row.name, row.arguments, is_approvable=is_approvable)
         # Only an MCP server's read-only tool is submitted ungated. Once it is put to a person, it stays theirs.
         is_read_only = run.kind == RunKind.SUBMITTED and not row.is_gated
         is_unasked = row.pk is None or row.source == DecisionSource.RULE
-        if is_read_only and is_unasked and not ruling.rule:
+        if is_read_only and is_unasked and is_approvable and not ruling.rule:
             return Ruling("allow", READ_ONLY_RULE if run.is_gateway else OWN_READ_ONLY_RULE)
         return ruling
 
@@ -86,6 +87,7 @@ class CallBatch:
         for row, call in zip(rows, calls, strict=True):
             row.description, row.is_gated = call.description, call.id not in ungated
             row.asked_anew = warning
+            _take_results(row, call)
             self.rows[call.id] = show(row, call)
         asker = {"owner": self.interruption.run.thread.owner_id, "agent": self.interruption.agent}
         self.audit(AuditAction.PAUSED, rows, None, **asker, calls={row.call_id: row.name for row in rows})
@@ -154,9 +156,11 @@ class CallBatch:
             row.judged_under = None
         if by is None:
             said = {"result": result, "source": source, "rule": row.rule, "rulesVersion": self._book.version}
-            self.audit(AuditAction.DECIDED, [row], None, call=row.call_id, version=row.version, **said)
+            self.audit(AuditAction.DECIDED, [row], None, None, call=row.call_id, version=row.version, **said)
         self.touch(row)
-        if by or result not in APPROVING:
+        if result is FeedbackResult.ANSWERED:
+            self.tell(Topic.ANSWERED, row)
+        elif by or result not in APPROVING:
             self.tell(Topic.DECIDED, row)
 
     def reconsider(self) -> None:
@@ -195,7 +199,9 @@ class CallBatch:
             self.ask_anew(row, "The rule that allowed it no longer does.")
         elif (row.judged_under, row.rule) != (self._book.version, ruling.rule):
             self.take(row, ruling)
-            if not row.result and row.groups != groups:
+            if row.result and FeedbackResult.APPROVED not in row.allowed_results:
+                self.ask_anew(row, _CHANGED)
+            elif not row.result and row.groups != groups:
                 self.tell(Topic.REQUESTED, row)
 
     def _count_approvals(self, row: Feedback) -> None:
@@ -207,6 +213,14 @@ class CallBatch:
             self.ask_anew(row, _CHANGED)
         elif row.use_by and row.use_by <= self._now:
             self.ask_anew(row, "Its approval was not used in time.")
+
+    def void_answers(self, row: Feedback, names: Sequence[str]) -> None:
+        """Strike off these people's answers to a call that is still short of its quorum."""
+        row.decisions.filter(version=row.version, result=FeedbackResult.ANSWERED, by__username__in=names).update(
+            is_void=True
+        )
+        self.audit(AuditAction.VOIDED, [], call=row.call_id, version=row.version, answerers=names)
+        self.touch(row)
 
     def void_lost_approvals(self, row: Feedback, reviewers: Reviewers) -> None:
         """Strike off those who may no longer approve it. If they regain the right, they must approve again."""
@@ -230,10 +244,17 @@ class CallBatch:
         self.audit(AuditAction.VOIDED, [], call=row.call_id, version=row.version, approvers=names)
         self.touch(row)
 
-    def audit(self, action: AuditAction, about: Sequence[Feedback], by: Account | None = None, **details: Any) -> None:
+    def audit(
+        self,
+        action: AuditAction,
+        about: Sequence[Feedback],
+        by: Account | None = None,
+        payload: object = None,
+        **details: Any,
+    ) -> None:
         """Record an act, with the digests of the calls that it is about."""
         named = {"tool": self.rows[details["call"]].name} if "call" in details else {}
-        audit_log.append(action, self.interruption, by, about=about, payload=None, **named, **details)
+        audit_log.append(action, self.interruption, by, about=about, payload=payload, **named, **details)
 
     def touch(self, row: Feedback) -> None:
         """Have a row saved."""
@@ -266,6 +287,14 @@ class CallBatch:
             return visibility.of([], owner) if self._is_new and self.rows else None
         groups = [row.groups for row in asked]
         return visibility.of(chain(*groups), owner) if all(groups) else visibility.ANYONE
+
+
+def _take_results(row: Feedback, call: ToolFeedback) -> None:
+    """Only for a new call. One that is asked anew comes back with the results to which its rule had narrowed it."""
+    row.stored_results = None if call.allowed_results == DEFAULT_RESULTS else list(call.allowed_results)
+    row.response_schema = call.response_schema if FeedbackResult.ANSWERED in call.allowed_results else None
+    if row.is_question and not row.description and isinstance(call.arguments.get("question"), str):
+        row.description = call.arguments["question"]
 
 
 def explain(row: Feedback, cause: str) -> None:

@@ -12,12 +12,18 @@ from approvals.errors import DeniedByRule
 from approvals.models import Account, AuditAction, Decision, Feedback, Topic
 from approvals.review import interruptions
 from approvals.review.calls import CallBatch, explain
-from sayso import DecisionSource, FeedbackResult, ToolFeedback, decisions
-from sayso.errors import AlreadyDecided, Cancelled
+from sayso import DecisionSource, FeedbackResult, ToolFeedback, decisions, exactjson
+from sayso.errors import AlreadyDecided, Cancelled, ResultNotAllowed
 from sayso.feedback import APPROVING
 
 
-def record(batch: CallBatch, by: Account, answers: Sequence[decisions.Answer], check_edit: decisions.EditCheck) -> None:
+def record(
+    batch: CallBatch,
+    by: Account,
+    answers: Sequence[decisions.Answer],
+    check_edit: decisions.EditCheck,
+    check_response: decisions.ResponseCheck,
+) -> None:
     """Record all of the answers, or raise. The one that completes the last call wakes the run, in the same commit."""
     permissions.require_reviewer(by)
     calls, interruption = batch.calls, batch.interruption
@@ -28,7 +34,8 @@ def record(batch: CallBatch, by: Account, answers: Sequence[decisions.Answer], c
     for call in answered:
         if call.result is None:
             reviewers.require_decider(by, batch.rows[call.id], interruption)
-    for call, answer in zip(decisions.decide(calls, answers, check_edit), answers, strict=True):
+    decided = decisions.decide(calls, answers, check_edit, check_response=check_response)
+    for call, answer in zip(decided, answers, strict=True):
         _store(batch, reviewers, by, call, answer)
     interruptions.follow(batch)
 
@@ -38,7 +45,9 @@ def _store(batch: CallBatch, reviewers: Reviewers, by: Account, call: ToolFeedba
     if result is FeedbackResult.APPROVED and by.username in row.approvers:
         raise AlreadyDecided(f'The call to "{row.name}" was already approved by {by.username}. It needs someone else.')
     # An editor's reason is for the model, so an approval that follows it without one leaves it there.
-    row.reason = call.reason or (row.reason if result is FeedbackResult.APPROVED else None)
+    if result is not FeedbackResult.ANSWERED:
+        row.reason = call.reason or (row.reason if result is FeedbackResult.APPROVED else None)
+    is_answered = result is FeedbackResult.ANSWERED and _has_quorum_with(batch, by, call)
     if result is FeedbackResult.EDITED:
         _edit(batch, row, call)
     decision = Decision(
@@ -47,15 +56,48 @@ def _store(batch: CallBatch, reviewers: Reviewers, by: Account, call: ToolFeedba
         version=answer.version,
         result=result,
         arguments=call.arguments if result is FeedbackResult.EDITED else None,
+        response=call.response,
         reason=call.reason,
         note=(answer.note or "").strip() or None,
     )
     insert([decision])
-    batch.audit(AuditAction.DECIDED, [row], by, call=call.id, result=result, version=answer.version, rule=row.rule)
+    batch.audit(
+        AuditAction.DECIDED,
+        [row],
+        by,
+        call.response,
+        call=call.id,
+        result=result,
+        version=answer.version,
+        rule=row.rule,
+    )
     if result in APPROVING:
         _count_approval(batch, reviewers, by, row, result)
+    elif is_answered:
+        row.response, row.reason = call.response, call.reason
+        batch.close(row, result, DecisionSource.REVIEWER, by)
+    elif result is FeedbackResult.ANSWERED:
+        batch.touch(row)
     else:
         batch.close(row, result, DecisionSource.REVIEWER, by)
+
+
+def _has_quorum_with(batch: CallBatch, by: Account, call: ToolFeedback) -> bool:
+    """Whether enough people have now given this very response. It takes the place of their own earlier one.
+
+    The model acts on an answer as on a tool's result, so one person must not give alone what they could not approve.
+    """
+    row = batch.rows[call.id]
+    standing = row.decisions.filter(version=row.version, result=FeedbackResult.ANSWERED, is_void=False)
+    responses = {each.by_id: each.response for each in standing}
+    agreeing = [name for name, response in responses.items() if exactjson.same(response, call.response)]
+    deciders = (Reviewers.of([*agreeing, by.username])).deciders(row, batch.interruption)
+    has_quorum = len({*agreeing, by.username} & {*deciders}) >= row.terms.approvals
+    if by.username in agreeing and not has_quorum:
+        raise AlreadyDecided(f"{by.username} has already given this answer. It needs someone else to give it too.")
+    if by.username in responses:
+        batch.void_answers(row, [by.username])
+    return has_quorum
 
 
 def _count_approval(batch: CallBatch, reviewers: Reviewers, by: Account, row: Feedback, result: FeedbackResult) -> None:
@@ -79,6 +121,8 @@ def _edit(batch: CallBatch, row: Feedback, call: ToolFeedback) -> None:
     if (ruling := batch.judge(row)).effect == "deny":
         raise DeniedByRule(f"This edit was not recorded. {ruling.reason}")
     batch.take(row, ruling, restarts=ruling.rule != row.rule)
+    if FeedbackResult.EDITED not in row.allowed_results:
+        raise ResultNotAllowed(f'This edit was not recorded. It falls under "{ruling.rule}", which allows no edits.')
 
 
 def _approval(row: Feedback, last: FeedbackResult) -> FeedbackResult:

@@ -50,8 +50,10 @@ class Unreviewed:
     path: Sequence[str]
     is_gated: bool
 
-    def ruling(self, book: rulebook.Rulebook, run: Run) -> Ruling:
-        ruling = book.judge(run, self.path, self.tool, self.arguments, is_gated=self.is_gated)
+    def ruling(self, book: rulebook.Rulebook, run: Run, *, is_approvable: bool = True) -> Ruling:
+        ruling = book.judge(
+            run, self.path, self.tool, self.arguments, is_gated=self.is_gated, is_approvable=is_approvable
+        )
         if ruling.effect == "allow" and self.is_gated and run.was_restored:
             # The rule may have let this very call run once already, after the backup was made.
             return Ruling("review")

@@ -40,7 +40,10 @@ def add(
 
     Only a rule holds back the calls whose ids are `ungated`. A `warning` heads each call's card.
     """
-    shown = [[call.arguments, call.schema, call.description, call.facts] for call in pause.tool_feedbacks]
+    shown = [
+        [call.arguments, call.schema, call.description, call.facts, call.response_schema]
+        for call in pause.tool_feedbacks
+    ]
     ungated_calls = [call_to_json(call) for call in pause.tools_automatically_approved]
     amount = quotas.Amount(max(len(shown), 1), run.size + quotas.size_of([shown, ungated_calls]))
     interruption = Interruption(

@@ -103,6 +103,9 @@ def call(row: Feedback, interruption: Interruption, outcome: sayso.Execution | N
         decided_by=row.decided_by_id,
         execution=outcome,
         source=DecisionSource(row.source) if row.source else None,
+        allowed_results=row.allowed_results,
+        response_schema=row.response_schema,
+        response=row.response,
     )
 
 

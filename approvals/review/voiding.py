@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from approvals.accounts.reviewers import Reviewers
-from approvals.models import UNFINISHED, Feedback, Run, RunStatus
+from approvals.models import UNFINISHED, Decision, Feedback, InterruptionStatus, Run, RunStatus
 from approvals.review import interruptions, loaders
 from approvals.review.calls import CallBatch
-from sayso.feedback import APPROVING
+from sayso.feedback import APPROVING, FeedbackResult
 
 
 @contextmanager
@@ -42,6 +42,25 @@ def _void_lost() -> None:
                 if batch.is_at_rest:
                     batch.ask_anew_if_short(row)
         interruptions.follow(batch)
+    _void_lost_answers(reviewers)
+
+
+def _void_lost_answers(reviewers: Reviewers) -> None:
+    """Only those that wait for a quorum. An answer that has one is final, as a rejection is."""
+    waiting = Decision.objects.filter(
+        feedback__interruption__status=InterruptionStatus.PENDING,
+        feedback__result="",
+        version=F("feedback__version"),
+        result=FeedbackResult.ANSWERED,
+        is_void=False,
+    )
+    for answer in waiting.select_related("feedback__interruption__run__thread"):
+        row = answer.feedback
+        if answer.by_id not in reviewers.deciders(row, row.interruption):
+            row.interruption.refresh_from_db(fields=["revision"])
+            batch = CallBatch(row.interruption)
+            batch.void_answers(batch.rows[row.call_id], [answer.by_id])
+            interruptions.follow(batch)
 
 
 def _with_unused_approvals() -> QuerySet[Feedback]:

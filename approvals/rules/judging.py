@@ -15,6 +15,7 @@ class Call:
     """All that rules can know of a call. `is_gated` is whether it is reviewed if none matches.
 
     `path` has its agents, outermost first. `is_steered` marks a thread that someone other than its owner has added to.
+    A call that does not allow approval, such as a question, is not `is_approvable`, and matches no allow rule.
     """
 
     tool: str
@@ -25,6 +26,7 @@ class Call:
     is_external: bool = False
     is_gated: bool = True
     is_steered: bool = False
+    is_approvable: bool = True
 
     @cached_property
     def scope(self) -> conditions.Scope:
@@ -60,14 +62,14 @@ def judge(rules: Sequence[Rule], call: Call) -> Ruling:
             )
         reason = f'The rule "{rule.name}" denies it.' if rule.effect == "deny" else None
         return Ruling(rule.effect, rule.name, rule.terms, reason)
-    return Ruling("review" if call.is_gated else "allow")
+    return Ruling("review" if call.is_gated or not call.is_approvable else "allow")
 
 
 def _matches(rule: Rule, call: Call) -> bool:
     tool, agent, owner = rule.patterns
     if not (tool.match(call.tool) and owner.match(call.owner) and any(map(agent.match, call.path))):
         return False
-    if rule.effect == "allow" and not _may_allow(rule, call):
+    if rule.effect == "allow" and not (call.is_approvable and _may_allow(rule, call)):
         return False
     return rule.condition is None or rule.condition.holds(call.scope)
 

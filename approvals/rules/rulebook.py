@@ -31,7 +31,14 @@ class Rulebook:
     rules: Sequence[Rule]
 
     def judge(
-        self, run: Run, path: Sequence[str], tool: str, arguments: Mapping[str, Any], *, is_gated: bool = True
+        self,
+        run: Run,
+        path: Sequence[str],
+        tool: str,
+        arguments: Mapping[str, Any],
+        *,
+        is_gated: bool = True,
+        is_approvable: bool = True,
     ) -> judging.Ruling:
         """What these rules make of one of a run's calls."""
         thread = run.thread
@@ -43,6 +50,7 @@ class Rulebook:
             metadata=run.metadata,
             is_external=not (run.is_hosted or run.is_gateway),
             is_gated=is_gated,
+            is_approvable=is_approvable,
             is_steered=bool(thread.steered_by),
         )
         return judging.judge(self.rules, call)

@@ -61,7 +61,8 @@ def sweep() -> bool:
             continue
         has_gone_on = ~Q(interruption__status__in=OPEN) & ~Q(interruption__run__kind=RunKind.SUBMITTED)
         has_started = Exists(loaders.standing_executions().filter(feedback=OuterRef("pk")))
-        is_over = Q(result=FeedbackResult.REJECTED) | Q(interruption__cancelled_at__isnull=False) | has_started
+        never_runs = Q(result__in=[FeedbackResult.REJECTED, FeedbackResult.ANSWERED])
+        is_over = never_runs | Q(interruption__cancelled_at__isnull=False) | has_started
         with transaction.atomic():
             rows.filter(is_over | has_gone_on).update(due_at=None, judged_under=None)
         uids = list(rows.values_list("interruption__uid", flat=True)[:BATCH])

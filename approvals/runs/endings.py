@@ -16,7 +16,7 @@ from approvals.models import (
 )
 from approvals.review import executions, interruptions, loaders, run_status
 from approvals.review.run_status import Step
-from approvals.runs import checkpoints, events, frontier
+from approvals.runs import checkpoints, events, frontier, queued
 from approvals.runs.events import NewEvent
 from approvals.wakeups import changes
 from sayso import NodeOutput, SchemaValidationFailed, exactjson, model_feedback
@@ -55,6 +55,8 @@ def ask_to_cancel(run: Run, by: Account | None) -> None:
         audit_log.append(AuditAction.CANCELLED, run, by)
     if run.kind == RunKind.SUBMITTED:
         interruptions.void(run.interruptions.get())
+    elif run.is_queued:
+        end(run, Step.CANCELLED, [])
     elif run.status == RunStatus.FAILED:
         close(run, checkpoints.head(run.thread_id), model_feedback.CANCELLED)
     elif executions.is_claimed(run):
@@ -124,6 +126,8 @@ def _change_status(run: Run, step: Step, **columns: Any) -> bool:
     has_changed = run_status.change(run, step, lease=None, tries=0, **columns)
     if has_changed:
         interruptions.run_changed(run)
+    if has_changed and run.is_hosted:
+        queued.wake_next(run)
     return has_changed
 
 

@@ -23,7 +23,7 @@ BETWEEN_BATCHES_SECONDS = 0.1
 def erase(by: Account, thread: Thread) -> None:
     """Delete a thread with all that it holds, unless something of it is at work."""
     permissions.require_admin(by, "erase a thread")
-    if thread.runs.filter(status__in=MOVING).exists():
+    if thread.runs.filter(status__in=MOVING, is_queued=False).exists():
         raise ThreadBusy(thread.name)
     if Execution.objects.filter(checkpoint__thread=thread, still_running=True).exists():
         raise StillRunning("A tool of this thread is still running. Erase it once that has reported.")

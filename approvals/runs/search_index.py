@@ -89,7 +89,7 @@ def _of_runs(pks: list[int]) -> Iterator[SearchText]:
         texts[run_pk].append(call_id)
     for pk, run in runs.items():
         error = run.error and [run.error["code"], run.error["message"]]
-        own = [run.thread.name, run.owner_name, run.agent, run.requested_by, run.title, run.metadata]
+        own = [run.thread.name, run.owner_name, run.agent, run.requested_by, run.title, run.metadata, run.queued_input]
         yield SearchText(run_id=pk, words=_words([own, run.result, error, texts[pk]]))
 
 
@@ -123,10 +123,10 @@ def _of_interruptions(pks: list[int]) -> Iterator[SearchText]:
     for call in Feedback.objects.filter(interruption__in=pks).defer("schema").prefetch_related("decisions"):
         facts = [[fact["label"], fact["value"]] for fact in call.facts]
         texts[call.interruption_id] += [call.name, call.description, facts, call.reason]
-        texts[call.interruption_id] += [call.arguments, call.original_arguments]
+        texts[call.interruption_id] += [call.arguments, call.original_arguments, call.response]
         for decision in call.decisions.all():
             texts[call.interruption_id] += [decision.by_id, decision.arguments, decision.reason]
-            notes[call.interruption_id].append(decision.note)
+            notes[call.interruption_id].extend([decision.note, decision.response])
     for pk, row in rows.items():
         ungated = [[call["name"], call["arguments"]] for call in row.automatically_approved]
         own = [row.run.thread.name, row.owner_name, row.path, row.run.requested_by, row.run.metadata]

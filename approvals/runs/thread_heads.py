@@ -37,9 +37,19 @@ def require_kind(run: Run, kind: RunKind) -> None:
 
 
 def free_head(thread: Thread, *, to_branch: bool = False) -> Checkpoint:
-    """The head that a new run follows. A failed run gives way to it, and can no longer be retried."""
-    if thread.runs.filter(status__in=UNFINISHED).exists():
+    """As `head_to_follow`, but raises `ThreadBusy` if the thread has an unfinished run, queued or not."""
+    if is_busy(thread):
         raise ThreadBusy(thread.name)
+    return head_to_follow(thread, to_branch=to_branch)
+
+
+def is_busy(thread: Thread) -> bool:
+    """Whether a new run would have to wait."""
+    return thread.runs.filter(status__in=UNFINISHED).exists()
+
+
+def head_to_follow(thread: Thread, *, to_branch: bool = False) -> Checkpoint:
+    """The head that a new run follows. A failed run gives way to it, and can no longer be retried."""
     head = checkpoints.head(thread.pk)
     # Only a failed run has approvals to void. A branch leaves anything else with no checkpoint added to it.
     if not head.next_nodes or (to_branch and head.run.status != RunStatus.FAILED):

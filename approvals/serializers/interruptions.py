@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -25,7 +25,7 @@ from approvals.models import (
 from approvals.review import loaders
 from approvals.serializers import shapes, values
 from approvals.serializers.reviews import Reviews
-from sayso import ExecutionStatus, FeedbackResult, exactjson, model_feedback
+from sayso import ExecutionStatus, FeedbackResult, exactjson, model_feedback, responses
 from sayso.contexts import idempotency_key
 
 Row = TypeVar("Row")
@@ -44,7 +44,7 @@ def after_own_act(interruption: Interruption) -> shapes.Interruption:
 def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Interruption]:
     """The rows come with their run and thread."""
     feedbacks = loaders.feedbacks_of([row.pk for row in rows])
-    answered = [row.pk for row in feedbacks if row.result or row.approvers or row.version > 1]
+    answered = [row.pk for row in feedbacks if _may_have_decisions(row)]
     calls = _grouped(feedbacks, lambda row: row.interruption_id)
     decisions = _grouped(_decisions_on(answered), lambda row: row.feedback_id)
     claimed = [row.pk for row in feedbacks if loaders.was_claimed(row)]
@@ -62,6 +62,10 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
         for note in RiskNote.objects.filter(pk__in=by_pk):
             by_pk[note.pk]["riskNote"] = _risk_note(note)
     return [_interruption(row, [by_pk[call.pk] for call in calls[row.pk]]) for row in rows]
+
+
+def _may_have_decisions(row: Feedback) -> bool:
+    return bool(row.result or row.approvers) or row.version > 1 or FeedbackResult.ANSWERED in row.own_results
 
 
 @prepared
@@ -146,6 +150,10 @@ def _call(
         "schemaFlaw": row.schema_flaw,
         "description": call.description,
         "facts": row.facts,
+        "isQuestion": row.is_question,
+        "allowedResults": list(call.allowed_results),
+        "responseSchema": _response_schema(row),
+        "response": call.response,
         "version": call.version,
         "result": call.result,
         "reason": call.reason,
@@ -160,6 +168,12 @@ def _call(
     }
 
 
+def _response_schema(row: Feedback) -> dict[str, Any] | None:
+    if FeedbackResult.ANSWERED not in row.allowed_results:
+        return None
+    return responses.TEXT if row.response_schema is None else dict(row.response_schema)
+
+
 def _decision(row: Decision, with_note: bool) -> shapes.Decision:
     shown: shapes.Decision = {
         "by": row.by_id,
@@ -171,6 +185,8 @@ def _decision(row: Decision, with_note: bool) -> shapes.Decision:
     }
     if with_note:
         shown["note"] = row.note
+        if row.result == FeedbackResult.ANSWERED:
+            shown["response"] = row.response
     return shown
 
 

@@ -78,7 +78,9 @@ def _summaries(pks: list[int], for_reviewer: bool) -> list[shapes.InterruptionSu
     rows = Interruption.objects.select_related("run__thread").defer(*large).in_bulk(pks)
     feedbacks = (
         Feedback.objects.filter(interruption__in=pks)
-        .defer("arguments", "original_arguments", "schema", "description", "facts", "reason")
+        .defer(
+            "arguments", "original_arguments", "schema", "description", "facts", "reason", "response", "response_schema"
+        )
         .annotate(start=Substr("arguments", 1, ARGUMENTS_START_CHARACTERS, output_field=TextField()))
     )
     statuses = dict(
@@ -98,6 +100,7 @@ def _call(row: Feedback, start: str, status: str | None) -> shapes.CallSummary:
     return {
         "name": row.name,
         "argumentsStart": start,
+        "isQuestion": row.is_question,
         "result": FeedbackResult(row.result) if row.result else None,
         "source": DecisionSource(row.source) if row.source else None,
         "decidedBy": row.decided_by_id,

@@ -88,6 +88,10 @@ class RunBody(Body):
     metadata: dict[str, Any] | None = None
     requested_by: Name | None = None
     resume: Annotated[Literal["auto", "manual"], InLowerCase] = "auto"
+    on_busy: Annotated[Literal["refuse", "supersede", "queue"], InLowerCase] = Field(
+        "refuse",
+        description="If the thread has an unfinished run: refuse this one, cancel that one, or wait for its end",
+    )
     on_disconnect: Annotated[Literal["cancel", "continue"], InLowerCase] = Field(
         "cancel", description="What closing this request's stream does to a run that has not paused"
     )
@@ -98,6 +102,8 @@ class RunBody(Body):
             missing := [name for name in ("agent", "input") if getattr(self, name) is None]
         ):
             raise PydanticCustomError("required", "{name}: This field is required", {"name": missing[0]})
+        if self.branch_from and self.on_busy != "refuse":
+            raise PydanticCustomError("required", "onBusy: It does not go with branchFrom. Name the run in cancelRun")
         return self
 
 
@@ -115,8 +121,9 @@ class AnswerBody(Body):
     sent_back = SHOWN_OF_A_CALL
 
     id: str
-    result: Annotated[Literal["APPROVED", "REJECTED", "EDITED"], InUpperCase]
+    result: Annotated[Literal["APPROVED", "REJECTED", "EDITED", "ANSWERED"], InUpperCase]
     arguments: Any = Field(None, description="With EDITED: the whole object, or that object as a JSON string")
+    response: Any = Field(None, description="With ANSWERED: what takes the tool's place. It must fit `responseSchema`")
     reason: Remark | None = Field(None, description="Goes to the model")
     note: Remark | None = Field(None, description="Seen by reviewers and admins only")
     version: Version | None = Field(None, description="The version that was looked at; 1 if left out")
@@ -133,6 +140,7 @@ class AnswerBody(Body):
             note=self.note,
             name=self.name,
             arguments_json=self.arguments_json,
+            response=self.response,
         )
 
 

@@ -81,7 +81,8 @@ class Fact(TypedDict):
 class Decision(TypedDict):
     """`version` is the one that was answered. Only reviewers and admins get `note`.
 
-    `isVoid` marks an approval whose giver lost the right to give it before it was used.
+    `isVoid` marks one whose giver lost the right to give it before it was used, or has answered anew.
+    They also get an answer's `response`, which may be short of its quorum.
     """
 
     by: str
@@ -91,6 +92,7 @@ class Decision(TypedDict):
     at: datetime
     isVoid: bool
     note: NotRequired[str | None]
+    response: NotRequired[Any]
 
 
 class LateOutcome(TypedDict):
@@ -169,6 +171,9 @@ class ToolFeedback(ToolCall):
 
     `schemaFlaw` says what its schema cannot check in an edit. Only reviewers and admins get `riskNote` and, if it has
     a rule or was asked anew, `review`.
+
+    `allowedResults` are those that both its agent and its rule allow. `responseSchema` is null unless `ANSWERED` is
+    among them, and `response` until it is answered. The `description` of one that `isQuestion` is the question.
     """
 
     originalArguments: dict[str, Any]
@@ -177,6 +182,10 @@ class ToolFeedback(ToolCall):
     schemaFlaw: str | None
     description: str
     facts: list[Fact]
+    isQuestion: bool
+    allowedResults: list[FeedbackResult]
+    responseSchema: dict[str, Any] | None
+    response: Any
     version: int
     result: FeedbackResult | None
     reason: str | None
@@ -239,6 +248,7 @@ class CallSummary(TypedDict):
 
     name: str
     argumentsStart: str
+    isQuestion: bool
     result: FeedbackResult | None
     source: DecisionSource | None
     decidedBy: str | None
@@ -260,6 +270,8 @@ class Run(TypedDict):
 
     Only admins get `rawTexts`, the answers of a run that failed with `SCHEMA_VALIDATION_FAILED`.
     They and the owner get `title`, the start of its input.
+
+    One that `isQueued` has not begun, since its thread was busy. They and the owner get its `queuedInput`.
     """
 
     id: str
@@ -270,6 +282,8 @@ class Run(TypedDict):
     agent: str
     status: RunStatus
     cancelRequested: bool
+    isQueued: bool
+    queuedInput: NotRequired[Any]
     interruptions: list[Interruption]
     result: Any
     error: RunError | None

@@ -62,7 +62,11 @@ def total(rows: QuerySet[Any], size: Expression) -> Expression:
 def of_interruption() -> Expression:
     """About the size of its JSON, which has a call's arguments and its original ones, each as an object and as text."""
     arguments = 4 * of_columns("arguments") + 2 * of_columns("original_arguments")
-    call = arguments + of_columns("call_id", "schema", "description", "facts")
+    call = (
+        arguments
+        + of_columns("call_id", "schema", "description", "facts", "response_schema")
+        + 2 * of_columns("response")
+    )
     calls = Feedback.objects.filter(interruption=OuterRef("pk"))
     decisions = Decision.objects.filter(feedback__interruption=OuterRef("pk"))
     executions = Execution.objects.filter(feedback__interruption=OuterRef("pk"))
@@ -70,7 +74,7 @@ def of_interruption() -> Expression:
         2 * of_columns("automatically_approved")
         + of_columns("run__metadata", "run__result", "run__error")
         + total(calls, call + BYTES_PER_CALL)
-        + total(decisions, of_columns("reason", "note"))
+        + total(decisions, of_columns("reason", "note", "response"))
         + total(executions, of_columns("output", "late_outcome"))
     )
 
@@ -78,7 +82,7 @@ def of_interruption() -> Expression:
 def of_run() -> Expression:
     """With its open interruptions."""
     pauses = Interruption.objects.filter(run=OuterRef("pk"), status__in=OPEN)
-    return of_columns("metadata", "result", "error", "raw_texts") + total(pauses, of_interruption())
+    return of_columns("metadata", "result", "error", "raw_texts", "queued_input") + total(pauses, of_interruption())
 
 
 def of_checkpoint_with_interruption() -> Expression:

@@ -7,10 +7,12 @@ from uuid import UUID
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from approvals.models.terms import OneOrMore, Result
 from approvals.serializers import spelling
 from approvals.serializers.requests import SHOWN_OF_A_CALL, Body, Name, ThreadName, printable
 from sayso import Fact, ToolCall, ToolFeedback, exactjson, messages
 from sayso.config import new_id
+from sayso.feedback import DEFAULT_RESULTS, read_results
 from sayso.graph.checkpoints import TOOL_NODE, Pause
 from sayso.mcp import wire as mcp_wire
 from sayso.remote import wire
@@ -93,13 +95,23 @@ class CallBody(Lenient):
 class GatedCallBody(CallBody):
     """`result` is ignored: an agent never decides. A misspelt `schema` is refused, or edits would go unchecked."""
 
-    sent_back = SHOWN_OF_A_CALL - {"json_schema"}
+    sent_back = SHOWN_OF_A_CALL - {"json_schema", "allowed_results", "response_schema"}
 
     description: Annotated[str, _cut(MAX_TEXT_CHARACTERS)] | None = None
     facts: Annotated[list[FactBody] | None, BeforeValidator(_as_facts)] = None
     json_schema: dict[str, Any] | None = Field(
         None, alias="schema", description="Checks a reviewer's edits, and builds their form"
     )
+    allowed_results: Annotated[list[Result], Field(min_length=1), OneOrMore] | None = Field(
+        None, description="By default, all but ANSWERED. A rejection is always possible"
+    )
+    response_schema: dict[str, Any] | None = Field(None, description="For ANSWERED. By default a response is a text")
+
+    @model_validator(mode="after")
+    def _has_use_for_its_response_schema(self) -> Self:
+        if self.response_schema is not None and "ANSWERED" not in (self.allowed_results or ()):
+            raise _refusal("responseSchema needs ANSWERED among allowedResults")
+        return self
 
     def parsed(self) -> ToolFeedback:
         return ToolFeedback(
@@ -109,6 +121,8 @@ class GatedCallBody(CallBody):
             description=self.description or "",
             facts=tuple(Fact(**dict(each)) for each in self.facts or ()),
             schema=self.json_schema or {},
+            allowed_results=read_results(self.allowed_results or DEFAULT_RESULTS),
+            response_schema=self.response_schema,
         )
 
 

@@ -38,6 +38,7 @@ def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes
         "agent": row.agent,
         "status": RunStatus(row.status),
         "cancelRequested": row.cancel_requested,
+        "isQueued": row.is_queued,
         "interruptions": pauses,
         "result": row.result,
         "error": row.error,
@@ -48,13 +49,16 @@ def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes
     }
     if permissions.is_owner_or_admin(viewer, row.thread):
         shown["title"] = row.title
+        if row.is_queued:
+            shown["queuedInput"] = row.queued_input
     if row.raw_texts and viewer.is_admin:
         shown["rawTexts"] = row.raw_texts
     return shown
 
 
 def threads(rows: Sequence[Thread]) -> list[shapes.Thread]:
-    latest_ids = Run.objects.filter(thread__in=rows).values("thread").annotate(latest=Max("pk")).values("latest")
+    begun = Run.objects.filter(thread__in=rows, is_queued=False)
+    latest_ids = begun.values("thread").annotate(latest=Max("pk")).values("latest")
     latest = {run.thread_id: run for run in Run.objects.filter(pk__in=latest_ids).only("thread", "agent", "status")}
     return [
         {

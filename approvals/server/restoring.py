@@ -38,6 +38,7 @@ def recover() -> int:
     # A failed run can be retried, and may have been.
     unfinished = Run.objects.filter(status__in=[*UNFINISHED, RunStatus.FAILED]).select_related("thread").order_by("pk")
     runs = [run for run in unfinished if thread_heads.can_go_on(run, checkpoints.head(run.thread_id))]
+    runs += unfinished.filter(is_queued=True, status=RunStatus.PENDING)
     audit_log.append(AuditAction.RESTORED, None, runs=len(runs))
     for run in runs:
         _recover(run)
@@ -47,6 +48,8 @@ def recover() -> int:
 
 def _recover(run: Run) -> None:
     Run.objects.filter(pk=run.pk).update(was_restored=True)
+    if run.is_queued:
+        return
     gone_on = [pause for pause in frontier.pauses_of(run) if pause.status == InterruptionStatus.RESUMED]
     # Left standing, a claim would be given again to a retry, and an idempotent tool would be repeated unasked.
     for claim in executions.claims_of(run):

@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from sayso import callables, exactjson, model_feedback
 from sayso.adapters import claude_transcript
 from sayso.errors import InvalidRequest, describe
-from sayso.feedback import ExecutionStatus, Fact, ToolFeedback
+from sayso.feedback import DEFAULT_RESULTS, ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.remote.client import AsyncClient
 from sayso.remote.gated_call import GatedCall, NotRun, digest
 from sayso.remote.records import Claim
@@ -79,6 +79,7 @@ def main() -> None:
         help="KEY=VALUE or a JSON object, for rules to read; it may be repeated, and adds to SAYSO_METADATA",
     )
     parser.add_argument("--no-conversation", action="store_true", help="keep the conversation from the server")
+    parser.add_argument("--allow-answers", action="store_true", help="let a reviewer answer in the tool's place")
     options = parser.parse_args()
     try:
         event = _read(sys.stdin.buffer.read())
@@ -107,7 +108,7 @@ def _read(given: bytes) -> _Event:
 async def _before(event: _Event, options: argparse.Namespace) -> dict[str, Any]:
     gated_call = GatedCall(
         client=AsyncClient(retry_seconds=RETRY_SECONDS),
-        call=_call(event),
+        call=_call(event, allows_answers=options.allow_answers),
         thread_id=event.session_id,
         agent=options.agent,
         metadata=_metadata(options.metadata),
@@ -167,7 +168,7 @@ def _on_signal(stop: Callable[[], object]) -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: loop.call_soon_threadsafe(stop))
 
 
-def _call(event: _Event) -> ToolFeedback:
+def _call(event: _Event, *, allows_answers: bool) -> ToolFeedback:
     """Claude Code gives no schema, so an edit is held to the types of the fields that the call came with."""
     types = {
         name: _JSON_TYPES.get(type(value), "number") for name, value in event.tool_input.items() if value is not None
@@ -179,6 +180,7 @@ def _call(event: _Event) -> ToolFeedback:
         event.tool_input,
         facts=tuple(Fact(label, value) for label, value in facts.items() if value),
         schema={"type": "object", "properties": {name: {"type": kind} for name, kind in types.items()}},
+        allowed_results=tuple(FeedbackResult) if allows_answers else DEFAULT_RESULTS,
     )
 
 

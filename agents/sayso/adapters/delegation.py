@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 from sayso.adapters import Gate
 from sayso.contexts import ToolContext
 from sayso.errors import InvalidDefinition
-from sayso.feedback import ToolFeedback
 from sayso.frozen import copied
 from sayso.messages import ToolCall
 from sayso.react import delegation
@@ -120,18 +119,10 @@ class Scope:
         gate, thread_id = self.asking.gate, self.asking.thread_id()
         identity = await self._identity()
         context = ToolContext(thread_id=thread_id, metadata=copied(identity.metadata), step=call.name)
-        description, facts = await gate.hook.review(call, context)
-        shown = ToolFeedback(
-            call.id or "call",
-            call.name,
-            call.arguments,
-            description=description or (purpose or "")[:MAX_PURPOSE_CHARACTERS],
-            facts=facts,
-            schema=schema,
-        )
+        card = await gate.hook.card(call, context, schema, (purpose or "")[:MAX_PURPOSE_CHARACTERS])
         return GatedCall(
             client=gate.client,
-            call=shown,
+            call=replace(card, id=call.id or "call"),
             thread_id=thread_id,
             agent=self.agent,
             metadata=identity.metadata,

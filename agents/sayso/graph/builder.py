@@ -9,9 +9,11 @@ from sayso import conversation
 from sayso.callables import StateFunction
 from sayso.contexts import NodeContext
 from sayso.errors import InvalidDefinition, InvalidRequest, InvalidState
-from sayso.graph.checkpoints import END, START
+from sayso.graph.asking import Asker, Unanswered
+from sayso.graph.checkpoints import END, START, Pause
 from sayso.graph.children import UNNAMED, ChildNode, named, sharing
 from sayso.graph.definition import Edge, Graph, Node, NodeResult, Step
+from sayso.graph.retry import retry_if_turn_changed
 from sayso.graph.runnable import Runnable
 from sayso.graph.saver import Saver
 from sayso.graph.state import KeyStrategy, OverAllState, Strategies
@@ -26,9 +28,20 @@ class FunctionNode:
         self._function = StateFunction(function)
         self.costly = costly
 
-    async def run(self, step: Step) -> NodeResult:
+    async def run(self, step: Step) -> NodeResult | Pause:
         """See `Node`."""
-        update = await self._function(step.checkpoint.state, step.context)
+        return await retry_if_turn_changed(self._attempt, step)
+
+    async def _attempt(self, step: Step) -> NodeResult | Pause:
+        asker, update = Asker(step), None
+        try:
+            update = await self._function(step.checkpoint.state, replace(step.context, asker=asker.ask))
+        except (Unanswered, BaseExceptionGroup, Exception):
+            if not asker.unanswered:
+                raise
+        # Also if the node has caught `Unanswered` and gone on: what it did then rests on no answer.
+        if asker.unanswered:
+            return await asker.pause()
         # Handing the state back means "no change". Taken as an update, it would double every appended list.
         if update is None or update is step.checkpoint.state:
             return NodeResult({})

@@ -134,7 +134,7 @@ class MemoryThread:
 def _answered(graph: Graph, place: Place, feedback: list[ToolFeedback | Settlement]) -> dict[str, ToolFeedback]:
     shown = place.turn.pause.tool_feedbacks if place.turn.pause else ()
     answers = [
-        decisions.Answer(each.id, each.result, each.arguments, each.reason, each.version)
+        decisions.Answer(each.id, each.result, each.arguments, each.reason, each.version, response=each.response)
         for each in feedback
         if isinstance(each, ToolFeedback)
     ]

@@ -7,6 +7,7 @@ from mcp import MCPError
 from sayso.errors import NotFound, SaysoError
 from sayso.mcp.outcomes import error_result
 from sayso.mcp.wire import Standing
+from sayso.react.ask_person import ask_person
 
 WAIT = "sayso_wait"
 WAIT_TOOL = {
@@ -24,6 +25,13 @@ WAIT_TOOL = {
     # Not read-only: an approved call runs during the wait.
     "annotations": {"readOnlyHint": False, "idempotentHint": True},
 }
+ASK_TOOL = {
+    "name": ask_person.name,
+    "title": "Ask a person",
+    "description": ask_person.description,
+    "inputSchema": ask_person.schema,
+    "annotations": {"readOnlyHint": True},
+}
 
 _UNFINISHED = {
     "WAITING": "This call has not run yet: it is still waiting for a human reviewer.",
@@ -32,7 +40,7 @@ _UNFINISHED = {
 }
 
 
-def to(call: Standing) -> dict[str, Any]:
+def to(call: Standing, *, has_output_schema: bool = False) -> dict[str, Any]:
     """The result for a call as it stands. Raises `MCPError` if that is what its server answered."""
     go_on = f'call {WAIT} with {{"id": "{call.id}"}}'
     if call.reply:
@@ -40,6 +48,10 @@ def to(call: Standing) -> dict[str, Any]:
     match call.state:
         case "SUCCEEDED":
             return {"content": [{"type": "text", "text": call.text}], **_about(call, None)}
+        case "ANSWERED":
+            # A client refuses a success that does not fit the tool's output schema, and its model would hear nothing.
+            answered = {"content": [{"type": "text", "text": call.text}], "isError": has_output_schema}
+            return answered | _about(call, "ANSWERED")
         case "FAILED":
             return error_result(call.text) | _about(call, None)
         case "REFUSED":

@@ -31,6 +31,8 @@ def main() -> None:
         args=options.command[1:],
         env=environment,
         allow_read_only=options.allow_read_only,
+        allow_answers=options.allow_answers,
+        ask_person=options.ask_person,
         hold_seconds=options.hold_seconds,
         # Most of a whole environment is no secret, so only the names tell.
         credentials=[value for name, value in environment.items() if is_secret_field(name)],
@@ -48,7 +50,7 @@ def main() -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sayso-mcp",
-        usage="%(prog)s [--name NAME] [--hold-seconds SECONDS] [--allow-read-only] -- COMMAND...",
+        usage="%(prog)s [OPTIONS] -- COMMAND...",
         description="Puts a person before a local MCP server's tools. It needs SAYSO_URL and SAYSO_API_KEY.",
         allow_abbrev=False,
     )
@@ -65,6 +67,8 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="tools that the server marks readOnlyHint run unasked, where no rule matches",
     )
+    parser.add_argument("--allow-answers", action="store_true", help="a reviewer may answer in a tool's place")
+    parser.add_argument("--ask-person", action="store_true", help="add the tool ask_person, for the model's questions")
     parser.add_argument("command", nargs="+", metavar="COMMAND", help="the server's program and its arguments")
     return parser
 

@@ -56,6 +56,8 @@ class Entry(BaseModel):
     type: Trimmed | None = None
     owners: Annotated[list[Trimmed], BeforeValidator(_as_list)] = ["*"]
     allow_read_only: bool = False
+    allow_answers: bool = False
+    ask_person: bool = False
     hold_seconds: Annotated[float, Field(ge=0, le=MAX_HOLD_SECONDS)] = DEFAULT_HOLD_SECONDS
     timeout_seconds: Annotated[float, Field(gt=0, le=MAX_HOLD_SECONDS)] = 600
     credentials: list[str] = Field(

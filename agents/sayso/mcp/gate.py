@@ -23,6 +23,7 @@ from sayso.mcp import wire
 from sayso.mcp.progress import Progress
 from sayso.mcp.upstream import Upstream
 from sayso.mcp.wire import Standing
+from sayso.react.ask_person import ask_person
 from sayso.remote.client import reportable
 
 logger = logging.getLogger(__name__)
@@ -68,6 +69,9 @@ class Gate:
     async def call(self, caller: Caller, tool: str, arguments: dict[str, Any]) -> Standing:
         """Make a call, or join the same one, and hold it. Raises `SaysoError`, or `MCPError` for an unknown tool."""
         deadline = time.monotonic() + self.upstream.entry.hold_seconds
+        if tool == ask_person.name and self.upstream.entry.ask_person:
+            question = wire.Ask(tool=tool, arguments=arguments, definition=None, is_question=True)
+            return await self._hold(caller, await self._ask(caller, question), deadline)
         if tool not in self.upstream.tools and await self.upstream.until_up():
             await self.upstream.check()
         definition, first_definition = self.upstream.tools.get(tool), self.upstream.first_tools.get(tool)
@@ -77,6 +81,7 @@ class Gate:
             definition=definition,
             first_definition=None if first_definition == definition else first_definition,
             allows_read_only=self.upstream.entry.allow_read_only,
+            allows_answers=self.upstream.entry.allow_answers,
             lease_seconds=self._lease_seconds if self._may_start else None,
         )
         try:

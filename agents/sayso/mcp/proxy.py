@@ -56,7 +56,7 @@ class Exchange(Protocol):
 
 
 class Proxy(Server[Any]):
-    """It has the upstream's own abilities and instructions, and one more tool, `sayso_wait`."""
+    """It has the upstream's own abilities and instructions, and adds `sayso_wait` and, if asked to, `ask_person`."""
 
     def __init__(self, gate: Gate, exchange_of: Callable[[Context], Exchange]) -> None:
         super().__init__(gate.upstream.name, version="1", get_tool_input_schema=self._input_schema)
@@ -102,15 +102,20 @@ class Proxy(Server[Any]):
         return _COMPLETE | result
 
     async def _list_tools(self, context: Context, params: object) -> dict[str, Any]:
+        own = [answers.ASK_TOOL, answers.WAIT_TOOL] if self._upstream.entry.ask_person else [answers.WAIT_TOOL]
         if self._upstream.is_up and not self._upstream.capabilities.tools:
-            return _COMPLETE | {"tools": [], "ttlMs": 0, "cacheScope": "private"}
+            return _COMPLETE | {
+                "tools": own if self._upstream.entry.ask_person else [],
+                "ttlMs": 0,
+                "cacheScope": "private",
+            }
         page = await self._forward(context, params, names=("cursor",))
-        tools = [tool for tool in page["tools"] if tool["name"] != answers.WAIT]
+        tools = [tool for tool in page["tools"] if tool["name"] not in [each["name"] for each in own]]
         for tool in tools:
             if _is_older(context) and tool.get("outputSchema", {}).get("type") != "object":
                 tool.pop("outputSchema", None)
         if not page.get("nextCursor"):
-            tools.append(answers.WAIT_TOOL)
+            tools += own
         return page | {"tools": tools}
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
@@ -131,7 +136,7 @@ class Proxy(Server[Any]):
         # The answer to a cancelled request is dropped, and must not count as delivered.
         await anyio.lowlevel.checkpoint_if_cancelled()
         exchange.when_answered(partial(self._gate.note_delivered, caller, call))
-        result = answers.to(call)
+        result = answers.to(call, has_output_schema="outputSchema" in self._upstream.tools.get(call.tool, {}))
         return _COMPLETE | (_for_older_client(result) if _is_older(context) else result)
 
 

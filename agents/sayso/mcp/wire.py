@@ -1,5 +1,6 @@
 """What an MCP gate asks of Sayso, and what it is told. The gateway says this in process, and `sayso-mcp` over REST."""
 
+from operator import not_
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -25,7 +26,9 @@ Definition = dict[str, Any]
 Reply = dict[str, Any]
 """What the server answered to a call: `{"result": ...}` or `{"error": ...}`."""
 
-State = Literal["WAITING", "APPROVED", "RUNNING", "UNKNOWN", "REFUSED", "SUCCEEDED", "FAILED", "BEING_DELIVERED"]
+State = Literal[
+    "WAITING", "APPROVED", "RUNNING", "UNKNOWN", "REFUSED", "ANSWERED", "SUCCEEDED", "FAILED", "BEING_DELIVERED"
+]
 """The last answers only an `Ask`, which must then be repeated. The same call's answer is on its way to a caller, who
 may have it already, and mean a new call."""
 
@@ -45,6 +48,9 @@ class Ask(Wire):
     definition: Definition | None = Field(description="Without it, a call can only be joined")
     first_definition: Definition | None = Field(None, description="As the gate first saw it, if that differs")
     allows_read_only: bool = Field(False, description="Whether a read-only tool runs unasked, where no rule matches")
+    # Left out unless they are set, since an older server refuses a field that it does not know.
+    allows_answers: bool = Field(False, exclude_if=not_, description="Whether a reviewer may answer in its place")
+    is_question: bool = Field(False, exclude_if=not_, description="Whether it is to Sayso's own ask_person")
     lease_seconds: LeaseSeconds | None = None
 
 
@@ -124,7 +130,7 @@ class Standing(Wire):
     @property
     def is_final(self) -> bool:
         """Whether nothing more will happen to it."""
-        return self.state in ("REFUSED", "SUCCEEDED", "FAILED")
+        return self.state in ("REFUSED", "ANSWERED", "SUCCEEDED", "FAILED")
 
 
 class Answer(Wire):

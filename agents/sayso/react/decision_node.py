@@ -10,15 +10,15 @@ from sayso import exactjson, model_feedback
 from sayso.config import new_id
 from sayso.contexts import ToolContext
 from sayso.errors import AgentChanged, InvalidArguments, InvalidDefinition
-from sayso.feedback import Execution, ExecutionStatus, ToolFeedback
+from sayso.feedback import Execution, ExecutionStatus, FeedbackResult, ToolFeedback
 from sayso.graph.checkpoints import DECISION_NODE, Pause
 from sayso.graph.definition import Graph, NodeResult, Step
 from sayso.graph.results import revived_result, stored_proposal
+from sayso.graph.retry import retry_if_turn_changed
 from sayso.graph.state import OverAllState
 from sayso.messages import ToolCall, UserMessage
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.react.model_node import PROPOSAL
-from sayso.react.retry import retry_if_turn_changed
 from sayso.signatures import Form
 from sayso.structured.parsing import Unfit
 from sayso.structured.spec import Structured
@@ -76,18 +76,11 @@ class DecisionNode:
     async def _ask(self, step: Step) -> Pause:
         call = ToolCall(self.name, step.checkpoint.state[PROPOSAL], CALL_ID)
         context = ToolContext(thread_id=step.context.thread_id, metadata=step.context.metadata)
-        description, facts = await self._gate.review(call, context)
-        pause_id, schema = new_id(), self._spec.shape.object_schema
-        feedback = ToolFeedback(
-            call.id,
-            call.name,
-            call.arguments,
-            description=description,
-            interruption_id=pause_id,
-            facts=facts,
-            schema=schema,
-        )
-        pause = Pause(pause_id, DECISION_NODE, (feedback,))
+        card = await self._gate.card(call, context, self._spec.shape.object_schema)
+        # A decision has no tool to answer for. To give another decision is to edit this one.
+        allowed = tuple(each for each in card.allowed_results if each is not FeedbackResult.ANSWERED)
+        card = replace(card, interruption_id=new_id(), allowed_results=allowed, response_schema=None)
+        pause = Pause(card.interruption_id, DECISION_NODE, (card,))
         await step.journal.pause(step.checkpoint, pause)
         return pause
 

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import replace
 from typing import Any, Literal
 
-from sayso import callables, exactjson, masking
+from sayso import callables, cards, exactjson, masking
 from sayso.contexts import ToolContext
 from sayso.errors import InvalidDefinition, describe
-from sayso.feedback import Fact, Review
+from sayso.feedback import Fact, Review, ToolFeedback
 from sayso.graph.state import OverAllState, copied
 from sayso.messages import ToolCall
 
@@ -20,8 +20,8 @@ EVERY_TOOL = "*"
 
 Update = Mapping[str, Any] | None
 Describer = Callable[[dict[str, Any], ToolContext], Review | str | Awaitable[Review | str]]
-Reviews = Mapping[str, str | Describer | Literal[False]]
-"""Each gated tool's name, with a description for the reviewer or a function that gives a `Review`.
+Reviews = Mapping[str, str | Review | Describer | Literal[False]]
+"""Each gated tool's name, with a description for the reviewer, a `Review`, or a function that gives either.
 
 `"*"` stands for every tool that has no entry of its own, and `False` leaves a tool out.
 """
@@ -56,7 +56,7 @@ class Hook:
 class HumanInTheLoopHook(Hook):
     """Pauses the run until a person has decided each call to the listed tools.
 
-    Each tool's name maps to a description for the reviewer, or to a function `(arguments, ctx)` giving a `Review`.
+    Each tool's name maps to a description, a `Review`, or a function `(arguments, ctx)` that gives either.
     `"*"` stands for every other tool, and `False` leaves one out.
 
     The gate stands at the tools themselves, so no other hook can add or change a call behind it. It also covers the
@@ -67,12 +67,12 @@ class HumanInTheLoopHook(Hook):
         if not isinstance(tools, Mapping):
             raise InvalidDefinition('HumanInTheLoopHook takes a dict, such as {"refund": "Money leaves the company"}.')
         for name, description in tools.items():
-            if not (isinstance(description, str) or callable(description) or description is False):
+            if not (isinstance(description, str | Review) or callable(description) or description is False):
                 raise InvalidDefinition(
-                    f'The gate on "{name}" needs a description, or a function that gives a Review. '
+                    f'The gate on "{name}" needs a description, a Review, or a function that gives one. '
                     "False leaves the tool out."
                 )
-        self.tools = dict(tools)
+        self.tools = {name: cards.checked(each) if isinstance(each, Review) else each for name, each in tools.items()}
 
     def gates(self, name: str) -> bool:
         """Whether calls to this tool go to a reviewer."""
@@ -82,26 +82,40 @@ class HumanInTheLoopHook(Hook):
         """The names that it gates and that are not among these. A misspelt one would leave its tool open."""
         return [name for name in self.tools if name != EVERY_TOOL and self.gates(name) and name not in tools]
 
-    def _entry(self, name: str) -> str | Describer | Literal[False]:
+    def _entry(self, name: str) -> str | Review | Describer | Literal[False]:
         return self.tools.get(name, self.tools.get(EVERY_TOOL, False))
+
+    async def card(
+        self, call: ToolCall, context: ToolContext, schema: Mapping[str, Any], purpose: str = ""
+    ) -> ToolFeedback:
+        """A gated call as it is put to a reviewer. `purpose` describes it if the gate does not."""
+        card = cards.of(call, await self._review(call, context), schema)
+        if type(self).review is not HumanInTheLoopHook.review:
+            description, facts = await self.review(call, context)
+            card = replace(card, description=description, facts=facts)
+        return card if card.description else replace(card, description=purpose)
 
     async def review(self, call: ToolCall, context: ToolContext) -> tuple[str, tuple[Fact, ...]]:
         """The description and facts of a gated call."""
+        card = cards.of(call, await self._review(call, context), {})
+        return card.description, card.facts
+
+    async def _review(self, call: ToolCall, context: ToolContext) -> Review:
         describer = self._entry(call.name) or ""
         if isinstance(describer, str):
-            return describer, ()
+            return Review(describer)
+        if isinstance(describer, Review):
+            return describer
         try:
             async with asyncio.timeout(REVIEW_SECONDS):
                 review = await callables.call(describer, copied(call.arguments), context)
-            if not isinstance(review, Review):
-                review = Review(review or "")
-            return _text(review.description), _facts(review)
+            return cards.checked(review if isinstance(review, Review) else Review(review or ""))
         except Exception as error:
             # A look-up that is down, or hangs, must neither open the gate nor stop a person from deciding.
             logger.warning(
                 "The review of %s could not be prepared\n%s", call.name, masking.trace(error, call.arguments)
             )
-            return "", (Fact("Facts could not be loaded", _text(describe(error))),)
+            return Review(facts=[Fact("Facts could not be loaded", exactjson.storable(describe(error)))])
 
 
 def hook_for(name: str, hooks: Sequence[HumanInTheLoopHook]) -> HumanInTheLoopHook | None:
@@ -112,14 +126,3 @@ def hook_for(name: str, hooks: Sequence[HumanInTheLoopHook]) -> HumanInTheLoopHo
     gating = [hook for hook in hooks if hook.gates(name)]
     naming = [hook for hook in gating if name in hook.tools]
     return next(iter(naming or gating), None)
-
-
-def _facts(review: Review) -> tuple[Fact, ...]:
-    given = review.facts.items() if isinstance(review.facts, Mapping) else review.facts
-    facts = (Fact(**each) if isinstance(each, Mapping) else each for each in given)
-    rows = (astuple(fact) if isinstance(fact, Fact) else fact for fact in facts)
-    return tuple(Fact(*(_text(part) for part in row[:2]), *(_text(url) for url in row[2:] if url)) for row in rows)
-
-
-def _text(value: object) -> str:
-    return exactjson.storable(str(value))

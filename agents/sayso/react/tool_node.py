@@ -7,15 +7,16 @@ from sayso import decisions, exactjson, model_feedback
 from sayso.config import new_id
 from sayso.contexts import ToolContext, idempotency_key
 from sayso.errors import AgentChanged, InvalidArguments
-from sayso.feedback import ExecutionStatus, Fact, ToolFeedback
+from sayso.feedback import ExecutionStatus, Fact, FeedbackResult, ToolFeedback
 from sayso.graph.checkpoints import TOOL_NODE, Pause, Waiting
 from sayso.graph.children import AgentTool
 from sayso.graph.definition import NodeResult, Step
+from sayso.graph.retry import retry_if_turn_changed
 from sayso.messages import ToolCall, open_calls
+from sayso.react.ask_person import QuestionTool
 from sayso.react.delegation import refuse_if_gated_by_caller
 from sayso.react.execution import delegate, run_once
 from sayso.react.hooks import HumanInTheLoopHook, hook_for
-from sayso.react.retry import retry_if_turn_changed
 from sayso.tools import Tool
 
 GONE_BACK = Fact("Asked anew", "The thread was branched or edited, so this call may already have run once.")
@@ -33,6 +34,9 @@ class ToolNode:
         self._hooks = hooks
         self.tool_names = list(tools)
         self.gates = {name: hook for name in tools if (hook := hook_for(name, hooks))}
+        for name, tool in tools.items():
+            if isinstance(tool, QuestionTool):
+                self.gates[name] = HumanInTheLoopHook({name: tool.review})
 
     def under(self, hooks: Sequence[HumanInTheLoopHook]) -> "ToolNode":
         """This node, with a caller's hooks behind its own."""
@@ -76,28 +80,30 @@ class ToolNode:
         for call in valid:
             if call.name not in self.gates:
                 refuse_if_gated_by_caller(step.checkpoint.agent, call.name)
-        held = await step.journal.screen(step.checkpoint, valid, self.gates) if valid else []
         pause = earlier or Pause(new_id(), TOOL_NODE, (), tuple(valid))
         asked = [anew for call in pause.tool_feedbacks if (anew := self._asked_anew(call))]
-        asked += [await self._feedback(call, pause.id, step) for call in held]
+        asked += await self._held(valid, pause.id, step)
         if not asked:
             return None
         pause = pause.with_calls(asked)
         await (step.journal.ask_anew(step.checkpoint, asked) if earlier else step.journal.pause(step.checkpoint, pause))
         return pause
 
-    async def _feedback(self, call: ToolCall, pause_id: str, step: Step) -> ToolFeedback:
-        tool, gate = self._tools[call.name], self.gates.get(call.name)
-        description, facts = await gate.review(call, _context(step, call, None)) if gate else ("", ())
-        return ToolFeedback(
-            call.id,
-            call.name,
-            call.arguments,
-            description=description or tool.description,
-            interruption_id=pause_id,
-            facts=(*facts, GONE_BACK) if step.journal.position.has_gone_back else facts,
-            schema=tool.schema,
-        )
+    async def _held(self, calls: list[ToolCall], pause_id: str, step: Step) -> list[ToolFeedback]:
+        """The cards of those calls that need an interruption. No rule lets one pass that does not allow approval."""
+        cards = [await self._card(call, pause_id, step) for call in calls]
+        screened = await step.journal.screen(step.checkpoint, calls, self.gates) if calls else []
+        held_ids = {call.id for call in screened}
+        return [card for card in cards if card.id in held_ids or FeedbackResult.APPROVED not in card.allowed_results]
+
+    async def _card(self, call: ToolCall, pause_id: str, step: Step) -> ToolFeedback:
+        tool = self._tools[call.name]
+        if gate := self.gates.get(call.name):
+            card = await gate.card(call, _context(step, call, None), tool.schema, tool.description)
+        else:
+            card = ToolFeedback(call.id, call.name, call.arguments, description=tool.description, schema=tool.schema)
+        may_have_run = step.journal.position.has_gone_back and not isinstance(tool, QuestionTool)
+        return replace(card, interruption_id=pause_id, facts=(*card.facts, GONE_BACK) if may_have_run else card.facts)
 
     def _asked_anew(self, call: ToolFeedback) -> ToolFeedback | None:
         """An approved call as it must be shown again, if its tool has changed since it was shown."""

@@ -36,6 +36,7 @@ class Client:
 
     close = _twin(AsyncClient.close)
     submit = _twin(AsyncClient.submit)
+    ask = _twin(AsyncClient.ask)
     get_interruption = _twin(AsyncClient.get_interruption)
     list_interruptions = _twin(AsyncClient.list_interruptions)
     wait = _twin(AsyncClient.wait)

@@ -8,8 +8,9 @@ from typing import Any, Self
 
 from sayso import blocking, exactjson
 from sayso.errors import Expired
-from sayso.feedback import ExecutionStatus, ToolFeedback
+from sayso.feedback import DEFAULT_RESULTS, ExecutionStatus, ToolFeedback
 from sayso.messages import Message, to_json
+from sayso.questions import Question
 from sayso.remote.connection import WAIT_SECONDS, Connection, segment
 from sayso.remote.records import Claim, Event, Interruption, Run, Snapshot
 from sayso.tools import as_text
@@ -50,11 +51,10 @@ class AsyncClient:
         replay_key: str | None = None,
     ) -> Interruption:
         """Put calls to a reviewer. The same `replay_key` in the same thread gives the same interruption."""
-        fields = ("id", "name", "arguments", "description", "facts", "schema")
         body = {
             "threadId": thread_id,
             "agent": agent,
-            "toolFeedbacks": [{name: getattr(call, name) for name in fields} for call in calls],
+            "toolFeedbacks": [*map(_as_submitted, calls)],
             "messages": [to_json(each) if isinstance(each, Message) else each for each in messages],
             "state": state,
             "metadata": metadata,
@@ -62,6 +62,38 @@ class AsyncClient:
             "replayKey": replay_key,
         }
         return Interruption.model_validate(await self.connection.post("/interruptions", body, once=not replay_key))
+
+    async def ask(
+        self,
+        question: str,
+        answer_type: Any = str,
+        *,
+        options: Iterable[Any] | None = None,
+        facts: Any = (),
+        agent: str = "agent",
+        thread_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        requested_by: str | None = None,
+        replay_key: str | None = None,
+        timeout_seconds: float | None = None,
+    ) -> Any:
+        """Wait for a person's answer, and give it as `answer_type`, which is a type or a JSON schema.
+
+        Raises `Rejected` if they decline, `Expired` if nobody answers in time, and `Cancelled` if it is withdrawn.
+        With a `replay_key`, a second process that asks the same finds the first one's card, or its answer.
+        """
+        from sayso.remote import asking  # It is built on this module.
+
+        return await asking.ask(
+            self,
+            Question.of(question, answer_type, options, facts),
+            agent=agent,
+            thread_id=thread_id,
+            metadata=metadata,
+            requested_by=requested_by,
+            replay_key=replay_key,
+            timeout_seconds=timeout_seconds,
+        )
 
     async def get_interruption(self, interruption_id: str) -> Interruption:
         """As it stands now."""
@@ -121,9 +153,12 @@ class AsyncClient:
         metadata: Mapping[str, Any] | None = None,
         requested_by: str | None = None,
         resume: str = "auto",
+        on_busy: str | None = None,
     ) -> Run:
-        """Start a hosted agent, without waiting for it."""
+        """Start a hosted agent, without waiting for it. `on_busy` is "refuse" (the default), "supersede" or "queue"."""
         body = {"agent": agent, "input": input, "threadId": thread_id, "metadata": metadata, "resume": resume}
+        if on_busy:
+            body["onBusy"] = on_busy
         return Run.model_validate(await self.connection.post("/runs", {**body, "requestedBy": requested_by}))
 
     async def get_run(self, run_id: str) -> Run:
@@ -175,6 +210,13 @@ class AsyncClient:
                         return found
         except TimeoutError:
             raise Expired(f"It was still waiting after {seconds:g} seconds.") from None
+
+
+def _as_submitted(call: ToolFeedback) -> dict[str, Any]:
+    fields = {name: getattr(call, name) for name in ("id", "name", "arguments", "description", "facts", "schema")}
+    if call.allowed_results != DEFAULT_RESULTS:
+        fields |= {"allowedResults": call.allowed_results, "responseSchema": call.response_schema}
+    return fields
 
 
 def reportable(output: object) -> str:

@@ -70,7 +70,12 @@ class Connection:
         if (loop := asyncio.get_running_loop()) not in self._pools:
             self._pools[loop] = httpx.AsyncClient(
                 base_url=f"{self.url}/api/v1",
-                headers={"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"},
+                # The server takes httpx's own User-Agent for the first release, which knows no ANSWERED.
+                headers={
+                    "Authorization": f"Bearer {self._key}",
+                    "Content-Type": "application/json",
+                    "User-Agent": "sayso",
+                },
                 verify=tls(),
                 timeout=httpx.Timeout(SILENCE_SECONDS, connect=10),
                 limits=httpx.Limits(max_connections=None),

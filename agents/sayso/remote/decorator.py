@@ -14,7 +14,7 @@ from sayso.callables import is_context
 from sayso.config import new_id
 from sayso.contexts import ToolContext
 from sayso.errors import Cancelled, Expired, InvalidDefinition, Rejected, SaysoError
-from sayso.feedback import Execution, ToolFeedback
+from sayso.feedback import Execution, Review
 from sayso.frozen import copied
 from sayso.messages import ToolCall
 from sayso.react.hooks import Describer, HumanInTheLoopHook
@@ -36,7 +36,7 @@ _ERRORS = {kind.code: kind for kind in (Rejected, Cancelled, Expired)}
 def gate(function: F, /) -> F: ...
 @overload
 def gate(
-    review: str | None = None,
+    review: str | Review | None = None,
     /,
     *,
     describe: Describer | None = None,
@@ -57,6 +57,7 @@ def gate(review: Any = None, /, **options: Any) -> Any:
     A call that is not run raises `Rejected`, `Cancelled` or `Expired`. With `for_model`, it returns what a model should
     be told instead, as does a call that was edited. `hidden` names parameters that are passed on unseen, as `self` is.
 
+    If its `Review` allows `ANSWERED` and a person answers, the function does not run, and their response is returned.
     `metadata` and `requested_by` are values, or functions of the arguments, with those named in `hidden`.
     """
     if callable(review):
@@ -66,7 +67,7 @@ def gate(review: Any = None, /, **options: Any) -> Any:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Options:
-    review: str = ""
+    review: str | Review = ""
     describe: Describer | None = None
     client: Client | AsyncClient | None = None
     agent: str = "agent"
@@ -92,6 +93,9 @@ class _Gated:
             self._tool = Tool(_shown(function, self._hidden))
         except InvalidDefinition as error:
             raise InvalidDefinition(f"{error} If a parameter is a framework's context, name it in hidden=.") from error
+        if options.describe and isinstance(options.review, Review):
+            raise InvalidDefinition("Give @gate a Review, or describe= with a function that gives one, but not both.")
+        self._purpose = (options.review if isinstance(options.review, str) else "") or self._tool.description
         self._hook = HumanInTheLoopHook({self._tool.name: options.describe or options.review})
         self._client: AsyncClient | None = None
 
@@ -121,19 +125,12 @@ class _Gated:
         unseen = {name: value for name, value in bound.arguments.items() if name in self._named_hidden}
         identity = await Identity.of(options.metadata, options.requested_by, copied(call.arguments) | unseen)
         context = ToolContext(thread_id=thread_id, metadata=copied(identity.metadata), step=tool.name)
-        description, facts = await self._hook.review(call, context)
+        card = await self._hook.card(call, context, tool.schema, self._purpose)
         # Made at the first call, so that a module can be imported before its settings are there.
         self._client = self._client or as_async(options.client)
         return GatedCall(
             client=self._client,
-            call=ToolFeedback(
-                call.id,
-                call.name,
-                call.arguments,
-                description=description or options.review or tool.description,
-                facts=facts,
-                schema=tool.schema,
-            ),
+            call=card,
             thread_id=thread_id,
             agent=options.agent,
             metadata=identity.metadata,
@@ -172,11 +169,21 @@ class _Gated:
             return permits[-1].told(as_text(result)) if self._options.for_model and permits[-1].edit_note else result
         if self._options.for_model:
             return result.text
+        kind = inspect.signature(self._tool.function).return_annotation
+        if result.call and result.call.is_answered:
+            return _typed(result.call.response, kind)
         if not (result.execution and result.has_succeeded):
             raise _ERRORS.get(result.code, SaysoError)(result.text, code=result.code)
         # It ran before, so only the text of its result is left. A person who settled it wrote their own.
-        kind = inspect.signature(self._tool.function).return_annotation
         return _rebuilt(result.execution, kind)
+
+
+def _typed(response: Any, kind: Any) -> Any:
+    """A person's response as the function's result, as far as its annotation allows."""
+    if kind is not inspect.Signature.empty:
+        with suppress(ValidationError, PydanticUserError):
+            return TypeAdapter(kind).validate_python(response)
+    return response
 
 
 def _rebuilt(execution: Execution, kind: Any) -> Any:

@@ -36,15 +36,21 @@ def digest(*parts: object) -> str:
 
 @dataclass(frozen=True, slots=True)
 class NotRun:
-    """Why a call is not to be run here. `text` is for the model; `execution` is set if it has run before."""
+    """Why a call is not to be run here. `text` is for the model; `execution` is set if it has run before.
+
+    `call` is set if it was rejected or answered.
+    """
 
     text: str
     code: str
     execution: Execution | None = None
+    call: ToolFeedback | None = None
 
     @property
     def has_succeeded(self) -> bool:
-        """Whether an earlier run of it took effect."""
+        """Whether an earlier run of it took effect, or a person has answered in its place."""
+        if self.call and self.call.is_answered:
+            return True
         return self.execution is not None and self.execution.status is ExecutionStatus.SUCCEEDED
 
 
@@ -250,12 +256,11 @@ def _holds(whole: object, part: object) -> bool:
 
 
 def _not_run(seen: Interruption) -> NotRun | None:
-    """For a call that was rejected, or has its outcome."""
+    """For a call that was rejected or answered, or has its outcome."""
     call = seen.tool_feedbacks[0].read(seen.id)
     if call.result and not call.is_approved:
-        return NotRun(
-            model_feedback.decision(call) or "", "EXPIRED" if call.source is DecisionSource.EXPIRY else "REJECTED"
-        )
+        code = "EXPIRED" if call.source is DecisionSource.EXPIRY else call.result.value
+        return NotRun(model_feedback.decision(call) or "", code, call=call)
     if call.execution and call.execution.status in (ExecutionStatus.SUCCEEDED, ExecutionStatus.FAILED):
         return NotRun(model_feedback.result(call, call.execution), "ALREADY_CLAIMED", call.execution)
     return None

@@ -6,7 +6,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from sayso import exactjson
-from sayso.feedback import DecisionSource, Execution, ExecutionStatus, Fact, FeedbackResult, ToolFeedback
+from sayso.feedback import (
+    DEFAULT_RESULTS,
+    DecisionSource,
+    Execution,
+    ExecutionStatus,
+    Fact,
+    FeedbackResult,
+    ToolFeedback,
+)
 from sayso.remote.wire import Wire
 
 RunStatus = Literal["PENDING", "RUNNING", "VALIDATING", "INTERRUPTED", "COMPLETED", "FAILED", "CANCELLED"]
@@ -26,7 +34,7 @@ class Outcome(Wire):
 
 
 class Call(Wire):
-    """One gated call. `notice` is what to tell the model of a rejection or an edit."""
+    """One gated call. `notice` is what to tell the model of a rejection, an edit or an answer."""
 
     id: str
     name: str
@@ -44,6 +52,10 @@ class Call(Wire):
     expires_at: datetime | None
     notice: str | None
     execution: Outcome | None
+    allowed_results: tuple[FeedbackResult, ...] = DEFAULT_RESULTS
+    is_question: bool = False
+    response_schema: dict[str, Any] | None = None
+    response: Any = None
 
     def read(self, interruption_id: str) -> ToolFeedback:
         """As the library holds it."""
@@ -57,6 +69,9 @@ class Call(Wire):
             version=self.version,
             original_arguments=self.original_arguments if is_edited else None,
             execution=self.execution.read() if self.execution else None,
+            allowed_results=self.allowed_results,
+            response_schema=self.response_schema,
+            response=self.response,
         )
 
 
@@ -134,7 +149,7 @@ class RunError(Wire):
 
 
 class Run(Wire):
-    """A hosted run. `interruptions` are the open ones."""
+    """A hosted run. `interruptions` are the open ones. One that `is_queued` waits for its thread's earlier runs."""
 
     id: str
     thread_id: str
@@ -147,6 +162,7 @@ class Run(Wire):
     token_usage: TokenUsage
     metadata: dict[str, Any]
     created_at: datetime
+    is_queued: bool = False
 
 
 class Event(Wire):

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstrai
 from pydantic.alias_generators import to_camel
 
 from sayso import exactjson
-from sayso.feedback import Fact, ToolFeedback
+from sayso.feedback import DEFAULT_RESULTS, Fact, FeedbackResult, ToolFeedback
 from sayso.graph import codec
 from sayso.graph.checkpoints import Checkpoint, Lane, LaneKind, Origin, Pause, made_after
 from sayso.graph.state import OverAllState
@@ -98,12 +98,23 @@ class UndecidedCall(SavedCall):
     description: str = ""
     facts: list[Fact] = []
     schema_: dict[str, Any] = Field(default={}, alias="schema")
+    # Left out unless they are used, since an older server refuses a field that it does not know.
+    allowed_results: tuple[FeedbackResult, ...] = Field(
+        DEFAULT_RESULTS, min_length=1, exclude_if=lambda results: results == DEFAULT_RESULTS
+    )
+    response_schema: dict[str, Any] | None = Field(None, exclude_if=lambda schema: schema is None)
 
     def undecided(self) -> ToolFeedback:
         """As the library holds it."""
-        facts = tuple(self.facts)
         return ToolFeedback(
-            self.id, self.name, self.arguments, None, self.description, facts=facts, schema=self.schema_
+            self.id,
+            self.name,
+            self.arguments,
+            description=self.description,
+            facts=tuple(self.facts),
+            schema=self.schema_,
+            allowed_results=self.allowed_results,
+            response_schema=self.response_schema,
         )
 
 

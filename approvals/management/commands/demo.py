@@ -35,7 +35,7 @@ class Command(serve.Command):
 
     def before_serving(self) -> None:
         # Imported late, so that a fault in their settings is reported as the agents are loaded.
-        from sayso.examples import REQUESTS, sandbox, setup
+        from sayso.examples import QUESTIONS, REQUESTS, sandbox, setup
 
         self.notes = [f"  Model     {setup.MODEL_NOTE}", f"  Sandbox   {sandbox.folder()} (all that the tools touch)"]
         password = settings.SAYSO.kept_secret("demo-password", random_bytes=8)
@@ -50,7 +50,7 @@ class Command(serve.Command):
             self.mcp = (names[0], _kept_key(owner))
         if not Run.objects.filter(thread__owner=owner, kind=RunKind.HOSTED, status__in=UNFINISHED).exists():
             sandbox.reset()
-            for agent, request in [*REQUESTS, LARGE_REFUND]:
+            for agent, request in [*REQUESTS, LARGE_REFUND, *QUESTIONS]:
                 starting.start(owner, starting.NewRun(agent=agent, input=request))
 
     async def when_started(self) -> None:

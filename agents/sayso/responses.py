@@ -1,0 +1,61 @@
+"""What a person may respond in a tool's place: its JSON schema, and the check against that."""
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from itertools import islice
+from json import loads
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter
+
+from sayso import exactjson
+from sayso.errors import InvalidArguments, InvalidDefinition
+from sayso.feedback import ToolFeedback
+from sayso.signatures import PlainSchema
+
+TEXT = {"type": "string"}
+"""The schema of a call that names none."""
+MAX_FAULTS = 20
+CHECKED_FORMATS = ("date", "email", "ipv4", "ipv6", "uuid")
+
+
+def schema_of(given: Any) -> dict[str, Any]:
+    """A JSON schema as it is, or that of a type."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    try:
+        return TypeAdapter(given).json_schema(schema_generator=PlainSchema)
+    except PydanticUserError as error:
+        cause = str(error).splitlines()[0]
+        raise InvalidDefinition(f"{given!r} has no JSON schema, so no form can ask for it: {cause}") from error
+
+
+def check(call: ToolFeedback, response: Any) -> None:
+    """Raises `InvalidArguments`. It is for this process's own schemas: a server runs submitted ones apart."""
+    if faults := dict(islice(_faults(call.response_schema or {}, response), MAX_FAULTS)):
+        raise InvalidArguments(faults, whole="response")
+
+
+def _faults(schema: Mapping[str, Any], response: Any) -> Iterator[tuple[str, str]]:
+    # Imported late: they would add a third to the time that `import sayso` takes.
+    import jsonschema
+    import referencing
+
+    exact_schema, exact_response = loads(exactjson.dumps([schema, response]), parse_float=_number)
+    draft = jsonschema.validators.validator_for(exact_schema)
+    # With an empty registry of its own, a reference is never fetched.
+    formats = jsonschema.FormatChecker(CHECKED_FORMATS)
+    validator = draft(exact_schema, registry=referencing.Registry(), format_checker=formats)
+    for error in validator.iter_errors(exact_response):
+        path = [*map(str, error.absolute_path)]
+        wanted, given = error.validator_value, error.instance
+        if error.validator == "required" and isinstance(wanted, list) and isinstance(given, dict):
+            missing = [name for name in wanted if name not in given]
+            yield from ((".".join([*path, name]), "This field is required") for name in missing)
+        else:
+            yield ".".join(path), error.message
+
+
+def _number(digits: str) -> int | Decimal:
+    number = Decimal(digits)
+    return int(number) if number == number.to_integral_value() else number
