@@ -16,7 +16,7 @@ from approvals.api import idempotency, responses
 from approvals.api.auth import AuthenticatedRequest, answers, authenticate_again
 from approvals.api.paging import Paging
 from approvals.db import database, scopes
-from approvals.external import claims, mcp_acts, mcp_calls, remote_saver, schemas, submitting
+from approvals.external import claims, mcp_acts, mcp_calls, remote_saver, schemas, submitting, thread_leases
 from approvals.models import Account, Execution, RunKind
 from approvals.review.interruptions import note_schema_flaws
 from approvals.runs import checkpoints, deadlines, frontier, thread_heads
@@ -93,6 +93,13 @@ async def act_on_mcp_call(request: AuthenticatedRequest, body: McpBody) -> HttpR
     origin = mcp_calls.Origin(request.auth, body.server, is_gateway=False)
     call = await mcp_acts.do(origin, body.act, partial(authenticate_again, request))
     return responses.json(exactjson.plain(mcp_wire.Answer(call=call)))
+
+
+@router.post("/thread-leases", response=answers(wire.Held))
+async def hold_thread(request: AuthenticatedRequest, body: wire.Hold) -> HttpResponse:
+    """For `run_with_review`: take, renew or give up the right to run one of your threads."""
+    held = await database.write(partial(thread_leases.hold, request.auth, body), scopes.named(body.thread_id))
+    return responses.json(exactjson.plain(held))
 
 
 async def write(request: AuthenticatedRequest, thread_id: str, body: WriteBody) -> HttpResponse:

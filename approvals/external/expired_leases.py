@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals.db import transactions
 from approvals.external import claims
-from approvals.models import LEASED, Execution, Run, RunKind, RunStatus
+from approvals.models import LEASED, Execution, Run, RunKind, RunStatus, ThreadLease
 from approvals.review import run_status
 from approvals.review.run_status import Step
 from approvals.wakeups import changes
@@ -24,6 +24,7 @@ def forgive_downtime() -> None:
     at_work = Q(status=ExecutionStatus.CLAIMED) | Q(status=ExecutionStatus.UNKNOWN, still_running=True)
     Execution.objects.filter(at_work, lease_until__lt=soon).update(lease_until=soon)
     Run.objects.filter(status__in=LEASED, lease_until__lt=soon).update(lease_until=soon)
+    ThreadLease.objects.filter(until__lt=soon).update(until=soon)
 
 
 def sweep() -> None:

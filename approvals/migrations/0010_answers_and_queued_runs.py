@@ -1,7 +1,8 @@
-"""Answers in a tool's place, and runs that wait for their thread."""
+"""Answers in a tool's place, runs that wait for their thread, and leases on another framework's threads."""
 
 from typing import Any
 
+from django.conf import settings
 from django.db import migrations, models
 
 import approvals.models.fields
@@ -133,6 +134,27 @@ class Migration(migrations.Migration):
                 fields=("thread",),
                 name="one_unfinished_run",
             ),
+        ),
+        migrations.CreateModel(
+            name="ThreadLease",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "thread_digest",
+                    models.CharField(help_text="Of the thread's id, which must not outlive an erasure", max_length=64),
+                ),
+                ("holder", models.UUIDField()),
+                ("until", models.DateTimeField()),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False, on_delete=models.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("owner", "thread_digest"), name="one_lease_per_thread")]
+            },
         ),
         migrations.RunPython(tell_people_of_answers),
     ]

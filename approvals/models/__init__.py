@@ -10,6 +10,7 @@ from approvals.models.risk_notes import UNWRITTEN, NoteStatus, RiskNote
 from approvals.models.rules import RuleSet
 from approvals.models.search import SearchText
 from approvals.models.secrets import Secret
+from approvals.models.thread_leases import ThreadLease
 from approvals.models.threads import LEASED, MOVING, UNFINISHED, Checkpoint, Run, RunKind, RunStatus, Thread
 
 __all__ = [
@@ -46,5 +47,6 @@ __all__ = [
     "SearchText",
     "Secret",
     "Thread",
+    "ThreadLease",
     "Topic",
 ]

@@ -44,8 +44,8 @@ def _row(run: Run, new: NewEvent, number: int) -> Event:
 
 
 def last_number(run: Run) -> int:
-    """The number of the run's latest event."""
-    return _last_number(run.pk)[0]
+    """The number of the run's latest event. A queued run has none."""
+    return next(iter(_last_number(run.pk)), 0)
 
 
 @prepared

@@ -12,7 +12,7 @@ from django.conf import settings
 from approvals.accounts import credentials
 from approvals.api import idempotency
 from approvals.db import store
-from approvals.external import expired_leases
+from approvals.external import expired_leases, thread_leases
 from approvals.hosted.runner import SoleRunner
 from approvals.live.broadcaster import Broadcaster
 from approvals.notifications.sender import Sender
@@ -49,6 +49,7 @@ async def of_a_server(broadcaster: Broadcaster, notes_model: ChatModel | None, *
             deadlines.sweep,
             search_index.sweep,
             idempotency.forget_old,
+            thread_leases.forget_old,
             credentials.forget_expired_sessions,
         ).work(),
         store.keep_holding(lead),

@@ -28,6 +28,7 @@ ROUTES = {
     "POST /interruptions/{interruption_id}/resume": "ynfy",
     "POST /interruptions/{interruption_id}/cancel": "ynfy",
     "POST /mcp-calls": "ynnn",
+    "POST /thread-leases": "yyyy",
     "GET /runs": "yffy",
     "POST /runs": "yffy",
     "GET /runs/{run_id}": "ynyy",

@@ -100,6 +100,15 @@ def test_a_rejection_is_a_denial_with_its_reason(hook, reviewer, thread):
     assert "Keep the build" in said["permissionDecisionReason"]
 
 
+def test_an_answer_is_a_denial_that_carries_it(hook, reviewer, thread):
+    before = hook("--allow-answers")
+    pause = reviewer.next_pause(thread)
+    ok(reviewer.decide(pause, {"id": pause["toolFeedbacks"][0]["id"], "result": "ANSWERED", "response": "It is gone"}))
+    said = answer(before)
+    assert said["permissionDecision"] == "deny"
+    assert said["permissionDecisionReason"].endswith("answered in the tool's place: It is gone")
+
+
 def test_an_edit_is_run_and_told_and_a_replay_is_denied(hook, reviewer, thread):
     before = hook()
     pause = reviewer.next_pause(thread)

@@ -37,6 +37,8 @@ def gateway(new_server, shops):
         brief=over_http | {"holdSeconds": 0.05, "allowReadOnly": True},
         sales=over_http | {"owners": ["OTHER-*"]},
         open=over_http,
+        open_asking=over_http | {"askPerson": True},
+        answering=over_http | {"allowAnswers": True},
         open_hasty=over_http | {"timeoutSeconds": 0.2},
         open_old=over_http | {"url": shops.old.url},
         open_local=stdio_entry(shops.folder, SHOP_KEY="${SHOP_KEY}"),

@@ -1,7 +1,7 @@
 """LangChain's `create_agent`, and LangGraph's `ToolNode`."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -22,22 +22,17 @@ from sayso.remote.gated_call import GatedCall, NotRun, digest
 from sayso.remote.identity import Metadata, RequestedBy
 from sayso.remote.permits import Permit
 from sayso.remote.records import Interruption
-from sayso.signatures import PlainSchema
 
 with extra("langchain", "langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-    from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages import AIMessage
     from langchain_core.tools import BaseTool
-    from langchain_core.utils.function_calling import convert_to_openai_function
     from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
-    from langgraph.types import Command, interrupt
+    from langgraph.types import interrupt
 
     from sayso.adapters import langchain_children as children
-    from sayso.adapters.langchain_children import CallKey, messages_in
-
-Result = ToolMessage | Command[Any]
-
-_CALL_PARTS = ("tool_use", "tool_call", "function_call")
+    from sayso.adapters.langchain_children import CallKey
+    from sayso.adapters.langchain_shapes import Result, messages_in, noted, schema_of, shown_message, shown_model, told
 
 
 class SaysoMiddleware(AgentMiddleware[Any, Any]):
@@ -124,9 +119,9 @@ def _call(scope: Scope, request: ToolCallRequest, handler: Callable[[ToolCallReq
     if not scope.needs_review():
         return run(request)
     if isinstance(arguments := _arguments(request), NotRun):
-        return _told(request, arguments)
+        return told(request, arguments)
     gated_call = blocking.run(_gated_call(scope, request, arguments))
-    return _told(request, gated_call.run(lambda permit: _noted(run(_approved(request, arguments, permit)), permit)))
+    return told(request, gated_call.run(lambda permit: noted(run(_approved(request, arguments, permit)), permit)))
 
 
 async def _acall(
@@ -139,13 +134,13 @@ async def _acall(
     if not scope.needs_review():
         return await run(request)
     if isinstance(arguments := _arguments(request), NotRun):
-        return _told(request, arguments)
+        return told(request, arguments)
 
     async def run_approved(permit: Permit) -> Result:
-        return _noted(await run(_approved(request, arguments, permit)), permit)
+        return noted(await run(_approved(request, arguments, permit)), permit)
 
     gated_call = await _gated_call(scope, request, arguments)
-    return _told(request, await gated_call.arun(run_approved))
+    return told(request, await gated_call.arun(run_approved))
 
 
 def _follow_children() -> None:
@@ -183,7 +178,7 @@ def _arguments(request: ToolCallRequest) -> Arguments | NotRun:
     if request.tool and request.tool.args_schema is None:
         # LangChain validates nothing for such a tool, and passes on even the arguments that it does not declare.
         return Arguments(request.tool_call["args"], None, _defaults(request.tool))
-    model = _shown_model(request.tool)
+    model = shown_model(request.tool)
     try:
         whole = request.tool.args_schema if request.tool else None
         return Arguments(request.tool_call["args"], model and _with_validators(whole, model))
@@ -198,9 +193,9 @@ async def _gated_call(scope: Scope, request: ToolCallRequest, arguments: Argumen
     info = request.runtime.execution_info
     return await scope.gated_call(
         ToolCall(given["name"], arguments.shown, given["id"] or ""),
-        _schema(request.tool),
+        schema_of(request.tool),
         request.tool.description if request.tool else None,
-        messages=transcript.converted(messages, _shown_message),
+        messages=transcript.converted(messages, shown_message),
         replay_key=digest(asking or (info.task_id if info else new_id()), given["id"], given["name"], given["args"]),
         chosen=arguments.chosen,
         check_edit=arguments.check_edit,
@@ -218,39 +213,8 @@ def _pause(interruption: Interruption) -> None:
     interrupt({"interruption_id": interruption.id, "name": call.name})
 
 
-def _shown_message(message: BaseMessage) -> Iterator[dict[str, Any]]:
-    content = message.content
-    if isinstance(message, AIMessage) and isinstance(content, list):
-        # Some providers repeat the calls among the parts.
-        content = [part for part in content if isinstance(part, str) or part.get("type") not in _CALL_PARTS]
-    text = transcript.text_of(content)
-    match message:
-        case AIMessage():
-            calls = [{"id": each["id"], "name": each["name"], "arguments": each["args"]} for each in message.tool_calls]
-            yield {"role": "assistant", "text": text, "toolCalls": calls}
-        case ToolMessage():
-            yield {"role": "tool", "text": text, "toolCallId": message.tool_call_id, "name": message.name}
-        case HumanMessage():
-            yield {"role": "user", "text": text}
-        case SystemMessage():
-            yield {"role": "system", "text": text}
-        case _:
-            yield {"role": "system", "text": f"[{getattr(message, 'role', message.type)}] {text}"}
-
-
-def _shown_model(tool: BaseTool | None) -> type[BaseModel] | None:
-    model = tool.tool_call_schema if tool and tool.args_schema else None
-    return model if isinstance(model, type) and issubclass(model, BaseModel) else None
-
-
-def _schema(tool: BaseTool | None) -> Mapping[str, Any]:
-    if model := _shown_model(tool):
-        return model.model_json_schema(schema_generator=PlainSchema)
-    return convert_to_openai_function(tool).get("parameters", {}) if tool else {}
-
-
 def _defaults(tool: BaseTool) -> dict[str, Any]:
-    properties = _schema(tool).get("properties", {})
+    properties = schema_of(tool).get("properties", {})
     # The schema also has made-up defaults, for `*args` and `**kwargs`.
     optional = [
         each.name for each in inspect.signature(tool._run).parameters.values() if each.default is not each.empty
@@ -272,23 +236,3 @@ def _approved(request: ToolCallRequest, arguments: Arguments, permit: Permit) ->
     if arguments.are_approved_as_given(permit):
         return request
     return request.override(tool_call={**request.tool_call, "args": permit.arguments})
-
-
-def _noted(result: Result, permit: Permit) -> Result:
-    """Records the tool's message, which may be inside a command, and has it tell of an edit."""
-    for each in result if isinstance(result, list) else [result]:
-        for message in messages_in(each.update if isinstance(each, Command) else [each]):
-            if isinstance(message, ToolMessage):
-                permit.record(message.text, has_failed=message.status == "error")
-                if isinstance(message.content, str):
-                    message.content = permit.told(message.content)
-                elif permit.edit_note:
-                    message.content.insert(0, {"type": "text", "text": permit.edit_note})
-    return result
-
-
-def _told(request: ToolCallRequest, result: Result | NotRun) -> Result:
-    if not isinstance(result, NotRun):
-        return result
-    call, status = request.tool_call, "success" if result.has_succeeded else "error"
-    return ToolMessage(result.text, tool_call_id=call["id"], name=call["name"], status=status)

@@ -1,6 +1,6 @@
 """The agents that a LangChain agent delegates to: their names, and refusals of those that its gate cannot reach."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from langchain.agents.middleware import ModelRequest
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
@@ -17,6 +16,7 @@ from langgraph.types import Command, Send
 
 from sayso.adapters import Gate, delegation
 from sayso.adapters.delegation import Scope
+from sayso.adapters.langchain_shapes import messages_in
 from sayso.errors import InvalidDefinition
 from sayso.react.delegation import is_gated_by_caller, is_guarded
 from sayso.react.hooks import EVERY_TOOL
@@ -44,12 +44,6 @@ class CallKey(NamedTuple):
         metadata = config.get("metadata", {})
         node = metadata.get("langgraph_checkpoint_ns")
         return cls(id(config), request.runtime.tool_call_id, metadata.get("lc_agent_name"), node)
-
-
-def messages_in(state: Any) -> list[BaseMessage]:
-    """Those of a state, an update or a list."""
-    held = state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", state)
-    return [each for each in held if isinstance(each, BaseMessage)] if isinstance(held, list) else []
 
 
 def agent_name(key: CallKey) -> str:

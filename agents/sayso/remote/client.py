@@ -49,6 +49,7 @@ class AsyncClient:
         metadata: Mapping[str, Any] | None = None,
         requested_by: str | None = None,
         replay_key: str | None = None,
+        node: str | None = None,
     ) -> Interruption:
         """Put calls to a reviewer. The same `replay_key` in the same thread gives the same interruption."""
         body = {
@@ -60,6 +61,7 @@ class AsyncClient:
             "metadata": metadata,
             "requestedBy": requested_by,
             "replayKey": replay_key,
+            "node": node,
         }
         return Interruption.model_validate(await self.connection.post("/interruptions", body, once=not replay_key))
 

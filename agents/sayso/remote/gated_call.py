@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from sayso import blocking, exactjson, model_feedback
 from sayso.errors import Conflict, InvalidArguments, OutcomeUnknown, SaysoError, Unavailable
@@ -81,8 +81,23 @@ class GatedCall:
     _seen: Interruption | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        self.call = replace(self.call, id=_as_name(self.call.id))
-        self.thread_id, self.agent = _as_name(self.thread_id), _as_name(self.agent)
+        self.call = replace(self.call, id=as_name(self.call.id))
+        self.thread_id, self.agent = as_name(self.thread_id), as_name(self.agent)
+
+    @classmethod
+    def taking_up(
+        cls, client: AsyncClient, interruption: Interruption, call: ToolFeedback, lease_seconds: float
+    ) -> Self:
+        """For a call that has been submitted already, perhaps with others."""
+        gated_call = cls(
+            client=client,
+            call=call,
+            thread_id=interruption.thread_id,
+            agent=interruption.agent,
+            lease_seconds=lease_seconds,
+        )
+        gated_call._seen = interruption
+        return gated_call
 
     def run(self, tool: Callable[[Permit], T]) -> T | NotRun:
         """What the tool gives, if it may run. After `OutcomeUnknown`, a person's word is waited for."""
@@ -185,7 +200,7 @@ class GatedCall:
                 return found
         except TimeoutError:
             await self.withdraw()
-            return _not_run_in_time(self._seen or seen)
+            return _not_run_in_time(self._own_call(self._seen or seen))
 
     @asynccontextmanager
     async def _withdrawn_if_cancelled(self) -> AsyncIterator[None]:
@@ -207,11 +222,14 @@ class GatedCall:
                 async with asyncio.timeout(PARTING_SECONDS):
                     self._seen = await self.client.cancel((await asyncio.wrap_future(self._submission)).id)
 
+    def _own_call(self, seen: Interruption) -> ToolFeedback:
+        return next(each for each in seen.tool_feedbacks if each.id == self.call.id).read(seen.id)
+
     async def _step(self, seen: Interruption) -> Permit | NotRun | None:
-        [call] = seen.tool_feedbacks
+        call = self._own_call(seen)
         if seen.status == "PENDING":
             return None
-        if not_run := _not_run(seen):
+        if not_run := _not_run(call):
             return not_run
         if seen.status == "CANCELLED" and not call.execution:
             return NotRun(model_feedback.WITHDRAWN, "CANCELLED")
@@ -237,7 +255,7 @@ class GatedCall:
         return Permit(self.client, claim)
 
 
-def _as_name(given: object) -> str:
+def as_name(given: object) -> str:
     """The name, or a stable one that the server takes. Some providers pack kilobytes into a call's id."""
     name = str(given)
     if len(name.strip()) <= MAX_NAME_CHARACTERS and name.strip().isprintable():
@@ -255,9 +273,8 @@ def _holds(whole: object, part: object) -> bool:
     return exactjson.same(whole, part)
 
 
-def _not_run(seen: Interruption) -> NotRun | None:
+def _not_run(call: ToolFeedback) -> NotRun | None:
     """For a call that was rejected or answered, or has its outcome."""
-    call = seen.tool_feedbacks[0].read(seen.id)
     if call.result and not call.is_approved:
         code = "EXPIRED" if call.source is DecisionSource.EXPIRY else call.result.value
         return NotRun(model_feedback.decision(call) or "", code, call=call)
@@ -266,8 +283,7 @@ def _not_run(seen: Interruption) -> NotRun | None:
     return None
 
 
-def _not_run_in_time(seen: Interruption) -> NotRun:
-    call = seen.tool_feedbacks[0].read(seen.id)
-    return _not_run(seen) or NotRun(
+def _not_run_in_time(call: ToolFeedback) -> NotRun:
+    return _not_run(call) or NotRun(
         model_feedback.cut_short(call, call.execution, model_feedback.UNANSWERED), "EXPIRED", call.execution
     )

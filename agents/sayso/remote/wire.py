@@ -1,4 +1,4 @@
-"""What `RemoteSaver` and the server say to each other. Both sides read and write it with these."""
+"""What `RemoteSaver` or a `ThreadLease` and the server say to each other. Both sides read and write it with these."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -220,3 +220,18 @@ class Report(Wire):
     claim_id: UUID | None
     status: Literal["SUCCEEDED", "FAILED", "UNKNOWN"]
     output: str
+
+
+class Hold(Wire):
+    """Take or renew a lease on a thread or, with null for its seconds, give it up. `holder` is one process's own id."""
+
+    thread_id: Word
+    holder: UUID
+    lease_seconds: LeaseSeconds | None
+
+
+class Held(Wire):
+    """`was_cut_off` means that the last holder went silent, and may have left the thread in the middle of a step."""
+
+    is_held: bool
+    was_cut_off: bool = False
