@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import re
 import signal
 import time
 
@@ -18,10 +19,12 @@ from sayso import Cancelled, Expired, InvalidDefinition, Rejected
 from sayso.adapters.langchain import SaysoMiddleware
 from sayso.adapters.langgraph import SaysoCheckpointer, arun_with_review, run_with_review
 from tests.api.test_answers import respond
+from tests.docs.test_examples import EXAMPLE
 from tests.support import langgraph_graphs as graphs
 from tests.support.client import meanwhile, ok, refused
 from tests.support.frameworks import Echo
 from tests.support.ledger import eventually
+from tests.support.server import ROOT
 
 
 @pytest.fixture
@@ -267,3 +270,24 @@ def test_a_new_input_withdraws_the_old_card_and_a_declined_question_resumes_noth
 def test_a_graph_that_cannot_wait_is_refused(config):
     with pytest.raises(InvalidDefinition, match="needs a checkpointer"):
         run_with_review(graphs.approving().compile(), {}, config)
+
+
+def test_the_examples_of_the_docs(settings, reviewer, capsys):
+    [(code, printed)] = EXAMPLE.findall((ROOT / "docs/gate/langgraph.md").read_text())
+    names = {"__name__": __name__, "Address": graphs.Address}
+    ended = meanwhile(exec, code, names)
+    ok(respond(reviewer, reviewer.next_pause("ticket-7"), True))
+    ended()
+    assert capsys.readouterr().out == printed
+
+    [taking_up], [asking] = (
+        re.findall(r"```py\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+        for page in ("gate/langgraph", "write/questions")
+    )
+    exec(taking_up, names)
+    assert names["state"]["status"] == "refunded"
+    ended = meanwhile(exec, asking, names)
+    pause = reviewer.next_pause("", agent="support", q="Where to?")
+    ok(respond(reviewer, pause, {"city": "Lyon", "day": "2030-01-01"}))
+    ended()
+    assert names["address"].city == "Lyon"
