@@ -39,6 +39,12 @@ class KeyReused(Conflict):
     code = "IDEMPOTENCY_KEY_REUSED"
 
 
+class MissingPieces(Conflict):
+    """A LangGraph checkpoint relies on parts of values that its thread does not have."""
+
+    code = "MISSING_PIECES"
+
+
 class DeniedByRule(InvalidRequest):
     """An edit would give a call that a rule denies."""
 

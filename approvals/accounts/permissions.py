@@ -6,7 +6,7 @@ from approvals.accounts import lookup
 from approvals.accounts.visibility import ANYONE, Viewer
 from approvals.db import lookups
 from approvals.errors import Forbidden
-from approvals.models import Account, Interruption, Role, Run, Thread
+from approvals.models import Account, Interruption, LangGraphThread, Role, Run, Thread
 from sayso.errors import NotFound
 
 
@@ -70,6 +70,11 @@ def thread(account: Account, name: str, owner_name: str | None) -> Thread:
     if found is None:
         raise NotFound(f'There is no thread "{name}".')
     return found
+
+
+def langgraph_thread(account: Account, name: str, owner_name: str | None) -> LangGraphThread | None:
+    """What `SaysoCheckpointer` has stored under the name of such a thread, if anything."""
+    return LangGraphThread.objects.filter(owner=owner(account, owner_name), name=name.strip()).first()
 
 
 def owner(account: Account, name: str | None) -> Account:

@@ -10,7 +10,17 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
-from approvals.api import auth, external, inspector, interruptions, responses, runs, threads
+from approvals.api import (
+    auth,
+    external,
+    inspector,
+    interruptions,
+    langgraph,
+    langgraph_inspector,
+    responses,
+    runs,
+    threads,
+)
 from approvals.models import Account
 from approvals.serializers import spelling, surrogates
 from approvals.serializers.requests import refusal
@@ -19,7 +29,7 @@ from sayso.errors import InvalidRequest, SaysoError
 
 logger = logging.getLogger(__name__)
 
-_PUBLIC = (runs, interruptions, external, threads)
+_PUBLIC = (runs, interruptions, external, langgraph, threads)
 _FOR_WRITES = frozenset({"wait", "owner"})
 _SAFEGUARDS = (
     *("allowedResults", "arguments", "checkpointId", "claimId", "dryRun", "headId"),
@@ -58,7 +68,9 @@ def check_query(request: HttpRequest) -> None:
 @cache
 def _query_names() -> frozenset[str]:
     """Not from the OpenAPI document, since making that would keep the first request waiting."""
-    paths = (path for module in (*_PUBLIC, inspector) for path in module.router.path_operations.values())
+    paths = (
+        path for module in (*_PUBLIC, inspector, langgraph_inspector) for path in module.router.path_operations.values()
+    )
     routes = (route for path in paths for route in path.operations)
     queries = (each for route in routes for each in route.models if each.__ninja_param_source__ == "query")
     return frozenset(name for query in queries for name in query.__ninja_flatten_map__)
@@ -98,6 +110,7 @@ api = Api(
 for module in _PUBLIC:
     api.add_router("", module.router)
 api.add_router("/inspector", inspector.router)
+api.add_router("/inspector/langgraph", langgraph_inspector.router)
 
 
 @api.exception_handler(SaysoError)

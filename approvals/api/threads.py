@@ -116,7 +116,7 @@ async def export_thread(request: AuthenticatedRequest, thread_id: str, owner: st
 @router.delete("/threads/{path:thread_id}", response=answers(None, 204))
 async def erase_thread(request: AuthenticatedRequest, thread_id: str, owner: str = "") -> HttpResponse:
     """Delete a thread with all of its runs, checkpoints, calls and events; admins only."""
-    await database.call(lambda: erasing.erase(request.auth, permissions.thread(request.auth, thread_id, owner)))
+    await database.call(erasing.erase_named, request.auth, thread_id, owner)
     return HttpResponse(status=204)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Count, Sum
 
-from approvals.models import Account, Checkpoint, Execution, Interruption, Thread
+from approvals.models import Account, Checkpoint, Execution, Interruption, LangGraphThread, Thread
 from approvals.runs import checkpoints, frontier, thread_heads
 from approvals.serializers import interruptions, threads
 from approvals.serializers.values import state_value
@@ -31,12 +31,14 @@ def standing(thread: Thread, viewer: Account) -> dict[str, Any]:
     head = checkpoints.head(thread.pk)
     head.run.thread = thread
     places = frontier.last_rows(head)
+    saved = LangGraphThread.objects.filter(owner=thread.owner_id, name=thread.name)
     return {
         "stamp": stamp(thread),
         "size": head.sequence,
         "places": [str(each.id) for each in places],
         "failedAt": frontier.failed_at(head.run, places),
         "run": threads.runs([head.run], viewer)[0],
+        "langGraphSize": sum(saved.values_list("checkpoint_count", flat=True)),
         "canGoOn": thread_heads.can_go_on(head.run, head),
     }
 

@@ -4,6 +4,7 @@ from approvals.models.accounts import Account, ApiKey, KeptAnswer, Role
 from approvals.models.audit import AuditAction, AuditEntry
 from approvals.models.events import Event, EventType
 from approvals.models.interruptions import OPEN, Decision, Execution, Feedback, Interruption, InterruptionStatus
+from approvals.models.langgraph import LangGraphCheckpoint, LangGraphPiece, LangGraphTask, LangGraphThread
 from approvals.models.mcp import McpCall, McpTool
 from approvals.models.notices import Channel, Destination, Notice, Topic
 from approvals.models.risk_notes import UNWRITTEN, NoteStatus, RiskNote
@@ -34,6 +35,10 @@ __all__ = [
     "Interruption",
     "InterruptionStatus",
     "KeptAnswer",
+    "LangGraphCheckpoint",
+    "LangGraphPiece",
+    "LangGraphTask",
+    "LangGraphThread",
     "McpCall",
     "McpTool",
     "NoteStatus",

@@ -1,7 +1,9 @@
 """Deletes threads whole. The audit log keeps its entries, which have no payloads."""
 
 import time
+from collections.abc import Callable
 from datetime import datetime
+from typing import TypeVar
 from uuid import UUID
 
 from django.db import transaction
@@ -9,7 +11,18 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from approvals.accounts import permissions
 from approvals.audit import audit_log
-from approvals.models import MOVING, OPEN, Account, AuditAction, Execution, Interruption, KeptAnswer, Run, Thread
+from approvals.models import (
+    MOVING,
+    OPEN,
+    Account,
+    AuditAction,
+    Execution,
+    Interruption,
+    KeptAnswer,
+    LangGraphThread,
+    Run,
+    Thread,
+)
 from approvals.runs import checkpoints
 from approvals.wakeups import changes
 from sayso import ExecutionStatus, exactjson
@@ -17,6 +30,20 @@ from sayso.errors import StillRunning, ThreadBusy
 
 PRUNED_AT_ONCE = 20
 BETWEEN_BATCHES_SECONDS = 0.1
+
+Row = TypeVar("Row", Thread, LangGraphThread)
+_SAME_THREAD = Q(owner=OuterRef("owner"), name=OuterRef("name"))
+
+
+@transaction.atomic
+def erase_named(by: Account, name: str, owner_name: str | None) -> None:
+    """As `erase`. The name may also be that of a thread which has only LangGraph's checkpoints."""
+    saved = permissions.langgraph_thread(by, name, owner_name)
+    if saved and not Thread.objects.filter(owner=saved.owner_id, name=saved.name).exists():
+        permissions.require_admin(by, "erase a thread")
+        _delete_langgraph(saved, by)
+    else:
+        erase(by, permissions.thread(by, name, owner_name))
 
 
 @transaction.atomic
@@ -38,16 +65,31 @@ def over_since(moment: datetime) -> QuerySet[Thread]:
         Exists(Run.objects.filter(recent, thread=OuterRef("pk")))
         | Exists(Interruption.objects.filter(thread=OuterRef("pk"), status__in=OPEN))
         | Exists(Execution.objects.filter(at_work, checkpoint__thread=OuterRef("pk")))
+        | Exists(LangGraphThread.objects.filter(_SAME_THREAD, written_at__gt=moment))
     )
+
+
+def _only_langgraph_over_since(moment: datetime) -> QuerySet[LangGraphThread]:
+    """One that has approvals too goes when they do."""
+    return LangGraphThread.objects.filter(~Exists(Thread.objects.filter(_SAME_THREAD)), written_at__lte=moment)
+
+
+def count_over_since(moment: datetime) -> int:
+    """How many threads `prune` would erase."""
+    return over_since(moment).count() + _only_langgraph_over_since(moment).count()
 
 
 def prune(moment: datetime) -> int:
     """Erase those threads, and give how many. It goes in batches, so that a running server gets its turns to write."""
-    found, count = list(over_since(moment).values_list("pk", flat=True)), 0
+    return _prune(over_since(moment), _delete) + _prune(_only_langgraph_over_since(moment), _delete_langgraph)
+
+
+def _prune(over: QuerySet[Row], delete: Callable[[Row, None], None]) -> int:
+    found, count = list(over.values_list("pk", flat=True)), 0
     for start in range(0, len(found), PRUNED_AT_ONCE):
         with transaction.atomic():
-            for thread in over_since(moment).filter(pk__in=found[start : start + PRUNED_AT_ONCE]):
-                _delete(thread, None)
+            for thread in over.filter(pk__in=found[start : start + PRUNED_AT_ONCE]):
+                delete(thread, None)
                 count += 1
         time.sleep(BETWEEN_BATCHES_SECONDS)
     return count
@@ -64,7 +106,14 @@ def _delete(thread: Thread, by: Account | None) -> None:
         audit_log.append(AuditAction.ERASED, run, by)
         _forget_answers(run.uid)
         changes.events.announce(run.uid)
+    for saved in LangGraphThread.objects.filter(owner=thread.owner_id, name=thread.name):
+        _delete_langgraph(saved, by)
     checkpoints.forget(thread)
+    thread.delete()
+
+
+def _delete_langgraph(thread: LangGraphThread, by: Account | None) -> None:
+    audit_log.append(AuditAction.ERASED, None, by, account=thread.owner_id, checkpoints=thread.checkpoint_count)
     thread.delete()
 
 

@@ -5,8 +5,11 @@ import re
 from uuid import uuid4
 
 import pytest
+from langgraph.checkpoint.base import empty_checkpoint
 from websockets import InvalidStatus
 
+from sayso import Client
+from sayso.adapters.langgraph import SaysoCheckpointer
 from tests.support.client import next_frame, ok, submission
 from tests.support.team import Settings, refund
 
@@ -29,6 +32,8 @@ ROUTES = {
     "POST /interruptions/{interruption_id}/cancel": "ynfy",
     "POST /mcp-calls": "ynnn",
     "POST /thread-leases": "yyyy",
+    # Each reaches only the caller's own threads, whatever their names.
+    **{f"POST /langgraph/{each}": "yyyy" for each in ("save", "find", "fetch", "delete")},
     "GET /runs": "yffy",
     "POST /runs": "yffy",
     "GET /runs/{run_id}": "ynyy",
@@ -46,6 +51,7 @@ ROUTES = {
     "DELETE /threads/{thread_id}": "fffy",
     # The inspector's own, which the document leaves out.
     **{f"GET /inspector/{each}": "fffy" for each in ("tree", "change", "checkpoint", "picture", "overview")},
+    **{f"GET /inspector/langgraph/{each}": "fffy" for each in ("threads", "tree", "change", "checkpoint")},
 }
 
 
@@ -70,6 +76,8 @@ def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(serv
     pause, found = bot.submit(thread), {}
     [run] = ok(bot.get("/runs", threadId=thread, external=True))["items"]
     ids = {"interruption_id": pause["id"], "run_id": run["id"], "thread_id": thread}
+    with Client(server.url, server.key("bot")) as client:
+        SaysoCheckpointer(client).put({"configurable": {"thread_id": thread}}, empty_checkpoint(), {}, {})
     ask = {"kind": "ask", "tool": "refund", "arguments": {"order": thread}, "definition": {}}
     mcp_call = ok(bot.post("/mcp-calls", {"server": "shop", "act": ask}))["call"]
     bodies = {
@@ -77,6 +85,10 @@ def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(serv
         "/interruptions": submission(f"{thread}-2"),
         "/runs": {"agent": "puppet", "input": "Hi"},
         "/decisions": {"toolFeedbacks": [{"id": "c1", "result": "APPROVED"}]},
+        "/save": {"threadId": thread},
+        "/find": {"threadId": thread},
+        "/fetch": {"threadId": thread, "digests": []},
+        "/delete": {"threadId": f"{thread}-2"},
         "/claims": {"id": "c1"},
         "/outcomes": {
             "id": "c1",
@@ -94,6 +106,8 @@ def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(serv
         query = (
             {"owner": "bot", "threadId": thread, "stamp": "0"} if re.match("/(runs$|threads|inspector)", path) else {}
         )
+        if "/langgraph/checkpoint" in path:
+            query["checkpointId"] = "1"
         body = None if method in ("GET", "DELETE") else bodies.get(path[path.rindex("/") :])
         answers = [
             server.client(name).http.request(method, path.format(**ids), params=query, json=body) for name in WHO

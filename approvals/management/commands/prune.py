@@ -22,7 +22,7 @@ class Command(SaysoCommand):
     def handle(self, *args: Any, older_than_days: int, dry_run: bool, **options: Any) -> None:
         store.prepare()
         before = timezone.now() - timedelta(days=older_than_days)
-        count = erasing.over_since(before).count() if dry_run else erasing.prune(before)
+        count = erasing.count_over_since(before) if dry_run else erasing.prune(before)
         self.stdout.write(f"{'Would erase' if dry_run else 'Erased'} {count:,} thread{'s' * (count != 1)}.")
 
 
