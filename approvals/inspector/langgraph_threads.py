@@ -8,26 +8,27 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Max, Q, QuerySet, Sum
 
 from approvals.external import langgraph_saver
 from approvals.inspector import langgraph_state
 from approvals.inspector.langgraph_values import NotShown, Reader, Stored, for_page, is_message
 from approvals.inspector.tree import GIST_CHARACTERS
-from approvals.models import OPEN, Interruption, LangGraphCheckpoint, LangGraphThread, RunKind
+from approvals.models import OPEN, Interruption, InterruptionStatus, LangGraphCheckpoint, LangGraphThread, RunKind
 from approvals.serializers import listings
-from sayso import NotFound, exactjson
+from sayso import NotFound, Origin, exactjson
 
 MAX_APPROVALS = 50
 """Shown at one checkpoint."""
+MAX_PLACES = 100
 _GIST_WRITES = 3
 _GIST_VALUE_BYTES = 16 * 2**10
 _GIST_PAGE_BYTES = 2**20
-_SOURCES = {"input": "input", "update": "edit", "fork": "fork"}
+_ORIGINS = {"update": Origin.EDIT, "fork": Origin.BRANCH}
 
 
 def _approvals(thread: LangGraphThread) -> QuerySet[Interruption]:
-    same_thread = Q(thread__owner=thread.owner_id, thread__name=thread.name)
+    same_thread = Q(thread__owner__username=thread.owner_id, thread__name=thread.name)
     return Interruption.objects.filter(same_thread, run__kind=RunKind.SUBMITTED).order_by("pk")
 
 
@@ -35,7 +36,7 @@ def listed(rows: Sequence[LangGraphThread]) -> list[dict[str, Any]]:
     """For the list of threads."""
     named = Interruption.objects.filter(thread__name__in=[row.name for row in rows], run__kind=RunKind.SUBMITTED)
     counted = named.values_list("owner_name", "thread__name").annotate(
-        count=Count("pk"), waiting=Count("pk", filter=Q(status="PENDING"))
+        count=Count("pk"), waiting=Count("pk", filter=Q(status=InterruptionStatus.PENDING))
     )
     counts = {(owner, name): (count, waiting) for owner, name, count, waiting in counted}
     shown = []
@@ -62,10 +63,13 @@ def stamp(thread: LangGraphThread) -> str:
 
 
 def standing(thread: LangGraphThread) -> dict[str, Any]:
-    """`headId` is the checkpoint from which LangGraph would go on."""
+    """`places` are the checkpoint from which LangGraph would go on, and then the last of each subgraph under way."""
     top = thread.checkpoints.filter(namespace="").order_by("-checkpoint_id").values_list("sequence", flat=True)
+    head = top.first() or thread.checkpoint_count
+    inside = thread.checkpoints.filter(sequence__gt=head).exclude(namespace="")
+    lasts = inside.values("namespace").annotate(last=Max("sequence")).order_by("last").values_list("last", flat=True)
     [summary] = listed([thread])
-    return {**summary, "stamp": stamp(thread), "headId": str(top.first() or thread.checkpoint_count)}
+    return {**summary, "stamp": stamp(thread), "places": [str(each) for each in (head, *lasts[:MAX_PLACES])]}
 
 
 def entries(pks: Sequence[int], thread: LangGraphThread) -> list[dict[str, Any]]:
@@ -76,11 +80,12 @@ def entries(pks: Sequence[int], thread: LangGraphThread) -> list[dict[str, Any]]
     compact = listings.first_that_fit(list(foremost.values()), listings.Form.COMPACT, for_reviewer=False)
     approvals = {each["number"]: each for each in compact}
     parents = _parents(thread, rows)
+    written = {parent: _first_writes(parent) for parent in set(parents.values())}
     reader = Reader(thread, _GIST_PAGE_BYTES, _GIST_VALUE_BYTES)
     return [
         {
             **_entry(thread, row, parents.get(row.pk)),
-            "gist": _gist(row, parents.get(row.pk), reader),
+            "gist": _gist(row, written[parents[row.pk]] if row.pk in parents else [], reader),
             "interruption": approvals.get(foremost.get(row.sequence, 0)),
         }
         for row in rows
@@ -150,13 +155,16 @@ def _entry(thread: LangGraphThread, row: LangGraphCheckpoint, parent: LangGraphC
     return {
         "id": str(row.sequence),
         "sequence": row.sequence,
-        "parentId": str(parent.sequence) if parent else None,
-        "followsId": str(follows) if follows and follows < row.sequence else None,
+        "parentId": str(follows) if follows and follows < row.sequence else None,
         "hostId": str(host) if host and host < row.sequence else None,
         "slot": row.namespace,
         "path": path,
-        "source": source,
-        "label": _SOURCES.get(source) or ran.replace("__start__", "start")[:GIST_CHARACTERS] or "step",
+        "subGraph": bool(path),
+        "agent": " › ".join(path),  # noqa: RUF001
+        "origin": _ORIGINS.get(source, Origin.NODE),
+        "node": "__START__" if source == "input" else "",
+        "label": "input" if source == "input" else ran.replace("__start__", "start")[:GIST_CHARACTERS] or "step",
+        "durationMs": None,
         "nextLabels": [node.replace("__start__", "start") for node in row.contents["nextNodes"]],
         "createdAt": row.created_at,
     }
@@ -171,16 +179,17 @@ def _host_number(thread: LangGraphThread, row: LangGraphCheckpoint) -> int | Non
     return hosts.values_list("sequence", flat=True).first()
 
 
-def _gist(row: LangGraphCheckpoint, parent: LangGraphCheckpoint | None, reader: Reader) -> str:
+def _first_writes(row: LangGraphCheckpoint) -> list[tuple[str, Stored]]:
+    writes = [each for each in langgraph_state.writes_after(row) if langgraph_state.is_state(each["channel"])]
+    return [(each["channel"], each["value"]) for each in writes[:_GIST_WRITES]]
+
+
+def _gist(row: LangGraphCheckpoint, written: list[tuple[str, Stored]], reader: Reader) -> str:
     """The start of its input, or of what the nodes before it wrote."""
     values: dict[str, Stored] = row.contents["values"]
-    written: list[tuple[str, Stored]] = []
     if langgraph_state.INPUT in values:
         written = [("input", values[langgraph_state.INPUT])]
-    elif parent:
-        writes = langgraph_state.writes_after(parent)
-        written = [(each["channel"], each["value"]) for each in writes if langgraph_state.is_state(each["channel"])]
-    said = ", ".join(_brief(key, reader.read(value)) for key, value in written[:_GIST_WRITES])
+    said = ", ".join(_brief(key, reader.read(value)) for key, value in written)
     return " ".join(said[:GIST_CHARACTERS].split())
 
 

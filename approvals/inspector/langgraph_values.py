@@ -112,10 +112,10 @@ class Reader:
 
     def _extension(self, value: msgspec.msgpack.Ext, depth: int) -> Any:
         if value.code == _DELTA_SNAPSHOT:
-            return self._plain(_decoded(value.data), depth + 1)
+            return self._plain(_decoded(bytes(value.data)), depth + 1)
         if not 0 <= value.code <= _LAST_INSTANCE:
             return _not_shown("it is an array, or of a kind that is not known")
-        module, name, made_from, *_ = _decoded(value.data)
+        module, name, made_from, *_ = _decoded(bytes(value.data))
         if not (isinstance(module, str) and isinstance(name, str)):
             raise ValueError
         if name in ("SecretStr", "SecretBytes", "Secret"):
@@ -129,7 +129,7 @@ class Reader:
         return {name: shown} if value.code == _POSITIONAL_ARGUMENTS else shown
 
 
-def _decoded(data: bytes | bytearray | memoryview) -> Any:
+def _decoded(data: bytes) -> Any:
     # The first pass builds nothing, so a list that only claims to be vast is refused before room is made for it.
     msgspec.msgpack.decode(data, type=msgspec.Raw)
     return msgspec.msgpack.decode(data)
@@ -142,7 +142,7 @@ def _not_shown(reason: str) -> NotShown:
 def is_message(value: object) -> bool:
     """LangChain's, or one in the form that providers take."""
     if isinstance(value, LangChainMessage):
-        return value["type"] != "remove"
+        return value.get("type") != "remove"
     return isinstance(value, dict) and isinstance(value.get("role"), str) and "content" in value
 
 

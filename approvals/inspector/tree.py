@@ -31,7 +31,7 @@ def standing(thread: Thread, viewer: Account) -> dict[str, Any]:
     head = checkpoints.head(thread.pk)
     head.run.thread = thread
     places = frontier.last_rows(head)
-    saved = LangGraphThread.objects.filter(owner=thread.owner_id, name=thread.name)
+    saved = LangGraphThread.objects.filter(owner__username=thread.owner_id, name=thread.name)
     return {
         "stamp": stamp(thread),
         "size": head.sequence,

@@ -39,7 +39,7 @@ _SAME_THREAD = Q(owner=OuterRef("owner"), name=OuterRef("name"))
 def erase_named(by: Account, name: str, owner_name: str | None) -> None:
     """As `erase`. The name may also be that of a thread which has only LangGraph's checkpoints."""
     saved = permissions.langgraph_thread(by, name, owner_name)
-    if saved and not Thread.objects.filter(owner=saved.owner_id, name=saved.name).exists():
+    if saved and not Thread.objects.filter(owner__username=saved.owner_id, name=saved.name).exists():
         permissions.require_admin(by, "erase a thread")
         _delete_langgraph(saved, by)
     else:
@@ -106,7 +106,7 @@ def _delete(thread: Thread, by: Account | None) -> None:
         audit_log.append(AuditAction.ERASED, run, by)
         _forget_answers(run.uid)
         changes.events.announce(run.uid)
-    for saved in LangGraphThread.objects.filter(owner=thread.owner_id, name=thread.name):
+    for saved in LangGraphThread.objects.filter(owner__username=thread.owner_id, name=thread.name):
         _delete_langgraph(saved, by)
     checkpoints.forget(thread)
     thread.delete()

@@ -123,7 +123,9 @@ export function erase({ where, standing }) {
     title: ["Erase the thread ", name(where.threadId), " of ", name(where.owner), "?"],
     effects: [
       `Its runs, its ${count(standing.size, "checkpoint")}, and its calls, decisions and events are deleted.`,
-      standing.run.interruptions.length > 0 && "Calls that wait leave the inbox, and will never run.",
+      standing.langGraphSize > 0 && "So is all that LangGraph has stored in it.",
+      (standing.run?.interruptions.length ?? standing.waitingCount) > 0 &&
+        "Calls that wait leave the inbox, and will never run.",
       "What its tools did is not undone.",
       "The audit log keeps who did what and when, with no arguments or messages, and records this too.",
     ],

@@ -5,7 +5,6 @@ import { name, path } from "../text.js";
 import { age } from "../time.js";
 import { nextNodes } from "./actions.js";
 import { comparison } from "./compare.js";
-import { details } from "./details.js";
 import { amount, detail, duration, heading, isHosted } from "./labels.js";
 
 export function drawHead(checkpoint, { onEdit, onBranch }) {
@@ -36,7 +35,7 @@ export function drawHead(checkpoint, { onEdit, onBranch }) {
 
 /** Each tab reads what it needs, and gives what its drawing depends on and a function that draws it. */
 const TABS = {
-  details: ({ checkpoint }) => [checkpoint, () => details(checkpoint)],
+  details: ({ checkpoint, details }) => [checkpoint, () => details(checkpoint)],
 
   async graph({ source, checkpoint, signal }) {
     // The layout library is the largest script here, and only this tab needs it.

@@ -79,10 +79,10 @@ const card = (heading, aside, body, foot) =>
     foot,
   );
 
-function pause(interruption) {
+export function pause(interruption, heading = "The run paused here") {
   const calls = interruption.toolFeedbacks;
   return part(
-    "The run paused here",
+    heading,
     calls.map((call) =>
       card(call.name, callPill(call, interruption), request(call, interruption), timeline(call, interruption)),
     ),

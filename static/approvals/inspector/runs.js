@@ -4,7 +4,7 @@ import { fillFromAddress, writeToAddress } from "../address.js";
 import { get } from "../api.js";
 import { byId, h, refill } from "../dom.js";
 import { threadAddress } from "../links.js";
-import { runPill } from "../states.js";
+import { resultPill, runPill } from "../states.js";
 import { name } from "../text.js";
 import { age } from "../time.js";
 import { isHosted } from "./labels.js";
@@ -15,6 +15,7 @@ const REFRESH_MS = 2000;
 const TYPING_MS = 200;
 
 const form = byId("filters");
+const SEARCHED = form.elements.q.placeholder;
 const rows = new Map();
 let wanted = PAGE;
 
@@ -29,11 +30,12 @@ function midnight(day, daysLater = 0) {
 async function load(signal) {
   const { view, from, to, ...filters } = Object.fromEntries(new FormData(form));
   const query = { ...filters, latest: view !== "runs", since: midnight(from), until: midnight(to, 1), limit: PAGE };
+  const isLangGraph = view === "langgraph";
   const runs = [];
   let cursor = null;
   try {
     do {
-      const page = await get("/runs", { ...query, external: true, cursor }, signal);
+      const page = await get(isLangGraph ? "/inspector/langgraph/threads" : "/runs", { ...query, external: true, cursor }, signal);
       runs.push(...page.items);
       cursor = page.nextCursor;
     } while (cursor && runs.length < wanted);
@@ -42,14 +44,18 @@ async function load(signal) {
     return;
   }
   byId("fault").textContent = "";
-  draw(runs, view === "runs");
+  byId("langgraph-columns").hidden = !isLangGraph;
+  byId("run-columns").hidden = isLangGraph;
+  draw(runs, view);
   const isFiltered = from || to || Object.values(filters).some(Boolean);
-  byId("note").textContent = runs.length ? "" : isFiltered ? "Nothing matches." : "No agent has run yet.";
+  const none = isLangGraph ? "No graph has stored a checkpoint with SaysoCheckpointer yet." : "No agent has run yet.";
+  byId("note").textContent = runs.length ? "" : isFiltered ? "Nothing matches." : none;
   byId("more").hidden = !cursor;
 }
 
 /** Rows stay in place where they can, so that focus does. */
-function draw(runs, opensRun) {
+function draw(runs, view) {
+  const opensRun = view === "runs";
   const shown = new Set(runs.map((run) => run.id));
   for (const [id, row] of rows) if (!shown.has(id) && rows.delete(id)) row.remove();
   let following = byId("rows").firstElementChild;
@@ -57,7 +63,8 @@ function draw(runs, opensRun) {
     const row = rows.get(run.id) ?? rows.set(run.id, h("tr")).get(run.id);
     if (row === following) following = row.nextElementSibling;
     else byId("rows").insertBefore(row, following);
-    refill(row, [run.status, run.cancelRequested, run.tokenUsage, opensRun], () => cells(run, opensRun));
+    if (view === "langgraph") refill(row, run, () => langGraphCells(run));
+    else refill(row, [run.status, run.cancelRequested, run.tokenUsage, opensRun], () => cells(run, opensRun));
   }
 }
 
@@ -82,13 +89,33 @@ function cells(run, opensRun) {
   ];
 }
 
+function langGraphCells({ owner, threadId, size, approvalCount, waitingCount, writtenAt }) {
+  const href = threadAddress(owner, threadId, { kind: "langgraph" });
+  return [
+    h("td", {}, h("a", { href }, h("strong", { class: "clip" }, name(threadId)))),
+    h("td", { class: "wide-only" }, name(owner)),
+    h("td", {}, `${approvalCount.toLocaleString()} `, waitingCount > 0 && resultPill("WAITING")),
+    h("td", { class: "number" }, size.toLocaleString()),
+    h("td", { class: "wide-only" }, age(writtenAt)),
+  ];
+}
+
+/** A thread of LangGraph's has no agent and no status, and only its id is searched. */
+function offerFilters() {
+  const isLangGraph = form.elements.view.value === "langgraph";
+  for (const field of [form.elements.agent, form.elements.status]) field.hidden = field.disabled = isLangGraph;
+  form.elements.q.placeholder = isLangGraph ? "Search thread ids" : SEARCHED;
+}
+
 byId("filter-note").textContent = fillFromAddress(form);
+offerFilters();
 const reload = poll(load, REFRESH_MS);
 
 let typing;
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", () => {
   wanted = PAGE;
+  offerFilters();
   writeToAddress(form);
   byId("filter-note").textContent = "";
   clearTimeout(typing);

@@ -1,6 +1,7 @@
 // One thread's checkpoints as the server has them. Pages are read from the newest back, and kept current.
 
 import { get } from "../api.js";
+import { threadAddress } from "../links.js";
 import { sleep } from "../time.js";
 
 const PAGE = 100;
@@ -14,7 +15,9 @@ export class ThreadSource {
   standing = null;
   #bySequence = new Map();
 
-  constructor(owner, threadId) {
+  /** `kind` is "langgraph" for the checkpoints that LangGraph has stored under that id. */
+  constructor(owner, threadId, kind) {
+    this.isLangGraph = kind === "langgraph";
     this.where = { owner, threadId };
     this.key = JSON.stringify(this.where);
   }
@@ -32,8 +35,13 @@ export class ThreadSource {
     return this.#oldest > 1;
   }
 
+  addressOf(checkpoint) {
+    const kind = this.isLangGraph && { kind: "langgraph" };
+    return threadAddress(this.where.owner, this.where.threadId, { ...kind, checkpoint });
+  }
+
   read(route, parameters = {}, signal) {
-    return get(`/inspector/${route}`, { ...this.where, ...parameters }, signal);
+    return get(`/inspector/${this.isLangGraph ? "langgraph/" : ""}${route}`, { ...this.where, ...parameters }, signal);
   }
 
   /** Reads the newest page, and on to what was known or still waits, so that there is no gap. */

@@ -7,15 +7,18 @@ import { runPill } from "../states.js";
 import { name } from "../text.js";
 import { branch, cancel, download, erase, retry } from "./actions.js";
 import { drawFault, drawHead, drawTab, isTab } from "./checkpoint.js";
+import { details } from "./details.js";
 import { edit } from "./editing.js";
 import { count, detail, isHosted } from "./labels.js";
+import * as langGraph from "./langgraph.js";
 import { ThreadSource } from "./source.js";
 import { drawTree, treeLink } from "./tree.js";
 
 const CONNECTION = { live: "Live", reconnecting: "Reconnecting…", "signed-out": "Not live" };
 
 const address = () => Object.fromEntries(new URLSearchParams(location.search));
-const source = new ThreadSource(address().owner, address().id);
+const source = new ThreadSource(address().owner, address().id, address().kind);
+const view = source.isLangGraph ? langGraph : { headId, drawThread, drawHead, details };
 let open = null;
 let showing = new AbortController();
 
@@ -41,17 +44,17 @@ async function show() {
   const { checkpoint: named, run: runId, tab: wanted, against: comparedId } = address();
   const tab = isTab(wanted) ? wanted : "details";
   try {
-    const checkpointId = named ?? (runId ? null : headId());
+    const checkpointId = named ?? (runId ? null : view.headId(source));
     const checkpoint = await source.read("checkpoint", { checkpointId, runId }, signal);
     await source.earlier(checkpoint.sequence);
     if (signal.aborted) return;
     const hasMoved = checkpoint.id !== open?.id;
     open = checkpoint;
     drawOpenTree();
-    drawHead(checkpoint, { onEdit, onBranch });
+    view.drawHead(checkpoint, { onEdit, onBranch });
     if (hasMoved) treeLink(checkpoint.id)?.scrollIntoView({ block: "nearest" });
     if (hasMoved && tab !== "graph") byId("detail").scrollTop = 0;
-    await drawTab(tab, { source, checkpoint, comparedId, onCompare, signal });
+    await drawTab(tab, { source, checkpoint, comparedId, onCompare, signal, details: view.details });
   } catch (error) {
     if (!signal.aborted) drawFault(error);
   }
@@ -63,16 +66,22 @@ function drawOpenTree() {
 }
 
 function drawThread() {
-  const { run, size, canGoOn } = source.standing;
+  const { run, size, canGoOn, langGraphSize } = source.standing;
   const action = (label, act, tone = "") => h("button", { class: `small ${tone}`, onclick: act }, label);
   document.title = `${run.title || run.threadId} · Sayso`;
   refill(byId("title"), document.title, () => name(run.title || run.threadId));
-  refill(byId("about"), [run.id, run.status, run.cancelRequested, size], () => [
+  refill(byId("about"), [run.id, run.status, run.cancelRequested, size, langGraphSize], () => [
     runPill(run),
     detail("Agent", name(run.agent), !isHosted(run) && " (external)"),
     detail("Owner", name(run.owner)),
     detail("Thread", name(run.threadId)),
     h("span", { class: "muted" }, count(size, "checkpoint")),
+    langGraphSize > 0 &&
+      h(
+        "a",
+        { href: threadAddress(run.owner, run.threadId, { kind: "langgraph" }) },
+        count(langGraphSize, "LangGraph checkpoint"),
+      ),
   ]);
   refill(byId("thread-actions"), [canGoOn, run.status === "FAILED", run.cancelRequested], () => [
     canGoOn &&
@@ -140,7 +149,7 @@ source.follow({
     byId("panes").hidden = false;
     byId("fault").textContent = "";
     setConnection("live");
-    drawThread();
+    view.drawThread(source);
     drawOpenTree();
     return show();
   },

@@ -2,7 +2,6 @@
 
 import { byId, h, pill, refill } from "../dom.js";
 import { pills, runPill } from "../states.js";
-import { threadAddress } from "../links.js";
 import { name, visible } from "../text.js";
 import { amount, count, duration, heading } from "./labels.js";
 import { lineage, rails } from "./tree-lines.js";
@@ -10,23 +9,23 @@ import { lineage, rails } from "./tree-lines.js";
 const links = new Map();
 
 export function drawTree(source, { selectedId, comparedId }) {
-  const { entries, standing, where } = source;
+  const { entries, standing } = source;
   const live = lineage(entries, standing.places);
   const numbers = new Map(entries.map((entry) => [entry.id, entry.sequence]));
   const hosts = new Set(entries.filter((entry) => standing.places.includes(entry.id)).map((entry) => entry.hostId));
   let following = byId("tree").firstElementChild;
   for (const entry of entries) {
     if (!links.has(entry.id)) {
-      const href = threadAddress(where.owner, where.threadId, { checkpoint: entry.id });
+      const href = source.addressOf(entry.id);
       links.set(entry.id, h("li", {}, h("a", { href, "data-id": entry.id })).firstChild);
     }
     const link = links.get(entry.id);
     if (link.parentNode === following) following = following.nextElementSibling;
     else byId("tree").insertBefore(link.parentNode, following);
     const isLast = standing.places.includes(entry.id) && !hosts.has(entry.id) && entry.next !== "__END__";
-    const facts = { from: numbers.get(entry.parentId), status: isLast && entry.next && standing.run.status };
+    const facts = { from: numbers.get(entry.parentId), status: isLast && entry.next && standing.run?.status };
     facts.hasFailed = entry.id === standing.failedAt;
-    refill(link, [entry.interruption?.revision, facts], () => summary(entry, facts));
+    refill(link, [entry.interruption?.id, entry.interruption?.revision, entry.label, entry.gist, facts], () => summary(entry, facts));
     link.ariaCurrent = entry.id === selectedId ? "true" : null;
     link.tabIndex = entry.id === selectedId ? 0 : -1;
     link.classList.toggle("compared", entry.id === comparedId);
