@@ -161,7 +161,7 @@ def _entry(thread: LangGraphThread, row: LangGraphCheckpoint, parent: LangGraphC
         "path": path,
         "subGraph": bool(path),
         "agent": " › ".join(path),  # noqa: RUF001
-        "origin": _ORIGINS.get(source, Origin.NODE),
+        "origin": Origin.ENTRY if path and not row.parent_id else _ORIGINS.get(source, Origin.NODE),
         "node": "__START__" if source == "input" else "",
         "label": "input" if source == "input" else ran.replace("__start__", "start")[:GIST_CHARACTERS] or "step",
         "durationMs": None,
@@ -189,7 +189,7 @@ def _gist(row: LangGraphCheckpoint, written: list[tuple[str, Stored]], reader: R
     values: dict[str, Stored] = row.contents["values"]
     if langgraph_state.INPUT in values:
         written = [("input", values[langgraph_state.INPUT])]
-    said = ", ".join(_brief(key, reader.read(value)) for key, value in written)
+    said = " · ".join(_brief(key, reader.read(value)) for key, value in written)
     return " ".join(said[:GIST_CHARACTERS].split())
 
 

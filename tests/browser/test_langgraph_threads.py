@@ -21,7 +21,7 @@ def test_an_admin_finds_a_graphs_thread_reads_it_with_its_approval_and_erases_it
     expect(page.locator("#rows tr")).to_have_text([f"{name}bot1 Waiting7just now"])
     keep_screenshot(page, "langgraph-list")
     page.locator("#rows a").click()
-    titles = ["1 input", "2 start", "3 plan", "4 payments › input", "5 payments › start", "6 payments › refund"]  # noqa: RUF001
+    titles = ["1 input", "2 start", "3 plan", "4 enter payments", "5 payments › start", "6 payments › refund"]  # noqa: RUF001
     expect(page.locator("#tree .line > .clip")).to_have_text([*titles, "7 payments"])
     expect(page.locator("#tab .message .speaker")).to_have_text(["User", "Agent", "Tool"])
     expect(page.locator("#tab .message").first).to_contain_text("Refund <b>A-1001</b>")
