@@ -120,7 +120,7 @@ def _progress(call: ToolFeedback) -> int:
 _current: ContextVar[ApprovedTools | None] = ContextVar("sayso_approved_tools", default=None)
 
 
-def _run(tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Result]) -> Result:
+def _run(tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Result:
     if (reviewed := tools.find(request)) is None:
         return execute(request)
     if isinstance(permit := blocking.run(tools.permit(reviewed)), NotRun):
@@ -135,7 +135,7 @@ def _run(tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[Tool
 
 
 async def _arun(
-    tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Result]]
+    tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]
 ) -> Result:
     if (reviewed := tools.find(request)) is None:
         return await execute(request)

@@ -141,7 +141,7 @@ class ReviewedThread:
     def _may_be_refused(self, waiting: Waiting) -> bool:
         value = self._resume_values[waiting.key]
         if isinstance(self._read(waiting), interrupts.ToolRequests):
-            return value.get("type") == "edit"
+            return bool(value.get("type") == "edit")
         return waiting.interrupt.response_schema is not None
 
     def _read(self, waiting: Waiting) -> interrupts.Question | interrupts.ToolRequests:
