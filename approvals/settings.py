@@ -48,14 +48,13 @@ INSTALLED_APPS = [
 if SAYSO.oidc_url:
     INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
 
-# For pages only: `approvals.asgi` serves the API without these.
+# For pages only: `approvals.asgi` serves the API and the static files without these.
 MIDDLEWARE = [
     "approvals.web.headers.security_headers",
     "approvals.web.headers.behind_tls",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "approvals.web.outages.StoreOutage",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

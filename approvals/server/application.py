@@ -1,7 +1,6 @@
 """The ASGI application: it routes each connection, and owns the work that goes on between them."""
 
 import asyncio
-import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ from approvals.live.consumers import InboxConsumer
 from approvals.mcp import registry
 from approvals.risk import writer
 from approvals.server import background
+from approvals.web.static_files import StaticHandler
 from sayso.errors import Unavailable
 
 if TYPE_CHECKING:
@@ -28,9 +28,6 @@ PAGES_AT_ONCE = 8
 
 Receive = Callable[[], Awaitable[Any]]
 Send = Callable[[Any], Awaitable[None]]
-
-# WhiteNoise hands over its files as plain iterators, which Django then reads whole. They are small.
-warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
 
 def _gateway() -> "Gateway | None":
@@ -48,6 +45,7 @@ class Application:
         self._pages = ASGIHandler()
         self._making_pages = asyncio.Semaphore(PAGES_AT_ONCE)
         self._api = ApiHandler()
+        self._static = StaticHandler()
         self._broadcaster = Broadcaster()
         self._inbox: Any = InboxConsumer.as_asgi(broadcaster=self._broadcaster)
         self._notes_model = settings.SAYSO.chat_model(**writer.LIMITS) if settings.SAYSO.risk_notes else None
@@ -68,11 +66,10 @@ class Application:
         if scope["type"] == "http" and self._gateway and path.startswith("/mcp/"):
             await self._gateway(scope, receive, send)
         elif scope["type"] == "http":
-            handler = self._api if path.startswith("/api/") or path in health.PATHS else self._page
             scope[health.IS_STOPPING] = bool(work.cancelling())
             reader = Reader.in_scope(scope)
             with reader.held:
-                await handler(scope, self._limited(receive, send), send)
+                await self._handler_of(path)(scope, self._limited(receive, send), send)
             # A server that is stopping closes every stream, and their runs go on at its next start.
             if reader.on_leaving and not (reader.was_dropped or work.done()):
                 with suppress(Unavailable):
@@ -81,6 +78,11 @@ class Application:
             await self._inbox(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
+
+    def _handler_of(self, path: str) -> Callable[[Any, Receive, Send], Awaitable[None]]:
+        if path.startswith("/api/") or path in health.PATHS:
+            return self._api
+        return self._static if path in self._static.files else self._page
 
     async def _page(self, scope: Any, receive: Receive, send: Send) -> None:
         """Each has a thread and a connection to the store while it is made, so only a few are made at once."""

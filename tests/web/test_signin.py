@@ -2,7 +2,7 @@ import httpx
 
 from tests.support.client import NO_TLS, answer, ok, refused
 from tests.support.ledger import eventually
-from tests.support.server import PASSWORD
+from tests.support.server import PASSWORD, ROOT
 
 
 def visitor(server):
@@ -92,6 +92,17 @@ def test_every_kind_of_answer_carries_the_strict_policy(server):
         assert "unsafe" not in policy
 
 
+def test_a_static_file_is_sent_whole_in_part_or_not_again(server):
+    http, path = visitor(server), "/static/approvals/sayso.css"
+    whole, content = http.get(path), (ROOT / path[1:]).read_bytes()
+    assert (whole.content, whole.headers["Content-Type"]) == (content, 'text/css; charset="utf-8"')
+    assert http.get(path, headers={"Range": "bytes=3-9"}).content == content[3:10]
+    kept = http.get(path, headers={"If-None-Match": whole.headers["ETag"]})
+    assert (kept.status_code, "Content-Type" in kept.headers) == (304, False)
+    assert (http.head(path).status_code, http.post(path).status_code) == (200, 405)
+    assert http.get(f"{path}x").status_code == 404
+
+
 def test_behind_a_proxy_cookies_are_secure_and_other_hosts_refused(own_server):
     own_server.environment["SAYSO_BASE_URL"] = "https://sayso.example.com"
     own_server.environment["SAYSO_HSTS"] = "Preload"
@@ -100,4 +111,5 @@ def test_behind_a_proxy_cookies_are_secure_and_other_hosts_refused(own_server):
     headers = http.get("/accounts/login/", headers={"Host": "sayso.example.com"}).headers
     assert "Secure" in headers["Set-Cookie"]
     assert headers["Strict-Transport-Security"] == "max-age=31536000; includeSubDomains; preload"
+    assert "Strict-Transport-Security" in http.get("/static/approvals/sayso.css").headers
     assert http.get("/accounts/login/", headers={"Host": "elsewhere.example"}).status_code == 400
