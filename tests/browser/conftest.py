@@ -3,10 +3,13 @@ import shutil
 from importlib.resources import files
 from pathlib import Path
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.client import NO_TLS
 from tests.support.server import PASSWORD
+from tests.web.test_signin import submit
 
 expect.set_options(timeout=20_000)
 
@@ -22,7 +25,8 @@ SYSTEM_BROWSERS = [
 
 def launch(playwright):
     program = next(filter(None, map(shutil.which, SYSTEM_BROWSERS)), None)
-    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+    only_loopback = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *only_loopback])
 
 
 # Not for the whole session: while Playwright is open its event loop counts as running, which async tests refuse.
@@ -41,7 +45,8 @@ def page(browser, request):
     faults = []
     context.on("weberror", lambda error: faults.append(str(error.error)))
     context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    context.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
+    # `launch` makes each request to another host fail. To hear of every request would slow every page.
+    context.on("requestfailed", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
     page = context.new_page()
     yield page
     keep_screenshot(page, request.node.name)
@@ -55,6 +60,15 @@ def keep_screenshot(page, name):
 
 
 def sign_in(page, url, name="first", password=PASSWORD):
+    """Opens the page with a new session. It is quicker than `sign_in_by_form`, since it draws one page less."""
+    with httpx.Client(base_url=httpx.URL(url).join("/"), verify=NO_TLS, timeout=60) as http:
+        assert submit(http, "/accounts/login/", login=name, password=password).status_code == 302
+    cookies = [{"name": each.name, "value": each.value, "url": str(http.base_url)} for each in http.cookies.jar]
+    page.context.add_cookies(cookies)
+    page.goto(url)
+
+
+def sign_in_by_form(page, url, name="first", password=PASSWORD):
     page.goto(url)
     page.get_by_label("Username").fill(name)
     page.get_by_label("Password").fill(password)

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import APPROVE, button, keep_screenshot, rows, select, sign_in, steady
+from tests.browser.conftest import APPROVE, button, keep_screenshot, rows, select, sign_in, sign_in_by_form, steady
 from tests.support.puppet import call, script
 
 
@@ -168,7 +168,7 @@ def test_text_from_an_agent_stays_text_and_hides_nothing(inbox, bot):
 def test_a_call_is_edited_and_approved_by_touch_on_a_phone(browser, server, bot, thread, ledger, pending_refund):
     with browser.new_context(viewport={"width": 375, "height": 667}, has_touch=True, is_mobile=True) as context:
         page = context.new_page()
-        sign_in(page, f"{server.url}/?q={thread}")
+        sign_in_by_form(page, f"{server.url}/?q={thread}")
         rows(page).tap()
         steady(page)
         button(page, "Edit").tap()

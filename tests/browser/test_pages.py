@@ -3,7 +3,8 @@ from itertools import count
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import accessibility_faults, button, keep_screenshot, rows, select, sign_in
+from tests.browser.conftest import accessibility_faults, button, keep_screenshot, rows, select, sign_in, sign_in_by_form
+from tests.support.client import ok
 from tests.support.puppet import call, script
 from tests.support.teams import plan, refund
 
@@ -35,10 +36,10 @@ def test_every_page_passes_axe_and_fits_its_screen(page, own_server, bot, review
     ]
     waiting, unknown = bot.pause(script(calls)), bot.pause(script(call("doubt")))
     reviewer.approve(unknown)
-    sign_in(page, own_server.url, password="wrong")
+    sign_in_by_form(page, own_server.url, password="wrong")
     expect(page.get_by_role("alert")).to_be_visible()
     check()
-    sign_in(page, own_server.url, "boss")
+    sign_in_by_form(page, own_server.url, "boss")
     expect(rows(page)).to_have_count(2)
     check()
     page.keyboard.press("?")
@@ -77,7 +78,14 @@ def test_signing_out_ends_the_session(page, server):
     assert page.request.get(f"{server.url}/api/v1/runs").status == 401
 
 
-def test_every_admin_page_passes_axe_and_fits_its_screen(page, server, bot, reviewer, thread, check):
+def test_every_admin_page_passes_axe_and_fits_its_screen(page, own_server, server, bot, reviewer, thread, check):
+    """On a server of its own, since axe takes long over the hundreds of like rows that other tests leave."""
+    bot.start(script(), f"a long name {'w' * 150}")
+    bot.pause(script(call("refund", order="A", amount=1)))
+    reviewer.approve(bot.pause(script(call("doubt"))))
+    ok(reviewer.reject(bot.submit("rejected"), "Paid already"))
+    ok(reviewer.edit(bot.submit("edited"), {"order": "A", "amount": 40}))
+    ok(bot.post(f"/interruptions/{bot.submit('cancelled')['id']}/cancel"))
     reviewer.approve(bot.pause(plan(thread, a=[refund("A")], b=[refund("B")]), thread, agent="parallel"))
     sign_in(page, f"{server.url}/inspector", "boss")
     expect(page.locator("#rows tr").first).to_be_visible()

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import APPROVE, button, keep_screenshot, rows, select, sign_in, steady
+from tests.browser.conftest import APPROVE, button, keep_screenshot, rows, select, sign_in, sign_in_by_form, steady
 from tests.support.client import answer, ok, refund_call
 from tests.support.puppet import call, script
 from tests.support.team import Settings
@@ -116,7 +116,7 @@ def test_ticks_outlast_a_search_and_escape_clears_it_and_stops_deciding_together
 
 def test_an_address_with_filters_that_the_page_does_not_know_says_so(page, server, bot, thread):
     bot.submit(thread)
-    sign_in(page, f"{server.url}/?q={thread}&tool=unheard-of&colour=red", "boss")
+    sign_in_by_form(page, f"{server.url}/?q={thread}&tool=unheard-of&colour=red", "boss")
     expect(page.locator("#list-note")).to_have_text("No call matches.")
     expect(page.locator("#filter-note")).to_contain_text("colour=red")
     page.goto(f"{server.url}/inspector?status=LOST&from=someday")

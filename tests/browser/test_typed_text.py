@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import button, keep_screenshot, sign_in, steady
+from tests.browser.conftest import button, keep_screenshot, sign_in, sign_in_by_form, steady
 from tests.support.client import ok, refund_call
 from tests.support.server import PASSWORD
 from tests.support.team import Settings
@@ -86,7 +86,7 @@ def test_a_tab_records_nothing_once_another_has_signed_in_as_someone_else(page, 
     other = page.context.new_page()
     other.goto(f"{server.url}/chat")
     sign_out(other, "first")
-    sign_in(other, server.url, "second")
+    sign_in_by_form(other, server.url, "second")
     expect(page.locator("#session")).to_contain_text("now signed in as second, and this page is first's")
     button(page, "Approve").click()
     expect(page.locator(".card [role=alert]")).to_contain_text("nothing was sent")
