@@ -13,7 +13,7 @@ from tests.support import services
 from tests.support.ledger import Ledger
 from tests.support.provider import Provider
 from tests.support.puppet import call, script
-from tests.support.server import Server
+from tests.support.server import STARTUP, Server
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -33,6 +33,7 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_sessionstart():
     gc.set_threshold(50_000)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(STARTUP)]))
 
 
 def pytest_collection_finish():

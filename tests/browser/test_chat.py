@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import button, sign_in
 from tests.support.puppet import call, script
-from tests.support.server import Server
 
 
 def say(page, text):
@@ -15,12 +14,11 @@ def say(page, text):
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("model", ["scripted", "real"])
-def test_one_person_asks_for_a_refund_edits_it_and_sees_the_answer(page, tmp_path, model):
+def test_one_person_asks_for_a_refund_edits_it_and_sees_the_answer(page, store_with_accounts, tmp_path, model):
     settings = {name: value for name, value in os.environ.items() if name.startswith("SAYSO_MODEL") and model == "real"}
     if model == "real" and "SAYSO_MODEL_URL" not in settings:
         pytest.skip("Set SAYSO_MODEL and SAYSO_MODEL_URL to try a real model.")
-    demo = Server(tmp_path, SAYSO_AGENTS="sayso.examples:AGENTS", **settings)
-    demo.make_accounts()
+    demo = store_with_accounts.copy(tmp_path / "server", SAYSO_AGENTS="sayso.examples:AGENTS", **settings)
     try:
         sign_in(page, f"{demo.start().url}/chat")
         say(page, "Refund 40 dollars on order A-1001")
@@ -33,7 +31,7 @@ def test_one_person_asks_for_a_refund_edits_it_and_sees_the_answer(page, tmp_pat
         expect(inbox.locator(".answer")).to_be_visible(timeout=120_000)
         expect(page.locator(".message.assistant").last).to_contain_text(inbox.locator(".answer").inner_text())
         expect(button(page, "Send")).to_be_visible()
-        assert (tmp_path / "data/sandbox/refunds.txt").read_text() == "Refunded $25.50 on order A-1001.\n"
+        assert (demo.folder / "data/sandbox/refunds.txt").read_text() == "Refunded $25.50 on order A-1001.\n"
     finally:
         demo.kill()
 

@@ -11,7 +11,7 @@ import pytest
 from tests.docs.test_examples import EXAMPLE
 from tests.support.client import ok
 from tests.support.ledger import eventually
-from tests.support.server import ROOT
+from tests.support.server import ROOT, STARTUP
 
 PAGES = {name: (ROOT / f"docs/gate/{name}.md").read_text() for name in ("function", "adapters", "rest")}
 PROGRAMS = [*EXAMPLE.findall(PAGES["function"]), *EXAMPLE.findall(PAGES["adapters"])]
@@ -24,6 +24,7 @@ def run(own_server, reviewer, tmp_path):
         "SAYSO_URL": own_server.url,
         "SAYSO_API_KEY": own_server.key("bot"),
         "PATH": path,
+        "PYTHONPATH": str(STARTUP),
         "HOME": str(tmp_path),
     }
 

@@ -17,7 +17,7 @@ import pytest
 
 from tests.support.client import answer, ok
 from tests.support.ledger import eventually
-from tests.support.server import PASSWORD, ROOT
+from tests.support.server import PASSWORD, ROOT, STARTUP
 
 PAGE = (ROOT / "docs/start/tutorial.md").read_text()
 ADDRESS = "http://127.0.0.1:8000"
@@ -32,7 +32,7 @@ def terminal(tmp_path):
     """Starts a script whose last line is the program that stays."""
     environment = {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'agents'}",
+        "PYTHONPATH": os.pathsep.join(map(str, [ROOT, ROOT / "agents", STARTUP])),
         "PYTHONUNBUFFERED": "1",
     }
     with ExitStack() as processes:

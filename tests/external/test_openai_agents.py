@@ -126,7 +126,7 @@ def test_an_mcp_call_that_gets_no_answer_is_unknown(shop, reviewer, thread):
 
 def test_two_users_who_open_alike_get_two_threads_and_each_run_keeps_its_own(refund, reviewer, thread):
     def pending():
-        return [each for each in reviewer.pauses("", status="PENDING", limit=500) if each["agent"] == thread]
+        return reviewer.pauses("", status="PENDING", agent=thread)
 
     def threads_of_a_run(**options):
         turns = [[function_call("refund", ASKED, call_id=name)] for name in "ab"]

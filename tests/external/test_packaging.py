@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from tests.support.server import ROOT
+from tests.support.server import ROOT, STARTUP
 
 # As if only the library and what it declares were installed.
 WITHOUT = "import sys; sys.modules.update(dict.fromkeys({!r})); "
@@ -24,7 +24,7 @@ def wheel(tmp_path_factory):
 
 
 def python(wheel, code):
-    environment = os.environ | {"PYTHONPATH": str(wheel)}
+    environment = os.environ | {"PYTHONPATH": f"{wheel}{os.pathsep}{STARTUP}"}
     return subprocess.run(
         [sys.executable, "-c", code], cwd=wheel.parent, env=environment, capture_output=True, text=True
     )

@@ -18,7 +18,7 @@ RULES = [
 both_protocols = pytest.mark.parametrize("mode", ["auto", "legacy"])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shops(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shops")
     shops = SimpleNamespace(folder=folder, new=HttpShop(folder), old=HttpShop(folder, is_old=True))
@@ -27,7 +27,7 @@ def shops(tmp_path_factory):
     shops.old.stop()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def gateway(new_server, shops):
     """A rule allows every call to the servers whose names begin with "open"."""
     over_http = {"url": shops.new.url, "headers": {"Authorization": "Bearer ${SHOP_KEY}"}}

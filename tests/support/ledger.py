@@ -9,10 +9,12 @@ from pathlib import Path
 
 def eventually(check, seconds=20):
     """The first true value that `check` gives."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        waited = time.monotonic() - started
+        assert waited < seconds, "it never happened"
+        # A check is often a request. Asking without a pause would take a core from what is being waited for.
+        time.sleep(min(0.01 + waited / 5, 0.1))
     return value
 
 

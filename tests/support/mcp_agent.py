@@ -1,6 +1,7 @@
 """The official Python MCP client, for tests that block."""
 
 import json
+import os
 import sys
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
@@ -12,13 +13,13 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.client import NO_TLS, ok
 from tests.support.ledger import eventually
-from tests.support.server import ROOT
+from tests.support.server import ROOT, STARTUP
 
 STDIO_SHOP = [sys.executable, "-m", "tests.support.mcp_upstream"]
 
 
 def stdio_entry(folder, **env):
-    environment = {"PYTHONPATH": str(ROOT), "LEDGER_DIR": str(folder), **env}
+    environment = {"PYTHONPATH": f"{ROOT}{os.pathsep}{STARTUP}", "LEDGER_DIR": str(folder), **env}
     return {"command": STDIO_SHOP[0], "args": STDIO_SHOP[1:], "env": environment}
 
 

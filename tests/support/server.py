@@ -20,6 +20,8 @@ from tests.support.forking import Forked
 from tests.support.ledger import eventually
 
 ROOT = Path(__file__).parents[2]
+STARTUP = ROOT / "tests/support/startup"
+"""For the `PYTHONPATH` of a program that a test starts."""
 PASSWORD = "correct horse battery"
 ACCOUNTS = {
     "bot": "agent",

@@ -4,7 +4,7 @@ from tests.support.receivers import HttpReceiver
 from tests.support.team import Settings
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def team_server(new_server, tmp_path_factory):
     """Apart from the shared one, since rules hold for every call."""
     server = new_server(tmp_path_factory.mktemp("team"))
