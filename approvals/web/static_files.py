@@ -19,7 +19,8 @@ class StaticHandler(ASGIHandler):
 
     def load_middleware(self, is_async: bool = False) -> None:
         self.files: dict[str, Any] = WhiteNoiseMiddleware().files
-        self._answer = security_headers(behind_tls(convert_exception_to_response(SecurityMiddleware(self._read))))
+        read: Any = convert_exception_to_response(SecurityMiddleware(self._read))
+        self._answer = security_headers(behind_tls(read))
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         """For a path that is among `files`."""
