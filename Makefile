@@ -4,7 +4,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 UV_INSTALL := $(BIN)/uv pip install --quiet --native-tls
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins"
 NPM_INSTALL := npm install --no-save --no-audit --no-fund --loglevel error --prefix
-IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
+WORKERS ?= auto
+IN_PARALLEL := --numprocesses $(WORKERS) --maxprocesses 4 --dist worksteal
 PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 # What can differ on PostgreSQL: locks, leases and workers, constraints, stored texts, and the queries of lists.
 DATABASE_TESTS := $(addprefix tests/,chaos cluster compatibility commands/test_upkeep.py history/test_on_the_server.py \
