@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from approvals.models import Execution, Feedback, InterruptionStatus, Run, states
 from sayso import DecisionSource, ExecutionStatus
+from sayso.feedback import QUESTION_TOOL
 
 BOUNDS_SECONDS = [60, 600, 3600, 4 * 3600, 86400]
 MAX_DECISIONS = 10_000
@@ -85,7 +86,8 @@ def _outcomes(since: datetime) -> list[dict[str, Any]]:
     by_tool: defaultdict[str, Counter[str]] = defaultdict(Counter)
     counts = calls.order_by().values_list("name", "outcome", "source").annotate(count=Count("pk"))
     for name, kind, source, count in counts:
-        by_tool[name][states.of_decided_call(kind, source)] += count
+        state = states.of_decided_call(kind, source)
+        by_tool[name]["DECLINED" if (name, state) == (QUESTION_TOOL, "REJECTED") else state] += count
     return _largest([{"name": name, "parts": dict(parts)} for name, parts in by_tool.items()])
 
 

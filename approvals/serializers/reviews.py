@@ -64,10 +64,10 @@ def _earlier(calls: QuerySet[Feedback]) -> tuple[Counter[FeedbackResult], list[F
     """The latest ones' results, counted, and those of them that are small enough to be compared and shown."""
     results = dict(calls.values_list("pk", "result")[:LOOKED_AT])
     small = (
-        Feedback.objects.alias(size=sizes.of_columns("arguments", "original_arguments", "reason"))
+        Feedback.objects.alias(size=sizes.of_columns("arguments", "original_arguments", "reason", "response"))
         .filter(pk__in=results, size__lte=MAX_PRECEDENT_BYTES)
         .select_related("interruption")
-        .defer("schema", "facts", "description", "interruption__automatically_approved")
+        .defer("schema", "response_schema", "facts", "description", "interruption__automatically_approved")
     )
     return Counter(map(FeedbackResult, results.values())), list(small.order_by("-pk"))
 
@@ -85,6 +85,7 @@ def _precedents(call: Feedback, counts: Counter[FeedbackResult], earlier: Sequen
                 "interruptionId": str(each.interruption.uid),
                 "argumentsJson": exactjson.dumps(each.arguments),
                 "result": FeedbackResult(each.result),
+                "response": each.response,
                 "by": each.decided_by_id or "",
                 "reason": each.reason,
                 "at": each.decided_at,

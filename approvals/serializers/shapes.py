@@ -145,6 +145,7 @@ class Precedent(TypedDict):
     interruptionId: str
     argumentsJson: str
     result: FeedbackResult
+    response: Any
     by: str
     reason: str | None
     at: datetime | None

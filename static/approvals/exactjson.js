@@ -45,6 +45,9 @@ export function stringify(value, indent) {
   return Array.isArray(value) ? `[${body}]` : `{${body}}`;
 }
 
+/** A value from one of the server's messages, as `parse` would give it. */
+export const exact = (value) => parse(JSON.stringify(value));
+
 const MANY_PARTS = 2000;
 
 /** Whether a value from `parse` has so many members that a page could not give each an element of its own. */

@@ -9,6 +9,22 @@ export const callWords = (state) => TABLE.calls[state];
 
 export const isApproved = (call) => ["APPROVED", "EDITED"].includes(call.result);
 
+export const allows = (call, result) => call.allowedResults.includes(result);
+
+/** The tool under whose name Sayso's own questions are asked. */
+export const QUESTION_TOOL = "ask_person";
+
+/** A summary has no description, and only the start of the arguments, which usually open with the question. */
+export function questionOf(call) {
+  if (call.description?.trim()) return call.description;
+  const start = (call.argumentsJson ?? call.argumentsStart).match(/^\{"question": ?"((?:[^"\\]|\\[^u]|\\u\w{4})+)(")?/);
+  return start ? JSON.parse(`"${start[1]}"`) + (start[2] ? "" : "…") : call.name;
+}
+
+/** The answers that count towards a quorum. A summary has none, and only reviewers are told their responses. */
+export const standingAnswers = ({ decisions = [], version }) =>
+  decisions.filter((each) => each.result === "ANSWERED" && !each.isVoid && each.version === version);
+
 export const isUnknown = (call) => call.execution?.status === "UNKNOWN";
 
 /** A run that is cancelled while an outcome is unknown keeps its interruption pending, but takes no decisions. */
@@ -39,19 +55,25 @@ export function callState(call, interruption) {
   if (isUnclaimed(call, interruption)) return "UNCLAIMED";
   if (call.execution?.status === "FAILED") return "FAILED";
   if (call.execution?.status === "CLAIMED") return "RUNNING";
-  if (interruption.status === "CANCELLED" && !call.execution && call.result !== "REJECTED") return "CANCELLED";
+  const wouldNotHaveRun = ["REJECTED", "ANSWERED"].includes(call.result);
+  if (interruption.status === "CANCELLED" && !call.execution && !wouldNotHaveRun) return "CANCELLED";
   if (call.source === "EXPIRY") return "EXPIRED";
   if (call.source === "RULE") return isApproved(call) ? "ALLOWED" : "DENIED";
-  return call.result ?? "CANCELLED";
+  return resultState(call.result, call) ?? "CANCELLED";
 }
 
-function waitingState({ review }) {
+export const resultState = (result, { isQuestion }) => (isQuestion && result === "REJECTED" ? "DECLINED" : result);
+
+function waitingState({ review, isQuestion }) {
   if (review?.isStuck) return "STUCK";
-  return review?.isEscalated ? "ESCALATED" : "WAITING";
+  if (review?.isEscalated) return "ESCALATED";
+  return isQuestion ? "QUESTION" : "WAITING";
 }
 
 function standing(call, interruption) {
   const state = callState(call, interruption);
+  const answers = standingAnswers(call).length;
+  if (state === "QUESTION" && answers) return ["info", `${answers} answer${answers > 1 ? "s" : ""} so far`];
   const hasQuorum = state === "WAITING" && call.review && call.approvalsNeeded > 1;
   return hasQuorum ? ["info", `${call.review.approvedBy.length} of ${call.approvalsNeeded}`] : callWords(state);
 }
@@ -82,7 +104,7 @@ export const runPill = (run) => pill(...runWords(run));
 
 export function title({ toolFeedbacks, node }) {
   if (!toolFeedbacks.length) return `Breakpoint at ${node}`;
-  const names = toolFeedbacks.map((call) => call.name);
+  const names = toolFeedbacks.map((call) => (call.isQuestion && call.name === QUESTION_TOOL ? "Question" : call.name));
   const counted = (name) => names.filter((each) => each === name).length;
   return [...new Set(names)].map((name) => (counted(name) > 1 ? `${name} ×${counted(name)}` : name)).join(", ");
 }

@@ -1,7 +1,7 @@
 // Arguments and other JSON as labelled fields.
 
 import { h } from "./dom.js";
-import { hasManyParts, parse, stringify } from "./exactjson.js";
+import { exact, hasManyParts, parse, stringify } from "./exactjson.js";
 import { extent, formatted } from "./formats.js";
 import { block, name, unambiguous, visible } from "./text.js";
 import { sides } from "./word-diff.js";
@@ -53,13 +53,22 @@ export function gist(call) {
   } catch {
     return visible(`${call.argumentsStart}…`);
   }
-  const part = ([key, member]) => `${key}: ${typeof member === "string" ? member : stringify(member)}`;
-  return visible(shortened([...given].map(part).join(" · ")).replace(/[\r\n\t]+/g, " "));
+  return oneLine(given);
+}
+
+/** The start of a person's answer, for one line. */
+export const responseGist = (response) => oneLine(exact(response));
+
+function oneLine(given) {
+  const spelt = (member) => (typeof member === "string" ? member : stringify(member));
+  const part = ([key, member]) => `${key}: ${spelt(member)}`;
+  const text = given instanceof Map ? [...given].map(part).join(" · ") : spelt(given);
+  return visible(shortened(text).replace(/[\r\n\t]+/g, " "));
 }
 
 export const shortened = (text, length = 200) => (text.length > length ? `${text.slice(0, length)}…` : text);
 
 /** A run's result: a text, or an object. */
 export function result(given) {
-  return typeof given === "string" ? block(given) : value(parse(JSON.stringify(given)));
+  return typeof given === "string" ? block(given) : value(exact(given));
 }

@@ -112,7 +112,7 @@ def test_the_form_follows_nested_objects_lists_choices_and_null(inbox, bot, thre
     inbox.keyboard.type("c")
     inbox.get_by_label("speed").select_option(label="fast")
     inbox.get_by_label("null").uncheck()
-    inbox.get_by_label("note", exact=True).fill("Ring twice")
+    inbox.get_by_label("Note", exact=True).first.fill("Ring twice")
     button(inbox, "Approve with changes").click()
     expect(inbox.get_by_label("zip")).to_have_attribute("aria-invalid", "true")
     inbox.get_by_label("zip").fill("2")

@@ -4,26 +4,39 @@ import { account, get, post, randomId } from "../api.js";
 import { byId, fill, h, toast } from "../dom.js";
 import { forget, keeping } from "../kept.js";
 import { shortened } from "../values.js";
+import { listenForCardKeys } from "./cards.js";
 import { ThreadView } from "./thread.js";
 
 const [agent, input, threads] = ["agent", "message", "threads"].map(byId);
 let view;
+let shownRunId;
 let isSending = false;
 /** It stays until a run has started in it, so that sending again after a lost answer is the same request. */
 let newThreadId = `chat-${randomId()}`;
 
 function openThread(threadId) {
   view?.close();
-  view = new ThreadView(threadId, { onRun, onGone: listThreads });
+  view = new ThreadView(threadId, { onRun, onGone: listThreads, onTakenBack });
   threads.value = threadId ?? "";
 }
 
-function onRun(run, isBusy) {
-  if (run && [...agent.options].some((option) => option.value === run.agent)) agent.value = run.agent;
+function onTakenBack(text) {
+  input.value = [input.value, text].filter(Boolean).join("\n");
+  input.dispatchEvent(new Event("input"));
+  input.focus();
+}
+
+function onRun(run, { isBusy, queued }) {
+  const isNew = run?.id !== shownRunId;
+  shownRunId = run?.id;
+  if (run && isNew && [...agent.options].some((option) => option.value === run.agent)) agent.value = run.agent;
   byId("about").textContent = run
     ? ""
     : agent.selectedOptions[0].dataset.description || `Say something to ${agent.value}.`;
-  byId("send").hidden = isBusy;
+  const mustWait = isBusy || queued > 0;
+  byId("send").hidden = mustWait;
+  for (const id of ["afterwards", "replace", "ways"]) byId(id).hidden = !mustWait;
+  byId("drops-queue").hidden = !queued;
   byId("stop").hidden = !isBusy;
 }
 
@@ -32,19 +45,21 @@ function go(threadId) {
   openThread(threadId);
 }
 
-async function send() {
+/** `onBusy` is "queue" or "supersede". It counts too if another tab has only just started a run. */
+async function send(onBusy) {
   const text = input.value.trim();
-  if (!text || isSending) return;
-  if (view.isBusy) return toast("The agent has not finished. Wait for it, or stop it.");
+  if (!text) return input.focus();
+  if (isSending) return;
   isSending = true;
   try {
-    const run = await post("/runs", { agent: agent.value, input: text, threadId: view.threadId ?? newThreadId });
+    const threadId = view.threadId ?? newThreadId;
+    const run = await post("/runs", { agent: agent.value, input: text, threadId, onBusy });
     newThreadId = `chat-${randomId()}`;
     if (input.value.trim() === text) {
       input.value = "";
       forget("chat");
     }
-    if (view.threadId === run.threadId) view.follow();
+    if (view.threadId === run.threadId) view.look().then(scrollToEnd);
     else go(run.threadId);
     listThreads();
   } catch (error) {
@@ -52,6 +67,8 @@ async function send() {
   }
   isSending = false;
 }
+
+const scrollToEnd = () => (byId("transcript").scrollTop = byId("transcript").scrollHeight);
 
 async function listThreads() {
   const { items } = await get("/runs", { owner: account.name, latest: true, limit: 30 }).catch(() => ({ items: [] }));
@@ -64,13 +81,14 @@ async function listThreads() {
 
 byId("composer").addEventListener("submit", (event) => {
   event.preventDefault();
-  send();
+  send("queue");
 });
 input.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
-  send();
+  send("queue");
 });
+byId("replace").addEventListener("click", () => send("supersede"));
 byId("stop").addEventListener("click", () => view.cancel());
 byId("new").addEventListener("click", () => (go(null), input.focus()));
 agent.addEventListener("change", () => go(null));
@@ -80,6 +98,7 @@ const followAddress = () => openThread(new URLSearchParams(location.search).get(
 addEventListener("popstate", followAddress);
 followAddress();
 listThreads();
+listenForCardKeys();
 keeping(input, "chat");
 // Until now, sending would have reloaded the page and lost the text.
 input.disabled = byId("send").disabled = false;

@@ -9,11 +9,15 @@ import { PauseView } from "./pause.js";
 
 export class RunView {
   #lines = h("ol", { class: "messages" });
-  #standing = h("div", { class: "standing stack tight" });
+  #pauseList = h("div", { class: "stack" });
+  #working = h("p", { class: "hint" });
+  #standing = h("div", { class: "standing stack tight" }, this.#pauseList, this.#working);
   /** What each attempt of a model has sent, by its id. It goes when it is void, or its whole message comes. */
   #attempts = new Map();
   /** Open pauses, by id. Parallel agents may each have one. */
   #pauses = new Map();
+  /** Those whose agent has been heard from since. Another branch of that agent may still wait at one. */
+  #passed = new Set();
   #steps = null;
   #hasObject = false;
   #lastText = null;
@@ -22,7 +26,10 @@ export class RunView {
   #hasEnded = false;
   isPaused = false;
 
-  constructor(onRetry) {
+  /** `keepingToTheEnd(change)` is for what grows between events. */
+  constructor({ onRetry, keepingToTheEnd, signal }) {
+    this.keepingToTheEnd = keepingToTheEnd;
+    this.signal = signal;
     this.onRetry = onRetry;
     this.element = h("div", { class: "stack" }, this.#lines, this.#standing);
     this.#showPauses();
@@ -77,7 +84,12 @@ export class RunView {
 
   interruption(interruption) {
     this.#goneOn(interruption.agent);
-    this.#pauses.set(interruption.id, new PauseView(interruption));
+    const { id } = interruption;
+    const around = (change) => this.keepingToTheEnd(() => (change(), this.#showPauses()));
+    // A node's next question comes in the same pause.
+    if (!this.#pauses.has(id)) this.#pauses.set(id, new PauseView(interruption, around));
+    this.#passed.delete(id);
+    this.#pauses.get(id).refresh(this.signal);
     this.#showPauses();
   }
 
@@ -110,11 +122,11 @@ export class RunView {
   /** The run is cancelled once its tool has finished. */
   showStopping() {
     this.#isStopping = true;
-    if (!this.#hasEnded) this.#showPauses();
+    this.#showPauses();
   }
 
-  refreshPauses(signal) {
-    return Promise.all([...this.#pauses.values()].map((each) => each.refresh(signal)));
+  refreshPauses() {
+    return Promise.all([...this.#pauses.values()].map((each) => each.refresh(this.signal)));
   }
 
   #showObject(value) {
@@ -123,19 +135,26 @@ export class RunView {
     this.#add(h("div", { class: "stack tight result" }, h("div", {}, pill("good", "Result")), result(value)));
   }
 
-  /** An agent that is heard from again is no longer paused. */
   #goneOn(agent) {
-    for (const [id, pause] of this.#pauses)
-      if (!agent || pause.interruption.path.includes(agent)) this.#pauses.delete(id);
+    for (const [id, pause] of this.#pauses) {
+      if (this.#passed.has(id) || (agent && !pause.interruption.path.includes(agent))) continue;
+      this.#passed.add(id);
+      if (pause.isKnownToWait) pause.refresh(this.signal);
+    }
     this.#showPauses();
   }
 
+  /** A pause's element is never moved, since a person may be typing in it. */
   #showPauses() {
-    const working = this.#isStopping ? `${runWords({ cancelRequested: true })[1]}…` : "Working…";
-    refill(this.#standing, [working, [...this.#pauses].map(([id, pause]) => [id, pause.interruption.revision])], () => [
-      [...this.#pauses.values()].map((each) => each.element),
-      (this.#isStopping || !this.#pauses.size) && h("p", { class: "hint" }, working),
-    ]);
+    if (this.#hasEnded) return;
+    for (const [id, pause] of this.#pauses) {
+      const isShown = !this.#passed.has(id) || pause.isKnownToWait;
+      if (!isShown) pause.element.remove();
+      else if (!pause.element.parentNode) this.#pauseList.append(pause.element);
+      if (!isShown && !pause.isBeingRead) this.#pauses.delete(id);
+    }
+    this.#working.textContent = this.#isStopping ? `${runWords({ cancelRequested: true })[1]}…` : "Working…";
+    this.#working.hidden = !this.#isStopping && this.#pauseList.childElementCount > 0;
   }
 
   #attemptOf(responseId) {

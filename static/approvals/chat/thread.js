@@ -1,12 +1,13 @@
-// One thread: the messages that its latest run began with, and then that run's events.
+// One thread: the messages that its latest run began with, that run's events, and the messages that are queued.
 
 import { get, post, Refusal } from "../api.js";
-import { message } from "../conversation.js";
 import { byId, fill, h, toast } from "../dom.js";
 import { parseMessage } from "../exactjson.js";
 import { threadRoute } from "../links.js";
 import { isFinished } from "../states.js";
 import { sleep } from "../time.js";
+import { drawLine, withEndings } from "./earlier-turns.js";
+import { drawQueue } from "./queue.js";
 import { RunView } from "./run.js";
 
 const EVENTS = ["progress", "token", "node", "interruption", "warning", "item", "result", "error", "complete"];
@@ -22,16 +23,22 @@ export class ThreadView {
   #last = 0;
   #drawn = [];
   #following = new AbortController();
-  isBusy = false;
+  #queued = [];
+  #looks = 0;
+  #isBusy = false;
 
-  /** `onRun(run, isBusy)` is called whenever the latest run changes. A new thread has no id yet. */
-  constructor(threadId, { onRun, onGone }) {
+  /**
+   * `onRun(run, {isBusy, queued})` is called whenever the latest run or the number of queued ones changes.
+   * `onTakenBack` gets a queued message's text. A new thread has no id yet.
+   */
+  constructor(threadId, { onRun, onGone, onTakenBack }) {
+    this.onTakenBack = onTakenBack;
     this.onGone = onGone;
     this.threadId = threadId;
     this.onRun = onRun;
     fill(byId("messages"));
     fill(byId("run"));
-    this.#setBusy(false);
+    this.#showQueued([]);
     if (threadId) this.follow();
   }
 
@@ -54,25 +61,68 @@ export class ThreadView {
     this.close();
     const { signal } = (this.#following = new AbortController());
     try {
-      const { items } = await get("/runs", { threadId: this.threadId, limit: 1 }, signal);
-      if (!items.length) throw new Refusal({ code: "NOT_FOUND" });
-      [this.#run, this.#last, this.#view] = [items[0], 0, new RunView(() => this.#retry())];
+      const queued = await this.#readQueued(signal);
+      const run = await this.#readLatest(signal);
+      [this.#run, this.#last] = [run, 0];
+      this.#view = new RunView({ onRetry: () => this.#retry(), keepingToTheEnd, signal });
       document.addEventListener("visibilitychange", () => this.#restIfUnseen(), { signal });
       if (this.#run.cancelRequested) this.#view.showStopping();
       this.#listen();
+      this.#showQueued(queued);
       this.#keepLooking(signal);
     } catch (error) {
       this.#failed(error, signal);
     }
   }
 
-  /** No event tells of a decision, of a tool's start, or of the erasing of a thread whose run has ended. */
+  /** Read before the latest run, so that one which begins in between is not missed. */
+  async #readQueued(signal) {
+    const { items } = await get("/runs", { threadId: this.threadId, status: "PENDING,FAILED", limit: 200 }, signal);
+    return items.filter((run) => run.isQueued).toReversed();
+  }
+
+  async #readLatest(signal) {
+    const { items } = await get("/runs", { threadId: this.threadId, latest: true }, signal);
+    if (!items.length) throw new Refusal({ code: "NOT_FOUND" });
+    return items[0];
+  }
+
+  #showQueued(runs) {
+    const isLater = (run) => run.id !== this.#run.id && new Date(run.createdAt) >= new Date(this.#run.createdAt);
+    const shown = runs.filter(isLater);
+    const onTakenBack = (text) => (this.onTakenBack(text), this.look());
+    this.#queued = shown.filter((run) => !isFinished(run));
+    keepingToTheEnd(() => drawQueue(shown, onTakenBack));
+    this.#setBusy(this.#isBusy);
+  }
+
+  /** Catches up with the queue, and with a later run if one has begun. */
+  async look() {
+    const { signal } = this.#following;
+    if (!this.#run || signal.aborted) return this.follow();
+    const number = ++this.#looks;
+    try {
+      const queued = await this.#readQueued(signal);
+      // While a run works with nothing behind it, its own events tell of its end.
+      const run = this.#isBusy && !queued.length && !this.#queued.length ? null : await this.#readLatest(signal);
+      if (number !== this.#looks || signal.aborted) return;
+      if (run && run.id !== this.#run.id) return this.follow();
+      if (run?.cancelRequested) this.#view.showStopping();
+      this.#showQueued(queued);
+    } catch (error) {
+      if (!signal.aborted) this.#goneIf(error);
+    }
+  }
+
+  /** No event tells of a decision, a tool's start, another tab's message, or the erasing of a thread that is at rest. */
   async #keepLooking(signal) {
-    while (!signal.aborted) {
-      await sleep(this.isBusy ? LOOK_MS : IDLE_LOOK_MS);
-      if (document.hidden || signal.aborted) continue;
-      if (this.isBusy) await this.#view.refreshPauses(signal);
-      else await get(`/runs/${this.#run.id}`, {}, signal).catch((error) => this.#goneIf(error));
+    for (let idleMs = 0; !signal.aborted; ) {
+      await sleep(LOOK_MS);
+      idleMs += LOOK_MS;
+      const isDue = this.#isBusy || this.#queued.length > 0 || idleMs >= IDLE_LOOK_MS;
+      if (!isDue || document.hidden || signal.aborted) continue;
+      idleMs = 0;
+      await Promise.all([this.#isBusy && this.#view.refreshPauses(), this.look()]);
     }
   }
 
@@ -82,7 +132,8 @@ export class ThreadView {
     this.#drawn = [];
     fill(byId("messages"));
     fill(byId("run"), h("p", { class: "banner bad" }, "You have no such conversation. It may have been erased."));
-    this.#setBusy(false);
+    this.#isBusy = false;
+    this.#showQueued([]);
     this.onGone();
     return true;
   }
@@ -123,14 +174,17 @@ export class ThreadView {
     this.#source.close();
     this.#source = null;
     this.#setBusy(false);
-    if (event.payload.status === "CANCELLED") this.#drawStop(this.#view, event);
+    this.#afterEnd(this.#view, event);
   }
 
-  async #drawStop(view, event) {
+  async #afterEnd(view, event) {
     const { signal } = this.#following;
+    await this.look();
+    // If a later run has begun, the thread's state is no longer this one's.
+    if (event.payload.status !== "CANCELLED" || signal.aborted) return;
     try {
       const { state } = await get(`${threadRoute(this.threadId)}/state`, {}, signal);
-      await view.refreshPauses(signal);
+      await view.refreshPauses();
       keepingToTheEnd(() => {
         view.showLastResults(Array.isArray(state.messages) ? state.messages.filter((each) => each?.role) : []);
         view.take(event);
@@ -143,14 +197,19 @@ export class ThreadView {
   async #drawStart(checkpointId) {
     const { signal } = this.#following;
     try {
-      const { state } = await get(`${threadRoute(this.threadId)}/state`, { checkpointId, authors: true }, signal);
+      const [{ state }, { items }] = await Promise.all([
+        get(`${threadRoute(this.threadId)}/state`, { checkpointId, authors: true }, signal),
+        get("/runs", { threadId: this.threadId }, signal),
+      ]);
       const messages = Array.isArray(state.messages)
         ? state.messages.filter((each) => each?.role && !each.automatic)
         : [];
+      const begun = items.filter((run) => !run.isQueued);
+      const lines = withEndings(messages, begun.slice(begun.findIndex((run) => run.id === this.#run.id)));
       // What is on the page stays, and is not read out again, unless the thread has branched away from it.
-      const drawn = messages.map((each) => JSON.stringify(each));
+      const drawn = lines.map((each) => JSON.stringify(each));
       if (this.#drawn.some((each, index) => each !== drawn[index])) fill(byId("messages"));
-      byId("messages").append(...messages.slice(byId("messages").children.length).map(message));
+      byId("messages").append(...lines.slice(byId("messages").children.length).map(drawLine));
       this.#drawn = drawn;
       fill(byId("run"), this.#view.element);
       byId("transcript").scrollTop = byId("transcript").scrollHeight;
@@ -166,8 +225,8 @@ export class ThreadView {
   }
 
   #setBusy(isBusy) {
-    this.isBusy = isBusy;
-    this.onRun(this.#run, isBusy);
+    this.#isBusy = isBusy;
+    this.onRun(this.#run, { isBusy, queued: this.#queued.length });
   }
 }
 

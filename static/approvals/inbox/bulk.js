@@ -5,9 +5,9 @@ import { forget, keeping } from "../kept.js";
 import { name, path } from "../text.js";
 import { UNSENT_EDIT } from "./card.js";
 import { approvingButton } from "./keys.js";
-import { STEADY_MS } from "./pane.js";
-import { request } from "./record.js";
-import { isUndecided, whereItRuns } from "../states.js";
+import { STEADY_MS } from "./card-group.js";
+import { callHeading, request } from "./record.js";
+import { allows, isUndecided, whereItRuns } from "../states.js";
 import { hasApproved, obstacle, terms } from "./terms.js";
 
 export const MAX_TOGETHER = 50;
@@ -20,7 +20,7 @@ export function decideTogether(interruptions, { socket, onDone, withUnsentEdits 
       .filter((call) => isUndecided(call, interruption))
       .map((call) => entry(call, interruption, withUnsentEdits(interruption.id).includes(call.id))),
   }));
-  const chosen = (entries) => entries.filter(({ box }) => box.checked);
+  const chosen = (entries, result) => entries.filter(({ box, call }) => box.checked && allows(call, result));
   const reason = keeping(h("textarea", { id: "shared-reason", rows: 1, maxlength: 10000 }), "together");
   const approve = approvingButton("Approve", () => send("APPROVED"));
   const reject = h("button", { class: "wary", disabled: true, onclick: () => send("REJECTED") });
@@ -28,16 +28,20 @@ export function decideTogether(interruptions, { socket, onDone, withUnsentEdits 
   let isBusy = true;
 
   function count() {
-    const number = groups.flatMap(({ entries }) => chosen(entries)).length;
-    const calls = `${number} call${number === 1 ? "" : "s"}`;
-    [approve.firstChild.textContent, reject.textContent] = [`Approve ${calls}`, `Reject ${calls}`];
-    approve.hidden = reject.hidden = !number && Boolean(summary.textContent);
-    approve.disabled = reject.disabled = isBusy || !number;
+    const all = groups.flatMap(({ entries }) => entries);
+    const [approving, rejecting] = [chosen(all, "APPROVED").length, chosen(all, "REJECTED").length];
+    const calls = (number) => `${number} call${number === 1 ? "" : "s"}`;
+    approve.firstChild.textContent = `Approve ${calls(approving)}`;
+    reject.textContent = `Reject ${calls(rejecting)}`;
+    reject.hidden = !rejecting && Boolean(summary.textContent);
+    approve.hidden = reject.hidden || !all.some(({ call }) => allows(call, "APPROVED"));
+    approve.disabled = isBusy || !approving;
+    reject.disabled = isBusy || !rejecting;
   }
 
   async function send(result) {
     const sending = groups
-      .map((group) => ({ ...group, entries: chosen(group.entries) }))
+      .map((group) => ({ ...group, entries: chosen(group.entries, result) }))
       .filter(({ entries }) => entries.length);
     let refused = 0;
     isBusy = true;
@@ -106,10 +110,15 @@ function hindranceTo(call, hasUnsentEdit) {
   return obstacle(call) ?? (hasApproved(call) ? "You have approved this already." : null);
 }
 
+function limitOf(call) {
+  if (call.isQuestion) return "Here this question can only be declined. To answer it, open it.";
+  return allows(call, "APPROVED") ? null : "This call cannot be approved as it is, so here it can only be rejected.";
+}
+
 function entry(call, interruption, hasUnsentEdit) {
   const hindrance = hindranceTo(call, hasUnsentEdit);
   const box = h("input", { type: "checkbox", checked: !hindrance, disabled: Boolean(hindrance) });
-  const note = h("p", { class: "banner" }, hindrance);
+  const note = h("p", { class: "banner" }, hindrance ?? limitOf(call));
   const about = h(
     "span",
     { class: "hint" },
@@ -121,7 +130,7 @@ function entry(call, interruption, hasUnsentEdit) {
   const header = h(
     "header",
     { class: "line" },
-    h("label", { class: "check" }, box, h("h3", {}, name(call.name))),
+    h("label", { class: "check" }, box, callHeading(call)),
     about,
   );
   const onremoved = (event) => {

@@ -1,14 +1,13 @@
-// One gated call, with its buttons and any form that the reviewer has open on it.
+// One gated call or question, with its buttons and any form that the reviewer has open on it.
 
 import { h, refill, toast } from "../dom.js";
 import { forget, keep, recall } from "../kept.js";
-import { name } from "../text.js";
 import { Draft } from "./draft.js";
-import { approvingButton } from "./keys.js";
-import { request, timeline } from "./record.js";
+import { approvingButton, remindOfChord } from "./keys.js";
+import { callHeading, request, timeline } from "./record.js";
 import { drawNote, noteBox } from "./risk-note.js";
-import { callPill, callState, callWords, isUndecided, isUnknown } from "../states.js";
-import { hasApproved, obstacle, terms } from "./terms.js";
+import { allows, callPill, callState, callWords, isUndecided, isUnknown } from "../states.js";
+import { hasAnswered, hasApproved, obstacle, terms } from "./terms.js";
 
 export class Card {
   #heading = h("header", { class: "line" });
@@ -24,7 +23,7 @@ export class Card {
   #isFaultOfConnection = false;
   isSending = false;
 
-  /** `pane` gives `isSteady()`, `unsettle()`, `markButtons()`, `decide(answer)`, `settle(outcome)` and `done(card)`. */
+  /** `pane` is its `CardGroup`. */
   constructor(pane) {
     this.pane = pane;
     const parts = [
@@ -56,7 +55,21 @@ export class Card {
   }
 
   get hasDraft() {
-    return this.#drafts.size > 0;
+    return [...this.#drafts.values()].some((draft) => !this.#isOnlyAsking(draft));
+  }
+
+  get hasOpenForm() {
+    return Boolean(this.#open) && !this.#isOnlyAsking(this.#open);
+  }
+
+  /** The options that are shown and can be chosen, if there are any. */
+  get options() {
+    return this.#allows("answer") ? this.#open?.form.options : null;
+  }
+
+  /** A question's form opens by itself, so until it is typed into there is nothing in it to lose. */
+  #isOnlyAsking(draft) {
+    return this.call.isQuestion && draft.action === "answer" && !draft.isTouched;
   }
 
   /** The editor in which this version's arguments have been changed, if there is one. */
@@ -77,13 +90,17 @@ export class Card {
       call.review,
       call.expiresAt,
       call.rule,
+      call.allowedResults,
+      call.decisions,
     ];
-    this.element.ariaLabel = call.name;
-    refill(this.#heading, standing, () => [h("h3", {}, name(call.name)), callPill(call, interruption)]);
+    this.element.ariaLabel = call.isQuestion ? "Question" : call.name;
+    this.element.classList.toggle("question", call.isQuestion);
+    refill(this.#heading, standing, () => [callHeading(call), callPill(call, interruption)]);
     refill(this.#terms, standing, () => terms(call, interruption));
     refill(this.#request, call.version, () => request(call, interruption));
     drawNote(this.#note, call);
-    const hasMoved = refill(this.#timeline, standing, () => timeline(call, interruption));
+    const onSame = this.#allows("answer") && ((response) => this.#giveSame(response));
+    const hasMoved = refill(this.#timeline, standing, () => timeline(call, interruption, onSame));
     if (hasMoved && !this.isSending) this.#say("");
     this.#drawControls();
     return hasMoved;
@@ -93,6 +110,7 @@ export class Card {
     if (action === "settle") return isUnknown(this.call);
     return (
       isUndecided(this.call, this.interruption) &&
+      allows(this.call, BUTTONS[action].result) &&
       !obstacle(this.call) &&
       !(action === "approve" && hasApproved(this.call))
     );
@@ -101,12 +119,15 @@ export class Card {
   /** Why a call that waits takes no approval from this reviewer. */
   get #hindrance() {
     if (!isUndecided(this.call, this.interruption)) return null;
-    return (
-      obstacle(this.call) ?? (hasApproved(this.call) ? "You have approved this. It waits for someone else." : null)
-    );
+    if (obstacle(this.call)) return obstacle(this.call);
+    if (hasAnswered(this.call)) return "You have answered. It waits for someone else to give the same answer.";
+    return hasApproved(this.call) ? "You have approved this. It waits for someone else." : null;
   }
 
   #drawControls() {
+    const isAsking = this.call.isQuestion && this.#allows("answer");
+    if (!this.#open && isAsking) this.#mount("answer");
+    else if (this.#open && !isAsking && this.#isOnlyAsking(this.#open)) this.#unmount();
     if (this.#open) return this.#drawOpenDraft();
     const unsent = this.unsentEdit;
     if (unsent) return refill(this.#buttons, "unsent", () => this.#unsentControls(unsent));
@@ -125,11 +146,13 @@ export class Card {
       this.#hindrance && h("p", { class: "muted" }, this.#hindrance),
       isOutdated && h("button", { onclick: () => this.#openDraft(action, "") }, "Go on with the new version"),
     ]);
-    button.disabled = isOutdated || !isAllowed;
+    this.#open.isDisabled = isOutdated || !isAllowed;
     if (!button.disabled || this.isSending) return;
     const [, state] = callWords(callState(this.call, this.interruption));
-    const happened = isOutdated ? "was changed while you were typing, and still waits" : `is now “${state}”`;
-    this.#say(`This call ${happened}. Nothing of yours was sent.`);
+    let happened = `is now “${state}”`;
+    if (isOutdated) happened = "was changed while you were typing, and still waits";
+    else if (isUndecided(this.call, this.interruption)) happened = "no longer allows you that";
+    this.#say(`This ${this.call.isQuestion ? "question" : "call"} ${happened}. Nothing of yours was sent.`);
   }
 
   /** In place of Approve, which would run the arguments that the reviewer believes they have changed. */
@@ -153,23 +176,21 @@ export class Card {
     const onclick = () => this.act(action);
     if (action === "approve") return approvingButton(label, onclick);
     const key = h("kbd", { "aria-hidden": "true" }, action[0]);
-    return h("button", { class: BUTTONS[action].tone, "aria-keyshortcuts": action[0], onclick }, label, key);
+    const attributes = { type: "button", class: BUTTONS[action].tone, "aria-keyshortcuts": action[0], onclick };
+    return h("button", attributes, label, key);
   }
 
-  /** What the approving chord means here: it sends an open edit or finding, and else approves the call. */
+  /** What the approving chord means here: it sends an open answer, edit or finding, and else approves the call. */
   confirm() {
     if (this.#open && this.#open.action !== "reject") this.#open.button.click();
     else this.act("approve");
   }
 
-  /** "approve", "edit", "reject" or "settle". `text` is what was typed for the form before it could open. */
+  /** "approve", "answer", "edit", "reject" or "settle". `text` is what was typed for the form before it could open. */
   act(action, text = "") {
-    if (!this.#allows(action))
-      return toast(
-        action === "settle"
-          ? "This call has no unknown outcome."
-          : (this.#hindrance ?? "This call is no longer waiting for a decision."),
-      );
+    // Whoever presses "a" on an ordinary call means to approve it.
+    if (action === "answer" && !this.#allows(action) && this.#allows("approve")) return remindOfChord("Approve");
+    if (!this.#allows(action)) return toast(this.#whyNot(action));
     // A form decides nothing, so it opens at once. Were its key dropped, the words that follow would be shortcuts.
     if (action !== "approve") return this.#openDraft(action, text);
     if (this.#open) return toast("Send or cancel the open form first.");
@@ -177,18 +198,42 @@ export class Card {
     this.#send(() => this.pane.decide({ id: this.call.id, version: this.call.version, result: "APPROVED" }));
   }
 
+  #whyNot(action) {
+    if (action === "settle") return "This call has no unknown outcome.";
+    if (!isUndecided(this.call, this.interruption)) return "This call is no longer waiting for a decision.";
+    const { result } = BUTTONS[action];
+    if (allows(this.call, result)) return this.#hindrance;
+    return this.call.isQuestion ? "Answer this question, or decline it." : `This call cannot be ${result.toLowerCase()}.`;
+  }
+
+  #giveSame(response) {
+    this.#send(() => this.pane.decide({ id: this.call.id, version: this.call.version, result: "ANSWERED", response }));
+  }
+
   #openDraft(action, text) {
     this.#showDraft(action);
     this.#open.focus(text);
   }
 
-  #showDraft(action) {
+  #mount(action) {
     const id = `${action} ${this.call.version}`;
     const options = { key: this.#key, onSend: () => this.#sendDraft(), onPutAway: () => this.#putAway() };
+    if (this.call.isQuestion && action === "answer") options.decline = this.#button("reject", "Decline");
     if (!this.#drafts.has(id)) this.#drafts.set(id, new Draft(action, this.call, this.interruption, options));
     this.#open = this.#drafts.get(id);
-    keep(`${this.#key} open`, action);
     this.#formSlot.replaceChildren(this.#open.element);
+  }
+
+  #unmount() {
+    const hadFocus = this.#formSlot.contains(document.activeElement);
+    this.#open = null;
+    this.#formSlot.replaceChildren();
+    if (hadFocus) this.element.focus({ preventScroll: true });
+  }
+
+  #showDraft(action) {
+    this.#mount(action);
+    keep(`${this.#key} open`, action);
     this.#say("");
     this.#drawControls();
     this.pane.markButtons();
@@ -209,9 +254,8 @@ export class Card {
   #putAway() {
     // The reviewer may have gone on to another call while this one's answer was on its way.
     const hasFocus = this.element.contains(document.activeElement) || document.activeElement === document.body;
-    this.#open = null;
+    this.#unmount();
     forget(`${this.#key} open`);
-    this.#formSlot.replaceChildren();
     this.#say("");
     this.#drawControls();
     this.pane.markButtons();
@@ -248,8 +292,9 @@ export class Card {
 export const UNSENT_EDIT = "You have an edit that is not sent.";
 
 const BUTTONS = {
-  approve: { label: "Approve" },
-  edit: { label: "Edit", tone: "" },
-  reject: { label: "Reject", tone: "wary" },
+  approve: { label: "Approve", result: "APPROVED" },
+  edit: { label: "Edit", tone: "", result: "EDITED" },
+  answer: { label: "Answer", tone: "", result: "ANSWERED" },
+  reject: { label: "Reject", tone: "wary", result: "REJECTED" },
   settle: { label: "Settle", tone: "primary" },
 };

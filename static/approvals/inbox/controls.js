@@ -1,135 +1,96 @@
-// Form controls built from a JSON schema. A control that was not touched gives its value back as it came.
+// A form built from a JSON schema: labelled fields, inside objects and lists.
 
 import { fill, h, newId } from "../dom.js";
-import { Digits, hasManyParts, parse, stringify } from "../exactjson.js";
+import { Digits, exact } from "../exactjson.js";
 import { name } from "../text.js";
-import { propertiesOf, resolved } from "./schema.js";
+import { choiceInput, jsonInput, momentInput, numberInput, textInput, wordsInput } from "./inputs.js";
+import { choicesOf, labelOf, propertiesOf, resolved, typeToAskFor } from "./schema.js";
 
 const MAX_DEPTH = 6;
 /** A small schema from outside can describe millions of fields. Past this many, they are edited as JSON. */
 const MAX_PARTS = 300;
-const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
-/**
- * The controls for a call's arguments. `read(path, slots)` gives the value, and notes under each dotted path
- * the function that shows a fault there. A control that cannot be read shows its own, and gives INVALID.
- */
-export function controlsFor(schema, value) {
-  return objectControl(resolved(schema, schema).schema, value, {
-    root: schema,
-    depth: 0,
-    room: { forAbsent: MAX_PARTS },
-  });
+/** What one reading of a form found, by dotted path. */
+export class Reading {
+  /** Each field, as `{showFault(text), type(text)}`. */
+  fields = new Map();
+  /** The text of each field that could not be read. Such a field shows its own fault. */
+  unread = new Map();
 }
 
-export const INVALID = Symbol("invalid");
+/**
+ * Gives `{element, read(path, reading)}`. An answer's form starts from the schema's defaults, and leaves a blank field
+ * out. That for a call's arguments adds and drops nothing by itself.
+ */
+export function controlsFor(root, value, { isAnswer }) {
+  const { schema } = resolved(root, root);
+  const form = { root, isAnswer, fillsDefaults: isAnswer && value === undefined, room: MAX_PARTS };
+  const hasFields = !isAnswer || (schema.properties && (value === undefined || value instanceof Map));
+  const place = { form, depth: 0, isRequired: true };
+  const made = hasFields ? objectControl(schema, value, place) : field({ label: "Your answer" }, root, value, place);
+  // From here on, only the items that a person adds are made.
+  form.fillsDefaults = isAnswer;
+  return made;
+}
 
-function control(schema, value, context) {
+function control(schema, value, place) {
+  const { form, depth, isRequired } = place;
   const fits = (test) => value == null || test;
-  const choices = schema.enum ?? (schema.type === "boolean" ? [true, false] : null);
-  const inner = { ...context, depth: context.depth + 1 };
-  if (Array.isArray(choices) && choices.length <= MAX_PARTS)
-    return choiceControl(
-      choices.map((choice) => JSON.stringify(choice)),
-      value,
-    );
-  if (schema.type === "string" && fits(typeof value === "string")) return textControl(value);
-  if (["integer", "number"].includes(schema.type) && fits(value instanceof Digits)) return numberControl(value);
-  if (context.depth < MAX_DEPTH) {
+  const choices = choicesOf(schema, form.root);
+  const type = form.isAnswer ? typeToAskFor(schema, value) : schema.type;
+  if (choices && choices.length <= MAX_PARTS)
+    return choiceInput(choices, value, { mayBeBlank: form.isAnswer && !isRequired && schema.default == null });
+  if (type === "string" && fits(typeof value === "string")) return momentInput(schema.format, value) ?? text();
+  if (["integer", "number"].includes(type) && fits(value instanceof Digits)) return numberInput(value);
+  if (depth < MAX_DEPTH) {
+    const inner = { ...place, depth: depth + 1 };
     if (schema.properties && fits(value instanceof Map)) return objectControl(schema, value, inner);
     if (schema.items && fits(Array.isArray(value) && value.length <= MAX_PARTS))
       return listControl(schema.items, value, inner);
   }
-  return !schema.type && typeof value === "string" ? textControl(value) : jsonControl(value);
+  return !type && typeof value === "string" ? text() : jsonInput(value);
+
+  function text() {
+    return form.isAnswer ? wordsInput(value, { isLong: place.isWhole, format: schema.format }) : textInput(value);
+  }
 }
 
-/** `convert` turns the text into a value, or throws an Error whose message says what is wrong with it. */
-function typed(input, text, value, convert) {
-  input.value = text;
-  const untouched = input.value;
-  return { input, read: () => (input.value === untouched && value !== null ? value : convert(input.value)) };
-}
+/** An object or a list with nothing in it is left out, unless it was there or an answer must have it. */
+const staysWhenEmpty = (value, { form, isRequired }) => value !== undefined || (form.isAnswer && isRequired);
 
-const textarea = (text) =>
-  h("textarea", {
-    class: "code",
-    rows: Math.min(12, text.split("\n", 12).length + Math.floor(text.length / 500)),
-    spellcheck: "false",
-  });
-
-function textControl(value) {
-  // A textarea turns every line end into \n.
-  const usesReturns = value?.includes("\r\n") && !/(?<!\r)\n/.test(value);
-  const input = textarea(value ?? "");
-  // In an id or an address, Enter is a slip that would add an unseen line break. Shift and Enter still adds one.
-  input.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && !event.shiftKey && !event.isComposing && !/\s/.test(input.value))
-      event.preventDefault();
-  });
-  return typed(input, value ?? "", value, (text) => (usesReturns ? text.replaceAll("\n", "\r\n") : text));
-}
-
-function numberControl(value) {
-  return typed(
-    h("input", { class: "code", inputmode: "decimal", autocomplete: "off" }),
-    value?.text ?? "",
-    value,
-    (text) => {
-      const digits = text.normalize("NFKC").trim();
-      if (!NUMBER.test(digits))
-        throw new Error("Write a number such as 40 or 0.5, with no commas, symbols or leading zeros.");
-      return new Digits(digits);
-    },
-  );
-}
-
-function choiceControl(choices, value) {
-  const current = value == null ? "" : stringify(value);
-  const option = (choice) => h("option", { value: choice }, choice.startsWith('"') ? JSON.parse(choice) : choice);
-  const select = h("select", {}, [...new Set(choices.includes(current) ? choices : [current, ...choices])].map(option));
-  return typed(select, current, value, (choice) => {
-    if (!choice) throw new Error("Choose one.");
-    return parse(choice);
-  });
-}
-
-export function jsonControl(value) {
-  const text = (hasManyParts(value) ? stringify(value) : stringify(value, "")) ?? "";
-  return typed(textarea(text), text, value, (changed) => {
-    try {
-      return parse(changed.trim());
-    } catch (error) {
-      throw new Error(`This is not JSON. ${error.message}.`);
-    }
-  });
-}
-
-function objectControl(schema, value, context) {
+function objectControl(schema, value, place) {
+  const { form } = place;
   const properties = propertiesOf(schema);
-  const absent = context.room.forAbsent
-    ? Object.keys(properties)
-        .filter((key) => !value?.has(key))
-        .slice(0, context.room.forAbsent)
-    : [];
-  context.room.forAbsent -= absent.length;
-  const member = (key) => field(key, Object.hasOwn(properties, key) ? properties[key] : {}, value?.get(key), context);
-  const members = [...(value?.keys() ?? []), ...absent].map((key) => [key, member(key)]);
+  const required = new Set(Array.isArray(schema.required) ? schema.required : []);
+  const absent = Object.keys(form.room ? properties : {})
+    .filter((key) => !value?.has(key))
+    .slice(0, form.room);
+  form.room -= absent.length;
+  const keys = [...(value?.keys() ?? []), ...absent];
+  const member = (key) => {
+    const described = Object.hasOwn(properties, key) ? properties[key] : {};
+    const isRequired = required.has(key);
+    const naming = { key, label: labelOf(key, described), isMarked: isRequired };
+    return [key, field(naming, described, value?.get(key), { ...place, isRequired })];
+  };
+  const members = new Map(keys.map(member));
+  // Arguments keep their own order. A half-filled answer must not come back with its fields shuffled.
+  const order = form.isAnswer ? new Set([...Object.keys(properties).filter((key) => members.has(key)), ...keys]) : keys;
   return {
     element: h(
       "div",
       { class: "stack" },
-      members.map(([, member]) => member.element),
+      [...order].map((key) => members.get(key).element),
     ),
-    read(path, slots) {
-      const entries = members.map(([key, member]) => [key, member.read([...path, key], slots)]);
-      if (entries.some(([, read]) => read === INVALID)) return INVALID;
+    read(path, reading) {
+      const entries = [...order].map((key) => [key, members.get(key).read([...path, key], reading)]);
       const given = new Map(entries.filter(([, read]) => read !== undefined));
-      return given.size || value !== undefined ? given : undefined;
+      return given.size || staysWhenEmpty(value, place) ? given : undefined;
     },
   };
 }
 
-function listControl(schema, values, context) {
+function listControl(schema, values, place) {
   const members = new Set();
   const list = h("div", { class: "stack tight" });
   const changed = () => list.dispatchEvent(new Event("input", { bubbles: true }));
@@ -139,7 +100,7 @@ function listControl(schema, values, context) {
       type: "button",
       class: "small",
       onclick() {
-        context.room.forAbsent = MAX_PARTS;
+        place.form.room = MAX_PARTS;
         add().querySelector("input, textarea, select")?.focus();
         changed();
       },
@@ -150,7 +111,7 @@ function listControl(schema, values, context) {
 
   function add(value) {
     const label = `Item ${++count}`;
-    const member = field(label, schema, value, context);
+    const member = field({ label }, schema, value, { ...place, isRequired: true });
     const remove = () => (members.delete(member), row.remove(), adder.focus(), changed());
     const row = h(
       "div",
@@ -166,35 +127,43 @@ function listControl(schema, values, context) {
   values?.forEach((value) => add(value));
   return {
     element: h("div", { class: "stack tight" }, list, h("div", {}, adder)),
-    read(path, slots) {
+    read(path, reading) {
       const items = [];
       for (const member of members) {
-        const read = member.read([...path, items.length], slots);
+        const read = member.read([...path, items.length], reading);
         if (read !== undefined) items.push(read);
       }
-      if (items.includes(INVALID)) return INVALID;
-      return items.length || values !== undefined ? items : undefined;
+      return items.length || staysWhenEmpty(values, place) ? items : undefined;
     },
   };
 }
 
 /** A control with its label, its description, a place for its fault, and a way to say null if that is allowed. */
-function field(label, given, value, context) {
-  const { schema, isNullable } = resolved(given, context.root);
-  const holder = h("div");
-  const none =
-    (isNullable || value === null) &&
-    h("input", { type: "checkbox", checked: value === null, oninput: () => reveal() });
-  const [id, fault] = [newId(), h("p", { class: "fault", id: newId() })];
+function field({ key, label, isMarked }, given, stored, place) {
+  const { form, depth, isRequired } = place;
+  const { schema, isNullable } = resolved(given, form.root);
+  const takesDefault = stored === undefined && form.fillsDefaults && schema.default != null;
+  const value = takesDefault ? exact(schema.default) : stored;
+  const isWhole = depth === 0 && key === undefined;
+  const mayBeNull = (isNullable || value === null) && !isWhole;
+  // In an answer, a single input says null by being blank.
+  const hasNullBox = mayBeNull && (!form.isAnswer || Boolean(schema.properties));
+  const startsNull = form.isAnswer ? value == null : value === null;
+  const none = hasNullBox && h("input", { type: "checkbox", checked: startsNull, oninput: () => reveal() });
+  const [id, holder, hint] = [newId(), h("div"), h("span", { class: "hint", id: newId() })];
+  const fault = h("p", { class: "fault", id: newId() });
+  const description = typeof schema.description === "string" && schema.description;
   let made;
 
   // Made only when shown, since a schema that refers to itself has no end.
   function reveal() {
     holder.hidden = none && none.checked;
     if (holder.hidden || made) return;
-    made = control(schema, value, context);
+    made = control(schema, value, { ...place, isWhole, isRequired: isRequired || (form.isAnswer && hasNullBox) });
+    hint.textContent = [description, made.hint].filter(Boolean).join(" · ");
     made.input?.setAttribute("id", id);
-    made.input?.setAttribute("aria-describedby", fault.id);
+    made.input?.setAttribute("aria-describedby", `${hint.id} ${fault.id}`);
+    if (isMarked && !mayBeNull) made.input?.setAttribute("aria-required", "true");
     fill(holder, made.input ?? h("div", { class: "nested", role: "group", "aria-label": label }, made.element));
   }
 
@@ -203,24 +172,38 @@ function field(label, given, value, context) {
     made?.input?.setAttribute("aria-invalid", String(Boolean(text)));
   }
 
+  function readValue(path, reading) {
+    const nothing = mayBeNull && (isRequired || value === null) ? null : undefined;
+    if (holder.hidden) return form.isAnswer ? nothing : null;
+    if (made.input?.validity.badInput) throw new Error("Fill in all of its parts, with a day that exists.");
+    const isBlank = form.isAnswer && made.input?.value.trim() === "" && made.input.value !== value;
+    return isBlank ? nothing : made.read(path, reading);
+  }
+
+  hint.textContent = description || "";
   reveal();
+  // A title is its schema's own word, and the card and the list of changes go by the key.
+  const showsKey = !form.isAnswer && key !== undefined && label.toLowerCase() !== key.toLowerCase();
   const heading = h(
     "div",
     { class: "line" },
     h("label", { for: id }, name(label)),
-    typeof schema.description === "string" && h("span", { class: "hint" }, schema.description),
-    none && h("label", { class: "check" }, none, "null"),
+    isMarked && !mayBeNull && h("span", { class: "required", title: "Required", "aria-hidden": "true" }, "*"),
+    showsKey && h("code", { class: "hint" }, name(key)),
+    hint,
+    none && h("label", { class: "check" }, none, form.isAnswer ? "None" : "null"),
   );
   return {
     element: h("div", { class: "field" }, heading, holder, fault),
-    read(path, slots) {
-      slots.set(path.join("."), showFault);
+    read(path, reading) {
+      reading.fields.set(path.join("."), { showFault, type: (text) => made?.input && (made.input.value = text) });
       showFault("");
       try {
-        return holder.hidden ? null : made.read(path, slots);
+        return readValue(path, reading);
       } catch (error) {
         showFault(error.message);
-        return INVALID;
+        reading.unread.set(path.join("."), made.input.value);
+        return value;
       }
     },
   };

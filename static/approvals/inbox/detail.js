@@ -34,7 +34,7 @@ export class Detail {
 
   openForm(action) {
     if (this.pane) return this.pane.openForm(action);
-    if (this.id === null || this.#early) return;
+    if (this.id === null || this.#early || action === "answer") return;
     const { input, element } = remark("Reason", "The call is loading. Its form will take this.");
     this.#early = { action, input };
     byId("detail").append(h("div", { class: "pane early-reason" }, element));
@@ -67,11 +67,10 @@ export class Detail {
   take(interruption) {
     if (interruption.isSummary) return this.#takeSummary(interruption);
     const drafted = this.#withDrafts.get(interruption.id);
-    if (drafted?.cards.length >= interruption.toolFeedbacks.length) drafted.update(interruption);
+    if (drafted?.canShow(interruption)) drafted.update(interruption);
     else this.#withDrafts.delete(interruption.id);
     if (interruption.id !== this.id) return;
-    // A change of rules can add a call to it.
-    if (this.pane?.cards.length >= interruption.toolFeedbacks.length) return this.pane.update(interruption);
+    if (this.pane?.canShow(interruption)) return this.pane.update(interruption);
     this.pane = new Pane(interruption, this.paneOptions);
     this.#show();
     if (this.#early) this.pane.openForm(this.#early.action, this.#early.input.value);

@@ -5,17 +5,23 @@ import { FORMS } from "./forms.js";
 import { approvingButton, isSend, remindOfChord } from "./keys.js";
 
 export class Draft {
+  /** Whether a person has typed into it on this page. */
+  isTouched = false;
   fault = h("p", { class: "banner bad", role: "alert" });
 
-  /** `action` is "reject", "edit" or "settle". */
-  constructor(action, call, interruption, { key, onSend, onPutAway }) {
+  /**
+   * `action` is "answer", "reject", "edit" or "settle". A question's answer is never put away while it can be given,
+   * so it has the button `decline` in place of Cancel.
+   */
+  constructor(action, call, interruption, { key, onSend, onPutAway, decline }) {
     this.action = action;
     this.version = call.version;
-    this.form = FORMS[action](call, interruption, key);
+    this.form = FORMS[action](call, interruption, key, onSend);
     this.button =
       action === "reject"
         ? h("button", { type: "button", class: "danger", "data-decides": true, onclick: onSend }, this.form.submit)
         : approvingButton(this.form.submit, onSend);
+    this.button.hidden = Boolean(this.form.isOptionsOnly);
     const onkeydown = (event) => {
       if (event.isComposing) return;
       if (event.key === "Escape") onPutAway();
@@ -30,25 +36,32 @@ export class Draft {
     const cancel = h("button", { type: "button", onclick: onPutAway }, "Cancel");
     this.element = h(
       "form",
-      { class: "stack draft", onsubmit, onkeydown },
+      { class: `stack draft ${decline ? "asking" : ""}`, onsubmit, onkeydown, oninput: () => (this.isTouched = true) },
       this.form.body,
       this.fault,
-      h("div", { class: "actions" }, this.button, cancel),
+      h("div", { class: "actions" }, this.button, decline ?? cancel),
     );
   }
 
-  /** `text` is what was typed before the form could be shown. It is never taken for an argument. */
+  set isDisabled(isDisabled) {
+    for (const button of this.element.querySelectorAll("[data-decides], .actions > .wary"))
+      button.disabled = isDisabled;
+  }
+
+  /** `text` is what was typed before the form could be shown. It is never taken for an argument or an answer. */
   focus(text) {
     this.element.scrollIntoView({ block: "nearest" });
-    if (!text) return this.element.querySelector("input, textarea, select")?.focus();
+    // With the focus on an option, the chord would send one that nobody chose.
+    if (!text) return this.element.querySelector(".options, input, textarea, select")?.focus();
     this.form.remark.value += text;
     this.form.remark.dispatchEvent(new Event("input"));
+    this.form.remark.closest("details")?.setAttribute("open", "");
     this.form.remark.focus();
   }
 
   /** Marks the fields that the server refused, and gives what is left to say. */
   explain(error) {
-    if (!this.form.editor || !Object.keys(error.fields ?? {}).length) return error.message;
-    return this.form.editor.showFaults(error.fields).join(" ") || "Correct the marked fields first.";
+    if (!this.form.values || !Object.keys(error.fields ?? {}).length) return error.message;
+    return this.form.values.showFaults(error.fields).join(" ") || "Correct the marked fields first.";
   }
 }

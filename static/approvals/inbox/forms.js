@@ -1,11 +1,13 @@
-// The forms in which a reviewer rejects, edits or settles a call.
+// The forms in which a reviewer answers, rejects, edits or settles a call.
 //
 // Each is made for one version of one call, and gives {body, submit, remark, answer()}. `remark` is its field for
-// free text. The form for an edit also gives its `editor`, and its `ruling`. What is typed is kept under `key`.
+// free text. One with fields gives them as `values`. The form for an edit also gives its `editor` and its `ruling`, and
+// that for an answer its `options`. What is typed is kept under `key`.
 
 import { h, newId } from "../dom.js";
 import { keep, keeping, recall } from "../kept.js";
 import { Editor } from "./editor.js";
+import { responseControl } from "./responses.js";
 import { Ruling } from "./ruling.js";
 
 export function remark(label, hint) {
@@ -14,14 +16,19 @@ export function remark(label, hint) {
   return { input, element: h("div", { class: "field" }, heading, input) };
 }
 
+function foldedNote(key) {
+  const { input, element } = remark("Note", "Only reviewers and admins see this.");
+  keeping(input, key);
+  const summary = h("summary", {}, "Add a note for other reviewers");
+  return { input, element: h("details", { open: Boolean(input.value) }, summary, element) };
+}
+
 function remarks(key) {
   const reason = remark("Reason", "Optional. The model is told this.");
-  const note = remark("Note", "Only reviewers and admins see this.");
+  const note = foldedNote(`${key} note`);
   keeping(reason.input, `${key} reason`);
-  keeping(note.input, `${key} note`);
-  const summary = h("summary", {}, "Add a note for other reviewers");
   return {
-    elements: [reason.element, h("details", { open: Boolean(note.input.value) }, summary, note.element)],
+    elements: [reason.element, note.element],
     input: reason.input,
     read: () => ({ reason: reason.input.value, note: note.input.value }),
   };
@@ -29,15 +36,29 @@ function remarks(key) {
 
 function reject(call, interruption, key) {
   const { elements, input, read } = remarks(key);
-  return { body: elements, submit: "Reject call", remark: input, answer: () => ({ result: "REJECTED", ...read() }) };
+  const submit = call.isQuestion ? "Decline to answer" : "Reject call";
+  return { body: elements, submit, remark: input, answer: () => ({ result: "REJECTED", ...read() }) };
+}
+
+function answer(call, interruption, key, onSend) {
+  const { element, read, ...parts } = responseControl(call.responseSchema, `${key} answer`, onSend);
+  const note = foldedNote(`${key} answer note`);
+  const warning = [h("strong", {}, "The tool will not run."), " The model gets your answer in its place."];
+  return {
+    ...parts,
+    body: [!call.isQuestion && h("p", { class: "banner info" }, warning), element, note.element],
+    submit: call.isQuestion ? "Send answer" : "Answer without running",
+    remark: note.input,
+    answer: () => ({ result: "ANSWERED", response: read(), note: note.input.value }),
+  };
 }
 
 function edit(call, interruption, key) {
   const ruling = new Ruling(call, interruption);
   const argumentsKey = `${key} arguments ${call.version} `;
-  const editor = new Editor(call, recall(argumentsKey), (text) => {
-    keep(argumentsKey, text);
-    ruling.follow(text);
+  const editor = new Editor(call, recall(argumentsKey), {
+    onType: (typed) => keep(argumentsKey, typed),
+    onChange: (text) => ruling.follow(text),
   });
   const { elements, input, read } = remarks(key);
   return {
@@ -45,6 +66,7 @@ function edit(call, interruption, key) {
     submit: "Approve with changes",
     remark: input,
     editor,
+    values: editor.values,
     ruling,
     answer: () => ({ result: "EDITED", arguments: editor.text(), ...read() }),
   };
@@ -86,4 +108,4 @@ function settle(call, interruption, key) {
   };
 }
 
-export const FORMS = { reject, edit, settle };
+export const FORMS = { answer, reject, edit, settle };

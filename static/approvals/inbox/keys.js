@@ -1,12 +1,12 @@
-// The inbox's keys. No run of typed prose approves anything, wherever the focus is.
+// The keys, in the inbox and on a card in Chat. No run of typed prose approves anything, wherever the focus is.
 //
 // Prose has every letter, Space, Enter and Tab, and a message ends with Ctrl+Enter. So none of those lets a call run,
 // not even on a button that has the focus. Only a click does, or one chord that prose never has.
 
-import { byId, h, toast } from "../dom.js";
+import { h, toast } from "../dom.js";
 
 const SETTING = "sayso.shortcuts";
-const TYPING = "textarea, select, input:not([name=view], #list *), form.draft *, .early-reason *";
+const TYPING = "textarea, select, input:not([name=view], #list *), form.draft :not(.options, .option), .early-reason *";
 const IS_APPLE = /Mac|iP/.test(navigator.platform);
 
 export const CHORD = IS_APPLE ? "⌘+Shift+Enter" : "Ctrl+Shift+Enter";
@@ -19,7 +19,7 @@ export const isSend = (event) => isCommandEnter(event) && !event.shiftKey;
 
 export const remindOfChord = (label) => toast(`${label}: press ${CHORD}, or click it. No other key does that.`);
 
-/** A button that lets a call run, or its run go on. */
+/** A button that lets a call run or its run go on, or sends an answer. */
 export function approvingButton(label, onclick) {
   const attributes = {
     type: "button",
@@ -32,20 +32,27 @@ export function approvingButton(label, onclick) {
   return h("button", attributes, h("span", {}, label), h("kbd", { "aria-hidden": "true" }, CHORD));
 }
 
+const usesSingleKeys = () => localStorage.getItem(SETTING) !== "off";
+
+/** Has a checkbox turn the single keys on and off. */
+export function offerSingleKeys(box) {
+  box.checked = usesSingleKeys();
+  box.addEventListener("change", () => localStorage.setItem(SETTING, box.checked ? "on" : "off"));
+}
+
+/** Keys 1 to 9. */
+export const numberKeys = (onNumber) => Object.fromEntries([..."123456789"].map((key) => [key, () => onNumber(+key)]));
+
 /**
  * `shortcuts` are single keys. They rest while the reviewer types, and can be turned off, as speech input needs.
  * `approve` is for the chord, when the focus is not on a button or in a dialog.
  */
 export function listenForKeys(shortcuts, approve) {
-  const useKeys = byId("use-keys");
-  useKeys.checked = localStorage.getItem(SETTING) !== "off";
-  useKeys.addEventListener("change", () => localStorage.setItem(SETTING, useKeys.checked ? "on" : "off"));
-
   document.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
     if (isChord(event)) onChord(event, approve);
     else if (wouldPressApprovingButton(event)) refusePress(event);
-    else if (useKeys.checked) onSingleKey(event, shortcuts);
+    else if (usesSingleKeys()) onSingleKey(event, shortcuts);
   });
   // Firefox presses a button when Space comes up, whatever became of its going down.
   document.addEventListener("keyup", (event) => wouldPressApprovingButton(event) && event.preventDefault());
@@ -66,7 +73,7 @@ const wouldPressApprovingButton = (event) =>
 
 function refusePress(event) {
   event.preventDefault();
-  remindOfChord(event.target.firstChild.textContent);
+  remindOfChord(event.target.querySelector("span").firstChild.textContent);
 }
 
 function onSingleKey(event, shortcuts) {

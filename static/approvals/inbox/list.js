@@ -3,8 +3,8 @@
 import { byId, h, refill } from "../dom.js";
 import { name, path } from "../text.js";
 import { age } from "../time.js";
-import { gist, shortened } from "../values.js";
-import { isUndecided, pills, title } from "../states.js";
+import { gist, responseGist, shortened } from "../values.js";
+import { isUndecided, pills, questionOf, title } from "../states.js";
 
 const EMPTY = {
   waiting: "Nothing is waiting. New calls appear here by themselves.",
@@ -58,15 +58,20 @@ function emptyNote(listing) {
 }
 
 function summary(interruption) {
-  const [first] = interruption.toolFeedbacks;
+  const calls = interruption.toolFeedbacks;
+  // A node's questions come one after another, and the row is about the one that waits.
+  const isAllQuestions = calls.every((call) => call.isQuestion);
+  const first = (isAllQuestions && calls.find((call) => isUndecided(call, interruption))) || calls[0];
+  const question = first?.isQuestion && isAllQuestions && shortened(questionOf(first));
   return [
     h(
       "span",
       { class: "line" },
-      h("strong", { class: "clip" }, name(title(interruption))),
+      h("strong", { class: question ? "asked" : "clip" }, name(question || title(interruption))),
       age(interruption.decidedAt ?? interruption.createdAt),
     ),
-    first && h("span", { class: "clip gist" }, gist(first)),
+    first && !question && h("span", { class: "clip gist" }, gist(first)),
+    first?.response != null && h("span", { class: "clip gist" }, "Answer: ", responseGist(first.response)),
     h(
       "span",
       { class: "line" },

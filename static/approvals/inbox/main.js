@@ -7,7 +7,7 @@ import { byId, refill, toast } from "../dom.js";
 import { alertOf, offerAlerts } from "./alerts.js";
 import { decideTogether, MAX_TOGETHER } from "./bulk.js";
 import { Detail } from "./detail.js";
-import { CHORD, listenForKeys, remindOfChord } from "./keys.js";
+import { CHORD, listenForKeys, numberKeys, offerSingleKeys } from "./keys.js";
 import { canTick, drawList, rowLink } from "./list.js";
 import { Listing } from "./listing.js";
 import { drawElsewhere } from "./rerouted.js";
@@ -161,6 +161,14 @@ function showView(view) {
   applyFilters();
 }
 
+/** While options are shown, the numbers are theirs. */
+function onNumber(number) {
+  const options = detail.pane?.active?.options;
+  const view = ["waiting", "unknown", "unclaimed", "history"][number - 1];
+  if (options) options.choose(number);
+  else if (view) showView(view);
+}
+
 function followAddress() {
   form.reset();
   byId("filter-note").textContent = fillFromAddress(form);
@@ -201,21 +209,19 @@ const shortcuts = {
   k: () => move(-1),
   n: () => detail.pane?.moveToCall(1),
   p: () => detail.pane?.moveToCall(-1),
-  a: () => remindOfChord("Approve"),
+  a: () => detail.openForm("answer"),
   e: () => detail.openForm("edit"),
   r: () => detail.openForm("reject"),
   s: () => detail.openForm("settle"),
   x: () => tick(detail.id),
   t: reviewTicked,
   l: () => detail.pane?.copyLink(),
-  1: () => showView("waiting"),
-  2: () => showView("unknown"),
-  3: () => showView("unclaimed"),
-  4: () => showView("history"),
+  ...numberKeys(onNumber),
   "/": () => form.elements.q.select(),
   "?": () => byId("help").showModal(),
 };
 listenForKeys(shortcuts, () => detail.pane?.confirm());
+offerSingleKeys(byId("use-keys"));
 byId("chord").textContent = CHORD;
 offerAlerts();
 followAddress();

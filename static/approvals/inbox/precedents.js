@@ -4,8 +4,8 @@ import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { name } from "../text.js";
 import { age } from "../time.js";
-import { gist, shortened } from "../values.js";
-import { resultPill } from "../states.js";
+import { gist, responseGist, shortened } from "../values.js";
+import { QUESTION_TOOL, questionOf, resultPill, resultState } from "../states.js";
 
 /** It is below the calls, so that nothing which takes a decision moves when it comes. */
 export function precedents({ id, toolFeedbacks }) {
@@ -23,11 +23,15 @@ export function precedents({ id, toolFeedbacks }) {
 }
 
 function section(tool, { counts, closest }) {
-  const tally = Object.entries(counts).map(([result, count]) => `${count} ${result.toLowerCase()}`);
+  const isQuestion = tool === QUESTION_TOOL;
+  const state = (result) => resultState(result, { isQuestion });
+  const tally = Object.entries(counts).map(([result, count]) => `${count} ${state(result).toLowerCase()}`);
+  const heading = isQuestion ? "Earlier questions" : ["Earlier calls to ", name(tool)];
+  const said = ({ response, reason }) => (response != null ? responseGist(response) : reason && name(shortened(reason)));
   return h(
     "section",
     { class: "part precedents" },
-    h("h3", {}, "Earlier calls to ", name(tool), " ", h("span", { class: "hint" }, tally.join(", "))),
+    h("h3", {}, heading, " ", h("span", { class: "hint" }, tally.join(", "))),
     closest.map((each) =>
       h(
         "div",
@@ -35,11 +39,11 @@ function section(tool, { counts, closest }) {
         h(
           "a",
           { class: "clip", "data-id": each.interruptionId, href: `/interruptions/${each.interruptionId}` },
-          gist(each),
+          isQuestion ? name(shortened(questionOf({ ...each, name: tool }))) : gist(each),
           each.argumentsJson === "{}" && "No arguments",
         ),
-        h("span", { class: "clip hint" }, name(each.by), each.reason && [": ", name(shortened(each.reason))]),
-        resultPill(each.result),
+        h("span", { class: "clip hint" }, name(each.by), said(each) && [": ", said(each)]),
+        resultPill(state(each.result)),
         age(each.at),
       ),
     ),

@@ -1,17 +1,57 @@
 // What is recorded of a call: what it asks for, and what has happened to it.
 
+import { account } from "../api.js";
 import { h } from "../dom.js";
-import { parse } from "../exactjson.js";
+import { exact, parse, stringify } from "../exactjson.js";
 import { block, name } from "../text.js";
 import { age } from "../time.js";
 import { fields, value } from "../values.js";
 import { diff, differences } from "./diff.js";
-import { leftOut } from "./schema.js";
-import { isApproved, isExternal, isUnclaimed } from "../states.js";
+import { approvingButton } from "./keys.js";
+import { choicesOf, leftOut, resolved } from "./schema.js";
+import { isApproved, isExternal, isUnclaimed, QUESTION_TOOL, questionOf, resultState, standingAnswers } from "../states.js";
 
 const section = (heading, ...content) => h("div", { class: "part" }, h("h4", {}, heading), content);
 
+/** The label of the fact with which a node asks again. */
+const REFUSED = "The last answer was refused";
+
+/** A question's text, or a call's tool. */
+export const callHeading = (call) =>
+  call.isQuestion ? h("h3", { class: "text asked" }, name(questionOf(call))) : h("h3", {}, name(call.name));
+
+const factList = (facts, interruption) =>
+  h("dl", { class: `fields ${isExternal(interruption) ? "claimed" : ""} facts` }, facts.map(fact));
+
+/** What comes with a question, other than its text and its options. */
+function questionContext(call, interruption) {
+  const context = parse(call.argumentsJson);
+  const options = JSON.stringify(call.responseSchema?.enum);
+  if (context.get("question") === questionOf(call)) context.delete("question");
+  if (stringify(context.get("options") ?? null) === options || context.get("options") === null) context.delete("options");
+  const shown = h("div", {}, context.size > 0 && fields(context));
+  const refusal = call.facts.find(({ label }) => label === REFUSED);
+  const facts = call.facts.filter((each) => each !== refusal);
+  const source = isExternal(interruption) ? "Facts, as the agent states them" : "Facts from your systems";
+  return [
+    refusal && h("div", { class: "banner warn" }, h("strong", {}, REFUSED), block(refusal.value)),
+    warning(callHeading(call), shown),
+    call.name !== QUESTION_TOOL &&
+      h("p", { class: "hint" }, "An answer takes the place of ", h("code", {}, name(call.name)), ", which does not run."),
+    context.size > 0 && section("With the question", shown),
+    facts.length > 0 && section(source, factList(facts, interruption)),
+  ];
+}
+
+/** A response in the words of its option, if it is one. */
+function response(given, schema) {
+  const choices = schema && choicesOf(resolved(schema, schema).schema, schema);
+  const chosen = choices?.find(({ json }) => json === JSON.stringify(given));
+  return chosen ? block(chosen.label) : value(exact(given));
+}
+
 export function request(call, interruption) {
+  if (call.isQuestion) return questionContext(call, interruption);
   const given = parse(call.argumentsJson);
   const isEdited = call.originalArgumentsJson !== call.argumentsJson;
   const changes = isEdited ? differences(parse(call.originalArgumentsJson), given) : [];
@@ -33,7 +73,7 @@ export function request(call, interruption) {
     call.facts.length > 0 &&
       section(
         `${facts}${changes.length ? ", as they were before the edit" : ""}`,
-        h("dl", { class: `fields ${isExternal(interruption) ? "claimed" : ""} facts` }, call.facts.map(fact)),
+        factList(call.facts, interruption),
       ),
   ];
 }
@@ -41,9 +81,7 @@ export function request(call, interruption) {
 /** A tool can tell a field that was left out from one that was sent, so these are not among its arguments. */
 function defaults(absent) {
   const shown = (schema) =>
-    "default" in schema
-      ? value(parse(JSON.stringify(schema.default)))
-      : h("span", { class: "muted" }, "Up to the tool");
+    "default" in schema ? value(exact(schema.default)) : h("span", { class: "muted" }, "Up to the tool");
   const row = ({ path, schema }) => h("div", {}, h("dt", {}, name(path)), h("dd", {}, shown(schema)));
   return (
     absent.length > 0 &&
@@ -94,6 +132,8 @@ const DECISIONS = {
   APPROVED: ["good", " approved"],
   EDITED: ["info", " edited and approved"],
   REJECTED: ["bad", " rejected"],
+  ANSWERED: ["info", " answered"],
+  DECLINED: ["bad", " declined"],
 };
 const OUTCOMES = {
   CLAIMED: ["info", "The tool is running…"],
@@ -103,8 +143,9 @@ const OUTCOMES = {
   NOT_RUN: ["", "The agent did not run it", " found that it was cut off and never ran"],
 };
 
-function decision({ by, result, reason, note, at, version, isVoid }, call) {
-  const [tone, said] = DECISIONS[result];
+function decision(made, call, onSame) {
+  const { by, result, reason, note, at, version, isVoid } = made;
+  const [tone, said] = DECISIONS[resultState(result, call)];
   const isOutdated = result !== "REJECTED" && version + (result === "EDITED") < call.version;
   const isOnlyEdit = result === "EDITED" && (isOutdated || !(call.review?.approvedBy.includes(by) ?? true));
   let verb = said;
@@ -112,7 +153,27 @@ function decision({ by, result, reason, note, at, version, isVoid }, call) {
   else if (isVoid) verb = `${said}, which no longer counts`;
   else if (isOutdated) verb = `${said} an earlier version`;
   const remarks = [quoted("Reason, for the model", reason), quoted("Note", note)];
-  return entry(isVoid || isOutdated ? "" : tone, at, [who(by), verb], remarks);
+  return entry(isVoid || isOutdated ? "" : tone, at, [who(by), verb], givenAnswer(made, call, onSame), remarks);
+}
+
+function givenAnswer(made, call, onSame) {
+  if (made.response === undefined) return null;
+  const standing = standingAnswers(call);
+  const isSame = (other) => JSON.stringify(other.response) === JSON.stringify(made.response);
+  const isOwn = standing.some((other) => other.by === account.name && isSame(other));
+  const offersSame = onSame && !isOwn && standing.find(isSame) === made;
+  const same = offersSame && approvingButton("Give the same answer", () => onSame(exact(made.response)));
+  return [h("div", { class: "quote" }, response(made.response, call.responseSchema)), same && h("div", { class: "same" }, same)];
+}
+
+/** How an answered call ended. Its decisions show the response only to reviewers. */
+function answered(call) {
+  const isShown = call.decisions.some((each) => each.response !== undefined);
+  const heading = call.isQuestion ? "The answer that stands" : "The tool did not run. The answer took its place.";
+  if (isShown && call.isQuestion && call.decisions.length === 1) return [];
+  const isRepeated = !isShown || call.decisions.length > 1;
+  const shown = isRepeated && h("div", { class: "quote" }, response(call.response, call.responseSchema));
+  return [entry("info", null, heading, shown)];
 }
 
 /** Only a gated call's unknown outcome goes to a person. */
@@ -139,14 +200,17 @@ function late({ status, output }, settled) {
   return h("div", { class: `banner ${status === settled ? "" : "warn"}` }, heading, block(output, "code"));
 }
 
-export function timeline(call, interruption) {
+/** With `onSame`, each answer that waits for its quorum has a button that calls it with the response. */
+export function timeline(call, interruption, onSame) {
   const executions = [...call.voidedExecutions, call.execution].filter(Boolean);
   const entries = [
-    ...call.decisions.map((each) => decision(each, call)),
+    ...call.decisions.map((each) => decision(each, call, onSame)),
     ...executions.map((each) => execution(each, { isGated: true })),
   ];
   entries.sort((a, b) => new Date(a.at) - new Date(b.at));
-  if (call.source === "EXPIRY") entries.push(entry("bad", null, "Its time ran out before it was approved."));
+  if (call.result === "ANSWERED") entries.push(...answered(call));
+  if (call.source === "EXPIRY")
+    entries.push(entry("bad", null, `Its time ran out before it was ${call.isQuestion ? "answered" : "approved"}.`));
   if (call.source === "RULE")
     entries.push(call.reason ? entry("bad", null, name(call.reason)) : entry("good", null, "The rule allowed it."));
   if (isApproved(call) && !call.execution) entries.push(entry("", null, whyNotRun(call, interruption)));

@@ -10,9 +10,15 @@ const MAX_FRAME_BYTES = 4 * 2 ** 20;
 
 const isTooLarge = (frame) => new Blob([frame]).size > MAX_FRAME_BYTES;
 
+/** JSON text in which a response, which is a value from `exactjson.parse`, keeps its digits and its order. */
+export function decisionsJson(heading, answers) {
+  const toolFeedbacks = answers.map((answer) => new Map(Object.entries(answer)));
+  return stringify(new Map(Object.entries({ ...heading, toolFeedbacks })));
+}
+
 /** Edited arguments go as JSON text, which may be nested deepest. If its escapes make it too large, as an object. */
 function decideFrame(heading, answers) {
-  const frame = JSON.stringify({ ...heading, toolFeedbacks: answers });
+  const frame = decisionsJson(heading, answers);
   if (!isTooLarge(frame)) return frame;
   const message = parse(frame);
   for (const answer of message.get("toolFeedbacks"))

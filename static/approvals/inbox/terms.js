@@ -4,7 +4,7 @@ import { account } from "../api.js";
 import { h } from "../dom.js";
 import { block, name } from "../text.js";
 import { remaining } from "../time.js";
-import { isUnclaimed, isUndecided } from "../states.js";
+import { allows, isUnclaimed, isUndecided, standingAnswers } from "../states.js";
 
 const MAX_NAMES = 12;
 const NO_RULE = { groups: [], approvedBy: [], barred: [] };
@@ -24,6 +24,8 @@ export function obstacle({ review = NO_RULE }) {
 
 export const hasApproved = ({ review = NO_RULE }) => review.approvedBy.includes(account.name);
 
+export const hasAnswered = (call) => standingAnswers(call).some(({ by }) => by === account.name);
+
 export function terms(call, interruption) {
   const { rule, review = NO_RULE, approvalsNeeded, expiresAt } = call;
   const waits = isUndecided(call, interruption);
@@ -35,11 +37,16 @@ export function terms(call, interruption) {
       row(review.isEscalated ? "Escalated: for" : "For", listed(review.groups, " or ")),
     waits &&
       approvalsNeeded > 1 &&
+      !call.isQuestion &&
       row(
         "Approvals",
         `${review.approvedBy.length} of ${approvalsNeeded}`,
         review.approvedBy.length > 0 && [": ", listed(review.approvedBy)],
       ),
+    waits &&
+      approvalsNeeded > 1 &&
+      allows(call, "ANSWERED") &&
+      row("Answers", `${approvalsNeeded} reviewers must give the same one`),
     waits && review.stillCan && row("Who still can", review.stillCan.length ? listed(review.stillCan) : "Nobody"),
     waits && review.barred.length > 0 && row("Not, by four-eyes", listed(review.barred)),
     waits && expiresAt && row("Time left", remaining(expiresAt), `, ${THEN[review.onExpiry]}`),

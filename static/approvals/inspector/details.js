@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { parse } from "../exactjson.js";
 import { execution, request, timeline } from "../inbox/record.js";
-import { callPill, pills, runPill, title } from "../states.js";
+import { callPill, pills, questionOf, runPill, title } from "../states.js";
 import { block, name } from "../text.js";
 import { age } from "../time.js";
 import { fields, result } from "../values.js";
@@ -84,7 +84,12 @@ export function pause(interruption, heading = "The run paused here") {
   return part(
     heading,
     calls.map((call) =>
-      card(call.name, callPill(call, interruption), request(call, interruption), timeline(call, interruption)),
+      card(
+        call.name,
+        callPill(call, interruption),
+        [call.isQuestion && block(questionOf(call), "asked"), request(call, interruption)],
+        timeline(call, interruption),
+      ),
     ),
     !calls.length && card(title(interruption), pills(interruption)),
     h("p", {}, h("a", { href: `/interruptions/${interruption.id}` }, "Open it in the inbox")),

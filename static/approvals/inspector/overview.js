@@ -13,8 +13,10 @@ const REFRESH_MS = 10_000;
 const COLOURS = {
   APPROVED: "good",
   EDITED: "info",
+  ANSWERED: "indigo",
   ALLOWED: "teal",
   REJECTED: "bad",
+  DECLINED: "orange",
   DENIED: "brown",
   EXPIRED: "pink",
   FAILED: "plum",

@@ -1,0 +1,36 @@
+// The messages that wait for the thread's run to end. The server keeps them, so every tab shows the same.
+
+import { post } from "../api.js";
+import { byId, h, refill, toast } from "../dom.js";
+import { block } from "../text.js";
+import { result } from "../values.js";
+
+/** `runs` are queued ones, oldest first. `onTakenBack` gets the text of one that will now never be sent, or "". */
+export function drawQueue(runs, onTakenBack) {
+  async function takeBack(run) {
+    try {
+      const { isQueued, queuedInput } = await post(`/runs/${run.id}/cancel`);
+      if (!isQueued) toast("That message had already gone to the agent, so its run was stopped.");
+      onTakenBack(isQueued && typeof queuedInput === "string" ? queuedInput : "");
+    } catch (error) {
+      toast(error.message);
+    }
+  }
+
+  const standing = (run) =>
+    run.error
+      ? h("div", { class: "banner bad" }, "This could not be sent.", block(run.error.message))
+      : h("button", { class: "small", onclick: () => takeBack(run) }, "Take back");
+  const row = (run) =>
+    h(
+      "li",
+      { class: "message queued" },
+      h("div", { class: "speaker" }, run.error ? "Not sent" : "Queued"),
+      h("div", { class: "said" }, result(run.queuedInput), standing(run)),
+    );
+  refill(
+    byId("queue"),
+    runs.map(({ id, status }) => [id, status]),
+    () => runs.map(row),
+  );
+}
