@@ -1,7 +1,5 @@
 """Questions, and answers in a tool's place, in the inbox and in Chat."""
 
-from decimal import Decimal
-
 from playwright.sync_api import expect
 
 from tests.browser.conftest import APPROVE, accessibility_faults, button, keep_screenshot, rows, sign_in, steady
@@ -125,10 +123,10 @@ def test_a_form_keeps_what_is_typed_and_sends_exact_values(page, server, bot, th
     expect(form.locator(".timeline")).to_contain_text("9007199254740993.10")
     delivery, *others = (each["response"] for each in bot.again(pause)["toolFeedbacks"])
     assert delivery.pop("callAt")[:19] == "2030-01-02T09:30:00"
+    assert repr(delivery.pop("value")) == "9007199254740993.10"
     assert delivery == {
         "to": {"street": "1 Main St", "zip": "01234"},
         "day": "2030-01-02",
-        "value": Decimal("9007199254740993.10"),
         "speed": 1,
         "is_gift": False,
         "items": ["lamp"],
