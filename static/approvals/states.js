@@ -17,7 +17,8 @@ export const QUESTION_TOOL = "ask_person";
 /** A summary has no description, and only the start of the arguments, which usually open with the question. */
 export function questionOf(call) {
   if (call.description?.trim()) return call.description;
-  const start = (call.argumentsJson ?? call.argumentsStart).match(/^\{"question": ?"((?:[^"\\]|\\[^u]|\\u\w{4})+)(")?/);
+  const json = (call.argumentsJson ?? call.argumentsStart).slice(0, 2000);
+  const start = json.match(/^\{"question": ?"((?:[^"\\]|\\[^u]|\\u\w{4})+)(")?/);
   return start ? JSON.parse(`"${start[1]}"`) + (start[2] ? "" : "…") : call.name;
 }
 

@@ -92,6 +92,7 @@ def test_a_form_keeps_what_is_typed_and_sends_exact_values(page, server, bot, th
     form.get_by_label("Street and number").fill("1 Main St ")
     button(form, "Send answer").click()
     expect(form.get_by_label("Zip")).to_be_focused()
+    page.keyboard.type("0")
     expect(form.get_by_label("Day")).to_have_accessible_description("Not a Sunday This field is required")
     assert accessibility_faults(page) == []
     keep_screenshot(page, "form")
@@ -159,15 +160,16 @@ def test_a_quorum_gives_the_same_answer_and_chat_says_who_must(page, own_server,
 def test_a_nodes_questions_are_answered_in_chat_one_after_another(page, server, reviewer, thread):
     pause = reviewer.pause("Hello", thread, agent="interview")
     sign_in(page, f"{server.url}/chat?thread={thread}")
-    for city in ("Atlantis", "Lyon"):
-        page.get_by_label("City").fill(city)
-        page.get_by_label("Day").fill("2030-01-02")
-        if city == "Lyon":
-            expect(page.locator(".card").last).to_contain_text("we do not deliver there")
-            assert accessibility_faults(page) == []
-            keep_screenshot(page, "chat-form")
-        button(page, "Send answer").click()
-        expect(page.locator(".card")).to_have_count(2 if city == "Atlantis" else 3)
+    page.get_by_label("City").fill("Atlantis")
+    page.get_by_label("Day").fill("2030-01-02")
+    button(page, "Send answer").click()
+    expect(page.locator(".card").last).to_contain_text("we do not deliver there")
+    expect(page.get_by_label("Day")).to_have_value("2030-01-02")
+    page.get_by_label("City").fill("Lyon")
+    assert accessibility_faults(page) == []
+    keep_screenshot(page, "chat-form")
+    button(page, "Send answer").click()
+    expect(page.locator(".card")).to_have_count(3)
     page.get_by_label("Message").press(APPROVE)
     expect(page.locator(".card").last).to_be_focused()
     page.keyboard.press("2")

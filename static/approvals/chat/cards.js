@@ -24,6 +24,10 @@ export class ChatCards extends CardGroup {
     this.onDecided(await send("POST", path, {}, decisionsJson({}, [answer])));
   }
 
+  async settle(outcome) {
+    this.onDecided(await super.settle(outcome));
+  }
+
   done(card) {
     super.done(card);
     const isLast = !this.cards.some((each) => needsPerson(each.call, this.interruption));
@@ -53,7 +57,7 @@ export function listenForCardKeys() {
     e: () => focused()?.openForm("edit"),
     r: () => focused()?.openForm("reject"),
     s: () => focused()?.openForm("settle"),
-    ...numberKeys((number) => focused()?.active.options?.choose(number)),
+    ...numberKeys((number) => focused()?.active.choose(number)),
   };
   listenForKeys(shortcuts, confirm);
 }

@@ -90,7 +90,10 @@ export class ThreadView {
   #showQueued(runs) {
     const isLater = (run) => run.id !== this.#run.id && new Date(run.createdAt) >= new Date(this.#run.createdAt);
     const shown = runs.filter(isLater);
-    const onTakenBack = (text) => (this.onTakenBack(text), this.look());
+    const onTakenBack = (text) => {
+      this.onTakenBack(text);
+      if (!this.#following.signal.aborted) this.look();
+    };
     this.#queued = shown.filter((run) => !isFinished(run));
     keepingToTheEnd(() => drawQueue(shown, onTakenBack));
     this.#setBusy(this.#isBusy);
@@ -116,7 +119,7 @@ export class ThreadView {
 
   /** No event tells of a decision, a tool's start, another tab's message, or the erasing of a thread that is at rest. */
   async #keepLooking(signal) {
-    for (let idleMs = 0; !signal.aborted; ) {
+    for (let idleMs = 0; !signal.aborted;) {
       await sleep(LOOK_MS);
       idleMs += LOOK_MS;
       const isDue = this.#isBusy || this.#queued.length > 0 || idleMs >= IDLE_LOOK_MS;

@@ -127,12 +127,7 @@ function entry(call, interruption, hasUnsentEdit) {
     " for ",
     name(interruption.owner),
   );
-  const header = h(
-    "header",
-    { class: "line" },
-    h("label", { class: "check" }, box, callHeading(call)),
-    about,
-  );
+  const header = h("header", { class: "line" }, h("label", { class: "check" }, box, callHeading(call)), about);
   const onremoved = (event) => {
     box.checked = false;
     event.target.dispatchEvent(new Event("change", { bubbles: true }));

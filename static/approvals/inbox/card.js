@@ -62,11 +62,6 @@ export class Card {
     return Boolean(this.#open) && !this.#isOnlyAsking(this.#open);
   }
 
-  /** The options that are shown and can be chosen, if there are any. */
-  get options() {
-    return this.#allows("answer") ? this.#open?.form.options : null;
-  }
-
   /** A question's form opens by itself, so until it is typed into there is nothing in it to lose. */
   #isOnlyAsking(draft) {
     return this.call.isQuestion && draft.action === "answer" && !draft.isTouched;
@@ -180,6 +175,15 @@ export class Card {
     return h("button", attributes, label, key);
   }
 
+  /** For a number key. Gives whether options are shown, which then take all the numbers. */
+  choose(number) {
+    const options = this.#allows("answer") && this.#open?.form.options;
+    if (!options) return false;
+    this.#say("");
+    options.choose(number);
+    return true;
+  }
+
   /** What the approving chord means here: it sends an open answer, edit or finding, and else approves the call. */
   confirm() {
     if (this.#open && this.#open.action !== "reject") this.#open.button.click();
@@ -203,7 +207,9 @@ export class Card {
     if (!isUndecided(this.call, this.interruption)) return "This call is no longer waiting for a decision.";
     const { result } = BUTTONS[action];
     if (allows(this.call, result)) return this.#hindrance;
-    return this.call.isQuestion ? "Answer this question, or decline it." : `This call cannot be ${result.toLowerCase()}.`;
+    return this.call.isQuestion
+      ? "Answer this question, or decline it."
+      : `This call cannot be ${result.toLowerCase()}.`;
   }
 
   #giveSame(response) {

@@ -154,6 +154,9 @@ function field({ key, label, isMarked }, given, stored, place) {
   const fault = h("p", { class: "fault", id: newId() });
   const description = typeof schema.description === "string" && schema.description;
   let made;
+  /** The server's fault stays while other fields are put right. */
+  let refusal = "";
+  holder.addEventListener("input", () => (refusal = ""));
 
   // Made only when shown, since a schema that refers to itself has no end.
   function reveal() {
@@ -196,8 +199,11 @@ function field({ key, label, isMarked }, given, stored, place) {
   return {
     element: h("div", { class: "field" }, heading, holder, fault),
     read(path, reading) {
-      reading.fields.set(path.join("."), { showFault, type: (text) => made?.input && (made.input.value = text) });
-      showFault("");
+      reading.fields.set(path.join("."), {
+        showFault: (text) => showFault((refusal = text)),
+        type: (text) => made?.input && (made.input.value = text),
+      });
+      showFault(holder.hidden ? "" : refusal);
       try {
         return readValue(path, reading);
       } catch (error) {

@@ -33,10 +33,14 @@ export class Draft {
     };
     // A browser sends a form on Enter in most of its fields.
     const onsubmit = (event) => event.preventDefault();
+    const oninput = () => {
+      this.isTouched = true;
+      if (action === "answer" && !this.button.disabled) this.fault.textContent = "";
+    };
     const cancel = h("button", { type: "button", onclick: onPutAway }, "Cancel");
     this.element = h(
       "form",
-      { class: `stack draft ${decline ? "asking" : ""}`, onsubmit, onkeydown, oninput: () => (this.isTouched = true) },
+      { class: `stack draft ${decline ? "asking" : ""}`, onsubmit, onkeydown, oninput },
       this.form.body,
       this.fault,
       h("div", { class: "actions" }, this.button, decline ?? cancel),

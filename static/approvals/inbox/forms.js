@@ -5,8 +5,10 @@
 // that for an answer its `options`. What is typed is kept under `key`.
 
 import { h, newId } from "../dom.js";
+import { exact } from "../exactjson.js";
 import { keep, keeping, recall } from "../kept.js";
 import { Editor } from "./editor.js";
+import { REFUSED } from "./record.js";
 import { responseControl } from "./responses.js";
 import { Ruling } from "./ruling.js";
 
@@ -40,8 +42,16 @@ function reject(call, interruption, key) {
   return { body: elements, submit, remark: input, answer: () => ({ result: "REJECTED", ...read() }) };
 }
 
+/** A question that comes again starts from the answer that was refused, so that only its fault needs typing. */
+function refusedResponse(call, { toolFeedbacks }) {
+  if (!call.facts.some(({ label }) => label === REFUSED)) return undefined;
+  const last = toolFeedbacks.findLast((each) => each.argumentsJson === call.argumentsJson && each.response !== null);
+  return last && exact(last.response);
+}
+
 function answer(call, interruption, key, onSend) {
-  const { element, read, ...parts } = responseControl(call.responseSchema, `${key} answer`, onSend);
+  const settings = { key: `${key} answer`, start: refusedResponse(call, interruption), onSend };
+  const { element, read, ...parts } = responseControl(call.responseSchema, settings);
   const note = foldedNote(`${key} answer note`);
   const warning = [h("strong", {}, "The tool will not run."), " The model gets your answer in its place."];
   return {

@@ -62,7 +62,8 @@ function summary(interruption) {
   // A node's questions come one after another, and the row is about the one that waits.
   const isAllQuestions = calls.every((call) => call.isQuestion);
   const first = (isAllQuestions && calls.find((call) => isUndecided(call, interruption))) || calls[0];
-  const question = first?.isQuestion && isAllQuestions && shortened(questionOf(first));
+  const asked = first?.isQuestion && shortened(questionOf(first));
+  const question = isAllQuestions && asked;
   return [
     h(
       "span",
@@ -70,7 +71,7 @@ function summary(interruption) {
       h("strong", { class: question ? "asked" : "clip" }, name(question || title(interruption))),
       age(interruption.decidedAt ?? interruption.createdAt),
     ),
-    first && !question && h("span", { class: "clip gist" }, gist(first)),
+    first && !question && h("span", { class: "clip gist" }, first.isQuestion ? name(asked) : gist(first)),
     first?.response != null && h("span", { class: "clip gist" }, "Answer: ", responseGist(first.response)),
     h(
       "span",

@@ -161,12 +161,10 @@ function showView(view) {
   applyFilters();
 }
 
-/** While options are shown, the numbers are theirs. */
 function onNumber(number) {
-  const options = detail.pane?.active?.options;
+  if (detail.pane?.active?.choose(number)) return;
   const view = ["waiting", "unknown", "unclaimed", "history"][number - 1];
-  if (options) options.choose(number);
-  else if (view) showView(view);
+  if (view) showView(view);
 }
 
 function followAddress() {

@@ -27,7 +27,8 @@ function section(tool, { counts, closest }) {
   const state = (result) => resultState(result, { isQuestion });
   const tally = Object.entries(counts).map(([result, count]) => `${count} ${state(result).toLowerCase()}`);
   const heading = isQuestion ? "Earlier questions" : ["Earlier calls to ", name(tool)];
-  const said = ({ response, reason }) => (response != null ? responseGist(response) : reason && name(shortened(reason)));
+  const said = ({ response, reason }) =>
+    response != null ? responseGist(response) : reason && name(shortened(reason));
   return h(
     "section",
     { class: "part precedents" },

@@ -9,16 +9,28 @@ import { fields, value } from "../values.js";
 import { diff, differences } from "./diff.js";
 import { approvingButton } from "./keys.js";
 import { choicesOf, leftOut, resolved } from "./schema.js";
-import { isApproved, isExternal, isUnclaimed, QUESTION_TOOL, questionOf, resultState, standingAnswers } from "../states.js";
+import {
+  isApproved,
+  isExternal,
+  isUnclaimed,
+  QUESTION_TOOL,
+  questionOf,
+  resultState,
+  standingAnswers,
+} from "../states.js";
 
 const section = (heading, ...content) => h("div", { class: "part" }, h("h4", {}, heading), content);
 
 /** The label of the fact with which a node asks again. */
-const REFUSED = "The last answer was refused";
+export const REFUSED = "The last answer was refused";
+const LONG_QUESTION = 300;
 
 /** A question's text, or a call's tool. */
-export const callHeading = (call) =>
-  call.isQuestion ? h("h3", { class: "text asked" }, name(questionOf(call))) : h("h3", {}, name(call.name));
+export function callHeading(call) {
+  if (!call.isQuestion) return h("h3", {}, name(call.name));
+  const text = questionOf(call);
+  return h("h3", { class: `text asked ${text.length > LONG_QUESTION ? "long" : ""}` }, name(text));
+}
 
 const factList = (facts, interruption) =>
   h("dl", { class: `fields ${isExternal(interruption) ? "claimed" : ""} facts` }, facts.map(fact));
@@ -28,7 +40,8 @@ function questionContext(call, interruption) {
   const context = parse(call.argumentsJson);
   const options = JSON.stringify(call.responseSchema?.enum);
   if (context.get("question") === questionOf(call)) context.delete("question");
-  if (stringify(context.get("options") ?? null) === options || context.get("options") === null) context.delete("options");
+  if (stringify(context.get("options") ?? null) === options || context.get("options") === null)
+    context.delete("options");
   const shown = h("div", {}, context.size > 0 && fields(context));
   const refusal = call.facts.find(({ label }) => label === REFUSED);
   const facts = call.facts.filter((each) => each !== refusal);
@@ -37,7 +50,13 @@ function questionContext(call, interruption) {
     refusal && h("div", { class: "banner warn" }, h("strong", {}, REFUSED), block(refusal.value)),
     warning(callHeading(call), shown),
     call.name !== QUESTION_TOOL &&
-      h("p", { class: "hint" }, "An answer takes the place of ", h("code", {}, name(call.name)), ", which does not run."),
+      h(
+        "p",
+        { class: "hint" },
+        "An answer takes the place of ",
+        h("code", {}, name(call.name)),
+        ", which does not run.",
+      ),
     context.size > 0 && section("With the question", shown),
     facts.length > 0 && section(source, factList(facts, interruption)),
   ];
@@ -71,10 +90,7 @@ export function request(call, interruption) {
     call.schemaFlaw && h("p", { class: "banner", role: "note" }, name(call.schemaFlaw)),
     changes.length > 0 && section("Changed from what the agent asked for", diff(changes)),
     call.facts.length > 0 &&
-      section(
-        `${facts}${changes.length ? ", as they were before the edit" : ""}`,
-        factList(call.facts, interruption),
-      ),
+      section(`${facts}${changes.length ? ", as they were before the edit" : ""}`, factList(call.facts, interruption)),
   ];
 }
 
@@ -163,7 +179,10 @@ function givenAnswer(made, call, onSame) {
   const isOwn = standing.some((other) => other.by === account.name && isSame(other));
   const offersSame = onSame && !isOwn && standing.find(isSame) === made;
   const same = offersSame && approvingButton("Give the same answer", () => onSame(exact(made.response)));
-  return [h("div", { class: "quote" }, response(made.response, call.responseSchema)), same && h("div", { class: "same" }, same)];
+  return [
+    h("div", { class: "quote" }, response(made.response, call.responseSchema)),
+    same && h("div", { class: "same" }, same),
+  ];
 }
 
 /** How an answered call ended. Its decisions show the response only to reviewers. */

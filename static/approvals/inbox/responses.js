@@ -16,11 +16,12 @@ import { INVALID, ValueForm } from "./value-form.js";
 /** More are chosen from a list. */
 const MAX_BUTTONS = 50;
 
-export function responseControl(root, key, onSend) {
+/** A form starts with the value `start`, if there is one. */
+export function responseControl(root, { key, start, onSend }) {
   const { schema } = resolved(root, root);
   const choices = choicesOf(schema, root)?.filter(({ json }) => json !== "null");
   if (choices?.length && choices.length <= MAX_BUTTONS) return oneOption(choices, key, onSend);
-  return takesAnything(schema) ? anyValue(key, onSend) : filledForm(root, schema, key);
+  return takesAnything(schema) ? anyValue(key, onSend) : filledForm(root, schema, key, start);
 }
 
 function oneOption(choices, key, onSend) {
@@ -36,8 +37,8 @@ function oneOption(choices, key, onSend) {
   };
 }
 
-function filledForm(root, schema, key) {
-  const values = new ValueForm(root, undefined, { typed: recall(`${key} form`), isAnswer: true });
+function filledForm(root, schema, key, start) {
+  const values = new ValueForm(root, start, { typed: recall(`${key} form`), isAnswer: true });
   const isSingle = ["string", "integer", "number"].includes(schema.type);
   const about = schema.properties && typeof schema.description === "string" && name(schema.description);
   const oninput = () => {

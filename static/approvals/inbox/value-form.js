@@ -41,6 +41,7 @@ export class ValueForm {
   /** Shows each of the server's faults at the nearest field, and gives back those that have none. */
   showFaults(faults) {
     const { fields } = this.#reading;
+    for (const field of fields.values()) field.showFault?.("");
     return Object.entries(faults).flatMap(([path, fault]) => {
       const parts = path.split(".");
       while (parts.length && !fields.has(parts.join("."))) parts.pop();
