@@ -20,6 +20,7 @@ from approvals.external.schema_flaws import Flaw, Repair
 CPU_SECONDS = 1
 MAX_FAULTS = 20
 MAX_FLAWS_NAMED = 3
+NULL = {"type": "null"}
 
 
 def report(job: bytes | str) -> dict[str, Any]:
@@ -62,8 +63,16 @@ def _located(error: ValidationError) -> Iterator[tuple[str, str]]:
     wanted: Any = error.validator_value
     if error.validator == "required" and isinstance(wanted, list):
         yield from ((".".join([*path, name]), "This field is required") for name in wanted if name not in given)
+    elif error.validator == "anyOf" and _is_optional(wanted):
+        # An optional value: the fault is that of its one real choice.
+        choice = 1 - wanted.index(NULL)
+        yield from (pair for each in error.context or () if each.schema_path[0] == choice for pair in _located(each))
     else:
         yield ".".join(path), error.message if len(error.message) < 300 else f"It breaks the rule {error.validator}"
+
+
+def _is_optional(choices: list[Any]) -> bool:
+    return len(choices) == 2 and NULL in choices and all(isinstance(each, dict) for each in choices)
 
 
 class _Number(Decimal):

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.client import Client, ok, payloads
+from tests.support.client import Client, answer, ok, payloads
 from tests.support.server import ROOT
 from tests.web.test_signin import submit, visitor
 
@@ -29,6 +29,8 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     demo.kill()
     waiting = ok(sign_in(demo.start("demo")).get("/api/v1/interruptions"))["items"]
     waiting = [each for each in waiting if each["toolFeedbacks"][0]["approvalsNeeded"] == 1]
+    questions = {each["agent"]: each for each in waiting if each["toolFeedbacks"][0]["isQuestion"]}
+    waiting = [each for each in waiting if each["agent"] not in questions]
     assert sorted(each["toolFeedbacks"][0]["name"] for each in waiting) == [
         "delete_files",
         "issue_refund",
@@ -49,6 +51,10 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     assert "To: office@example.org" in next(sandbox.glob("outbox/*.eml")).read_text()
     with closing(sqlite3.connect(sandbox / "shop.sqlite3")) as shop:
         assert shop.execute("SELECT count(*) FROM customers WHERE NOT active").fetchone() == (3,)
+    address = {"street": "1 Main St", "postcode": "12345", "city": "Lyon", "day": "2030-01-02"}
+    for agent, response, said in [("replacements", "A full refund", "A full refund"), ("redelivery", address, "Lyon")]:
+        ok(admin.decide(questions[agent], answer(questions[agent], "ANSWERED", response=response)))
+        assert said in admin.run_of(questions[agent])["result"]
 
 
 def test_the_demo_has_a_rule_of_each_kind(demo):
