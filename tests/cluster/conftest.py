@@ -4,7 +4,7 @@ from tests.support import services
 from tests.support.cluster import Cluster
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared_cluster(store_with_accounts, shared_provider, tmp_path_factory):
     """With a Redis of its own, which a test may stop."""
     with services.Redis() as redis:

@@ -1,6 +1,7 @@
 """Each file in `streams/` shows one habit of a real provider. Those in `llama-cpp/` are recordings."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -77,8 +78,11 @@ async def test_a_cut_at_any_byte_changes_nothing(path):
     data = path.read_bytes()
     whole = await meaning(data)
     assert await meaning(*(data[n : n + 1] for n in range(len(data)))) == whole
-    for cut in range(1, min(len(data), 1500)):
-        assert await meaning(data[:cut], data[cut:]) == whole, cut
+    # A long recording takes many cuts at a time, further apart than most of its events are long.
+    apart = len(data) if len(data) < 1500 else 300
+    for first in range(1, apart + 1):
+        edges = [0, *range(first, len(data), apart), len(data)]
+        assert await meaning(*(data[start:end] for start, end in pairwise(edges))) == whole, first
 
 
 @pytest.mark.parametrize(

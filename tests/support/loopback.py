@@ -1,5 +1,6 @@
 """What the tests' own HTTP servers have in common."""
 
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,8 +16,18 @@ class Loopback:
     def __init__(self, handler, path=""):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}{path}"
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._is_open = True
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def _serve(self):
+        """`serve_forever` would wake all the time to see whether it should stop."""
+        while self._is_open:
+            self._server.handle_request()
 
     def close(self):
-        self._server.shutdown()
+        if self._is_open:
+            self._is_open = False
+            socket.create_connection(self._server.server_address).close()
+            self._thread.join()
         self._server.server_close()
