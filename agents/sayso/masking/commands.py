@@ -40,7 +40,7 @@ _PROGRAM = re.compile(
 )
 _LEADS = [re.compile(lead) for lead in _OPTIONS.values()]
 # A redirection and a continued line do not end a command.
-_NEXT_WORD = re.compile(rf"(?:[ \t]|\\\r?\n|[<>]&?|&>)++(?P<word>{WORD.pattern})")
+_NEXT_WORD = re.compile(rf"(?:[ \t]|\\\r?\n|[<>]&?|&>|(?!))++(?P<word>{WORD.pattern})")
 _SPECIAL = re.compile(r"""[\s;&|<>()"'`\\$]""")
 
 # Here the secret is known by its place. The options after it may be another program's.

@@ -1,6 +1,9 @@
 """Finds secrets in any text: after a secret's name, in a URL, or by their own look.
 
 Each repeat is bounded or possessive, and no value is read twice, so that no text can make this slow.
+
+In this package a group with a possessive repeat ends in `|(?!)`, which matches nothing. Without it, Python before
+3.11.5, such as Debian 12's, keeps what a failed last round has read (CPython's gh-106052).
 """
 
 import re
@@ -10,9 +13,9 @@ from sayso.masking.names import FLAG, NAME
 from sayso.masking.quoting import ENCLOSED, LONE_QUOTE, Quoting, Span
 
 # What may lie between the lines of a key: in a file, a JSON string, source code, a diff or a numbered listing.
-_GAP = r"""(?:[\s"',+>#]|\\{1,4}[rn]|\d{1,6}\t)++"""
+_GAP = r"""(?:[\s"',+>#]|\\{1,4}[rn]|\d{1,6}\t|(?!))++"""
 _KEY_LINE = r"(?:Proc-Type|DEK-Info|Version|Comment): [\w,.-]++|[A-Za-z0-9+/=]{20,}+"
-_KEY_BODY = rf"(?:(?:{_KEY_LINE})(?:{_GAP}(?:{_KEY_LINE}))*+)?"
+_KEY_BODY = rf"(?:(?:{_KEY_LINE})(?:{_GAP}(?:{_KEY_LINE})|(?!))*+)?"
 _KEY_TAIL = rf"(?:(?:{_GAP})?\w[\w+/=-]{{0,19}}?(?=(?:{_GAP})?-----END)|(?:{_GAP})=\w{{4}}){{0,2}}"
 _KEY_PREFIXES = r"sk[-_]|rk_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|hvs\.|AKIA|AIza|eyJ"
 # Ordinary names begin with these too, as sayso_waiting_calls does.
@@ -26,9 +29,9 @@ _BY_LOOK = [
     re.compile(pattern)
     for pattern in (
         rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:{_GAP})?(?P<secret>{_KEY_BODY}{_KEY_TAIL})",
-        rf"\b(?P<secret>(?:{_KEY_PREFIXES}|{_COMMON_PREFIXES})[\w+/=-]{{12,}}+(?:\.[\w+/=-]++)*+)",
+        rf"\b(?P<secret>(?:{_KEY_PREFIXES}|{_COMMON_PREFIXES})[\w+/=-]{{12,}}+(?:\.[\w+/=-]++|(?!))*+)",
         # A plain word, as in "Basic authentication", is no token.
-        r"\b(?i:Bearer|Basic) (?![A-Za-z][a-z]{0,19}+(?![\w~+/=-]))(?P<secret>[\w~+/=-](?:\.?[\w~+/=-]){7,}+)",
+        r"\b(?i:Bearer|Basic) (?![A-Za-z][a-z]{0,19}+(?![\w~+/=-]))(?P<secret>[\w~+/=-](?:\.?[\w~+/=-]|(?!)){7,}+)",
         r"://(?P<secret>[\w-]{20,200}+)@",
         r"[?&](?i:sig|(?:x-amz-|x-goog-)?signature|key(?==[\w-]{20}))=(?P<secret>[\w%+/=.-]++)",
         r"hooks\.slack\.com/services/\w{1,30}+/\w{1,30}+/(?P<secret>\w++)",
@@ -48,15 +51,15 @@ _LEAD = re.compile(
 )
 # As a shell's word, but it also ends with an item of a list or a line of escaped text, and brackets may be within it.
 _PLAIN = r"""\\[^n\n"]|,(?![\s"']|[\w.-]{{1,40}}+[=:])(?=.)|[)}}\]]++(?=\w)|[^\s;&|<>"'`\\,)}}\]]"""
-_ANY_VALUE = rf"(?:\$\{{\{{?[\w .]{{1,100}}+\}}\}}?|{ENCLOSED}|{LONE_QUOTE}|{_PLAIN})++"
+_ANY_VALUE = rf"(?:\$\{{\{{?[\w .]{{1,100}}+\}}\}}?|{ENCLOSED}|{LONE_QUOTE}|{_PLAIN}|(?!))++"
 _VALUE = re.compile(_ANY_VALUE)
-_UNQUOTED_VALUE = re.compile(rf"(?:{_PLAIN})++")
-_MORE_COOKIES = re.compile(rf"(?:; ?[\w.-]{{1,100}}+={_ANY_VALUE})*+")
+_UNQUOTED_VALUE = re.compile(rf"(?:{_PLAIN}|(?!))++")
+_MORE_COOKIES = re.compile(rf"(?:; ?[\w.-]{{1,100}}+={_ANY_VALUE}|(?!))*+")
 _SCHEME = re.compile(
     r"(?:bearer|basic|token|digest|negotiate|ntlm|oauth|api-?key|bot|aws4-hmac-sha256) ", re.IGNORECASE
 )
 _OTHER_SCHEME_AND_TOKEN = re.compile(r"[A-Za-z]{2,20}+ (?=[\w+=~-]{0,100}?\d|[\w+=~-]{16})\w[\w+/=.~-]{5,}+")
-_MORE_PARAMETERS = re.compile(rf"(?:, ?\w{{1,40}}+=(?:{ENCLOSED}|[\w/+=-]++(?:;[a-z-]++(?=[;,]))*+))*+")
+_MORE_PARAMETERS = re.compile(rf"(?:, ?\w{{1,40}}+=(?:{ENCLOSED}|[\w/+=-]++(?:;[a-z-]++(?=[;,])|(?!))*+)|(?!))*+")
 
 
 def secrets_in_text(quoting: Quoting) -> Iterator[Span]:

@@ -13,19 +13,19 @@ Span = tuple[int, int]
 MAX_NESTING = 3
 
 _SINGLE = r"'[^'\n]*+'"
-_DOUBLE = r'"(?:[^"\\\n]++|\\.)*+"'
-_ESCAPED_DOUBLE = r'\\"(?:[^\\\n]++|\\[^"\n])*+\\"'
-_SUBSTITUTION = r"\$\((?:[^()\n]++|\([^()\n]*+\))*+\)|`[^`\n]*+`"
+_DOUBLE = r'"(?:[^"\\\n]++|\\.|(?!))*+"'
+_ESCAPED_DOUBLE = r'\\"(?:[^\\\n]++|\\[^"\n]|(?!))*+\\"'
+_SUBSTITUTION = r"\$\((?:[^()\n]++|\([^()\n]*+\)|(?!))*+\)|`[^`\n]*+`"
 # Text that a shell keeps in one word, whatever spaces it holds.
 ENCLOSED = f"{_SINGLE}|{_DOUBLE}|{_ESCAPED_DOUBLE}|{_SUBSTITUTION}"
 # A quote with no partner is part of a word only if the word goes on.
 LONE_QUOTE = r"""["'`](?=\w)"""
-WORD = re.compile(rf"""(?:{ENCLOSED}|{LONE_QUOTE}|\\.|[^\s;&|<>()"'`\\])++""")
+WORD = re.compile(rf"""(?:{ENCLOSED}|{LONE_QUOTE}|\\.|[^\s;&|<>()"'`\\]|(?!))++""")
 
 _APOSTROPHE = r"(?<=\w)'(?:s|t|d|m|re|ve|ll)\b"
 _ENCLOSURE = re.compile(rf"{_APOSTROPHE}|(?P<enclosed>{ENCLOSED})|\\.")
 _QUOTED = re.compile(f"{_SINGLE}|{_DOUBLE}|{_ESCAPED_DOUBLE}")
-_VARIABLE = re.compile(r"\$\{\w++\}|\$\{\{[\w .]++\}\}|\$(?:[A-Z]++(?:_[A-Z]++)++|PASSWORD|PASS|TOKEN|SECRET)")
+_VARIABLE = re.compile(r"\$\{\w++\}|\$\{\{[\w .]++\}\}|\$(?:[A-Z]++(?:_[A-Z]++|(?!))++|PASSWORD|PASS|TOKEN|SECRET)")
 
 
 class Quoting:
