@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -28,6 +29,7 @@ class Loopback:
     def close(self):
         if self._is_open:
             self._is_open = False
-            socket.create_connection(self._server.server_address).close()
+            with suppress(OSError):  # Another connection has woken it.
+                socket.create_connection(self._server.server_address, timeout=1).close()
             self._thread.join()
         self._server.server_close()
