@@ -74,14 +74,20 @@ def _save_task(thread: LangGraphThread, given: wire.Task) -> None:
 def find(owner: Account, wanted: wire.Find) -> dict[str, Any]:
     """A `wire.Page`."""
     given = {
-        "thread__name": wanted.thread_id,
         "namespace": wanted.namespace,
         "checkpoint_id": wanted.id,
         "checkpoint_id__lt": wanted.before,
         "checkpoint_id__lte": wanted.up_to,
     }
     narrowing = {lookup: value for lookup, value in given.items() if value is not None}
-    rows = LangGraphCheckpoint.objects.filter(thread__owner=owner, **narrowing).order_by("-checkpoint_id", "-pk")
+    rows = LangGraphCheckpoint.objects.filter(**narrowing).order_by("-checkpoint_id", "-pk")
+    if wanted.thread_id is None:
+        rows = rows.filter(thread__owner=owner)
+    elif thread := _named(owner, wanted.thread_id):
+        # With a join, finding the latest checkpoint could sort all of the thread's.
+        rows = rows.filter(thread=thread)
+    else:
+        rows = rows.none()
     if wanted.cursor:
         last_id, last_pk = wanted.cursor
         rows = rows.filter(Q(checkpoint_id__lt=last_id) | Q(pk__lt=last_pk), checkpoint_id__lte=last_id)

@@ -1,14 +1,18 @@
 """Moving to PostgreSQL, and looking after a store there."""
 
 import subprocess
+from functools import partial
 
 import pytest
 
+from sayso import Client
+from sayso.adapters.langgraph import SaysoCheckpointer
 from tests.commands.test_commands import failure
 from tests.commands.test_restoring import back_up
 from tests.support import services
 from tests.support.client import meanwhile, ok, refused
 from tests.support.cluster import Cluster
+from tests.support.langgraphs import chat
 from tests.support.ledger import Ledger, eventually
 from tests.support.puppet import call, script
 from tests.support.server import Server
@@ -47,6 +51,9 @@ def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh):
     ]
     ok(reviewer.approve(pauses[2]))
     claim = ok(bot.claim(pauses[2]), 201)
+    saved = {"configurable": {"thread_id": "out"}}
+    checkpointer = partial(SaysoCheckpointer, Client(fresh.url, bot.key))
+    state = chat(checkpointer()).invoke({"messages": "a\0b"}, saved)
     before = [[*map(bot.again, pauses)], bot.messages("exact"), fresh.command("verifyaudit").stdout.split()[-1]]
 
     fresh.environment["SAYSO_DATABASE_URL"] = services.new_database()
@@ -59,6 +66,8 @@ def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh):
     fresh.start()
     assert [[*map(bot.again, pauses)], bot.messages("exact"), fresh.command("verifyaudit").stdout.split()[-1]] == before
     assert page.get("/").status_code == 200
+    assert chat(checkpointer()).get_state(saved).values == state
+    assert len(chat(checkpointer()).invoke({"messages": "More"}, saved)["messages"]) == 4
     ok(bot.report(pauses[2], claim, "SUCCEEDED"))
     for pause in (*pauses[:2], bot.pause(refund(1), "new")):
         ok(fresh.client("second").approve(pause))

@@ -50,6 +50,11 @@ def test_python_examples_print_what_their_page_says(run):
         assert run(sys.executable, "-c", code) == (0, printed)
 
 
+def test_the_checkpointers_example_prints_what_its_page_says(run):
+    [(code, printed)] = EXAMPLE.findall((ROOT / "docs/gate/langgraph-checkpointer.md").read_text())
+    assert run(sys.executable, "-c", code, is_reviewed=False) == (0, printed)
+
+
 def test_the_walk_through_with_curl_prints_what_its_page_says(run):
     script, printed = (
         "".join(re.findall(rf"```{kind}\n(.*?)```", PAGES["rest"], re.DOTALL)) for kind in ("sh", "text")

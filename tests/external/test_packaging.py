@@ -50,11 +50,16 @@ def test_sayso_mcp_needs_no_server(wheel):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("extra", ["langchain", "openai-agents", "pydantic-ai", "mcp"])
+@pytest.mark.parametrize("extra", ["langchain", "langgraph", "openai-agents", "pydantic-ai", "mcp"])
 def test_a_missing_extra_says_what_to_install(wheel, extra):
     done = python(wheel, WITHOUT.format(FRAMEWORKS) + f"import sayso.adapters.{extra.replace('-', '_')}")
     assert f"sayso[{extra}]" in done.stderr
     assert f"pip install --upgrade {extra}" in done.stderr
+
+
+def test_the_langgraph_adapter_needs_no_langchain(wheel):
+    done = python(wheel, WITHOUT.format([*SERVER, "langchain"]) + "import sayso.adapters.langgraph")
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_server_holds_the_library_with_the_same_needs():
