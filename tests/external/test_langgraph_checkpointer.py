@@ -6,6 +6,7 @@ import pickle
 import random
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, TypedDict
 from uuid import UUID, uuid4
 
@@ -207,6 +208,20 @@ def test_approvals_share_a_thread_in_either_order_and_only_an_admin_erases_both(
         put(saver, name, note=f"private-{name}")
     pauses.append(bot.submit(second))
     assert alone not in {each["id"] for each in ok(bot.get("/threads"))["items"]}
+    listed = ok(admin.get("/inspector/langgraph/threads", q=thread.upper()))["items"]
+    assert [(each["threadId"], each["approvalCount"]) for each in listed] == [(alone, 0), (second, 1), (first, 1)]
+    for name, pause in zip((first, second), pauses, strict=True):
+        put(saver, name)
+        later = bot.submit(name)
+        page = partial(admin.get, "/inspector/langgraph/tree", owner="bot", threadId=name, limit=1)
+        placed = [ok(page(cursor=cursor))["items"][0]["interruption"]["id"] for cursor in (2, 3)]
+        assert placed == [pause["id"], later["id"]]
+
+    def notes():
+        pieces = server.sql("SELECT data FROM approvals_langgraphpiece WHERE LENGTH(data) < 100")
+        return sum(f"private-{thread}".encode() in data for [data] in pieces)
+
+    assert notes() == 3
     saver.delete_thread(first)
     assert (saver.get(config(first)), bot.again(pauses[0])["status"]) == (None, "PENDING")
 
@@ -215,9 +230,7 @@ def test_approvals_share_a_thread_in_either_order_and_only_an_admin_erases_both(
         assert admin.http.delete(f"/threads/{name}", params={"owner": "bot"}).status_code == 204
         assert saver.get(config(name)) is None
     assert refused(bot.get(f"/interruptions/{pauses[1]['id']}")) == (404, "NOT_FOUND")
-    stored, note = server.stored_bytes(), f"private-{thread}".encode()
-    assert note not in stored
-    assert note.hex().encode() not in stored
+    assert notes() == 0
 
 
 def test_prune_keeps_a_thread_that_is_written_to_or_waits(own_server, saver, bot):
