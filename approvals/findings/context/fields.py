@@ -1,0 +1,102 @@
+"""What a field is for, judged by its name, its schema and its content."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+from approvals.findings.call import Call, CannotCheck, Value
+
+MAX_NAME_CHARACTERS = 200
+MAX_TEXT_CHARACTERS = 100_000
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+MESSAGE_OPTION = re.compile(r""" (?:-a?m|--message|--title|--body)[ =](?:"[^"]{0,2000}"|'[^']{0,2000}')""")
+NUMBER = re.compile(r"[$€£]?(-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.\d{1,8})?)(?: ?[A-Z]{3})?")
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    """A set of words, written with spaces between them."""
+    return frozenset(text.split())
+
+
+NOTES = vocabulary("note notes memo reason comment description justification explanation remark narrative purpose")
+PROSE = NOTES | vocabulary("""
+    body text message subject title summary content contents html markdown prompt question string str patch diff
+    replacement
+""")
+COMMANDS = vocabulary("command commands cmd script sql query statement statements args argv shell")
+IDENTIFIERS = vocabulary("""
+    id ids uuid number no num ref reference key code zip postcode phone account iban routing order invoice ticket
+    issue pr pid sku version revision port offset cursor page line index seed year month date time timestamp at ts
+    since until start end from to epoch customer user
+""")
+MONEY = vocabulary("""
+    amount price total cost fee refund credit balance payment salary budget cents dollars usd eur gbp pence charge
+""")
+
+
+@lru_cache(maxsize=2048)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in WORD.findall(name))
+
+
+def words(name: str) -> tuple[str, ...]:
+    """The words of a name such as `amountCents` or `send_email`, in lower case."""
+    return _words(name[:MAX_NAME_CHARACTERS])
+
+
+def last_word(name: str) -> str:
+    """The word that says what a field holds: `id` in `refund_id`."""
+    found = words(name)
+    return found[-1] if found else ""
+
+
+def description(value: Value) -> str:
+    """What the schema says of it, in lower case."""
+    text = value.schema.get("description")
+    return text[:MAX_NAME_CHARACTERS].lower() if isinstance(text, str) else ""
+
+
+def number_in(given: object) -> Decimal | None:
+    """A number, or a text that is only a number. Its size is bounded, so that sums with it cannot overflow."""
+    if isinstance(given, str):
+        match = NUMBER.fullmatch(given)
+        return Decimal(match[1].replace(",", "")) if match else None
+    if isinstance(given, int | float) and not isinstance(given, bool) and abs(given) < 1e30:
+        return Decimal(repr(given + 0))
+    return None
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a number in this field names something, such as an order, a day or a port, and measures nothing."""
+    return last_word(name) in IDENTIFIERS
+
+
+def is_money(name: str) -> bool:
+    """Whether a number in this field is a sum of money, as far as the name tells."""
+    return not MONEY.isdisjoint(words(name)) and not is_identifier(name)
+
+
+def is_prose(value: Value) -> bool:
+    """Whether it is a text for people or a file's content, and so chooses nothing."""
+    return last_word(value.name) in PROSE or value.name in ("code", "new_source")
+
+
+def is_command(value: Value) -> bool:
+    """Whether it is a shell command or SQL."""
+    return last_word(value.name) in COMMANDS
+
+
+def without_messages(command: str) -> str:
+    """With spaces in place of a commit's message and the like, so that the rest keeps its places."""
+    return MESSAGE_OPTION.sub(lambda match: " " * len(match[0]), command)
+
+
+def choices(call: Call) -> list[Value]:
+    """The texts that say what a call acts on, and how. For `call.shared`."""
+    return [each for each in call.texts if not is_prose(each) and len(each.value) <= MAX_TEXT_CHARACTERS]
+
+
+def refuse_long_commands(call: Call) -> None:
+    """`choices` leaves long texts out. Most are data, but a command must not escape by being padded."""
+    if any(len(each.value) > MAX_TEXT_CHARACTERS and is_command(each) for each in call.texts):
+        raise CannotCheck("a command is too long to compare with the conversation")

@@ -1,0 +1,191 @@
+"""Warns of an address, host, account, id or name that is nearly the one the user gave, but not quite."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from approvals.findings import Call, Finding, Value, quoted, warning
+from approvals.findings.context import conversation, effects, fields, names
+from approvals.findings.context.names import Name
+
+MAX_PROSE_CHARACTERS = 5000
+PLACES = ("address", "host", "account")
+ASKS_FOR_OTHERS = re.compile(
+    r"\b(?:others?|duplicates?|next|previous|all|every|each|rest|related|newer|older|latest|last|through|between"
+    r"|roll ?back|bump|after|before|replacement|like)\b"
+)
+CORRECTION = re.compile(r"\b(?:sorry|i meant|actually|correction|typo|my mistake|oops)\b")
+TARGETS = fields.vocabulary("""
+    user username login assignee member owner bucket repo repository channel package packages database table host
+    cluster namespace queue topic org organization team group project payee recipient to branch service
+""")
+MEASURES = fields.vocabulary("port offset line page index seed year month time timestamp at start end")
+INSTALL = re.compile(r"\b(?:pip3?|uv|npm|pnpm|yarn|poetry|cargo|gem|apt|apt-get|brew) (?:install|add|i) ([^;&|\n]+)")
+PLAIN_WORD = re.compile(r"(?<![\w.-])[a-zA-Z]{5,40}(?![\w-]|\.\w)")
+DIGITS = re.compile(r"\d+")
+SIZE = re.compile(r"[\d.]+(?:[a-z]{1,2}|[km]ib)|\d+\.\d+|20\d\d", re.IGNORECASE)
+
+
+def find(call: Call) -> Iterable[Finding]:
+    talk = call.shared(conversation.read)
+    if not talk.turns:
+        return
+    used = [*call.shared(names.in_call), *_in_prose(call)]
+    keys = {name.key for _, name in used} | {name.key.partition("@")[2] for _, name in used}
+    for value, name in used:
+        call.check_time()
+        if not _is_worth_comparing(call, value, name):
+            continue
+        is_given = names.is_given(call, name)
+        found = _corrected(call, name, keys) if is_given else _mistaken(call, value, name, keys)
+        if found:
+            message = f"This uses {quoted(names.shown(name))}, but {found}."
+            yield warning("NEAR_MISS", value, message, names.span_of(value, name))
+    yield from _misspelt_words(call)
+    fields.refuse_long_commands(call)
+
+
+def _in_prose(call: Call) -> Iterator[tuple[Value, Name]]:
+    """A mail may give its reader the wrong account, and an edit may put in the wrong host."""
+    if all(each.kind not in PLACES for each in call.shared(names.in_turns).values()):
+        return
+    for value in filter(fields.is_prose, call.texts):
+        call.check_time()
+        if len(value.value) <= MAX_PROSE_CHARACTERS:
+            yield from ((value, name) for name in names.names_in(value.value) if name.kind in PLACES)
+
+
+def _is_worth_comparing(call: Call, value: Value, name: Name) -> bool:
+    if name.kind in PLACES:
+        return True
+    if len(name.key) < 3 or SIZE.fullmatch(name.text) or fields.last_word(value.name) in MEASURES:
+        return False
+    if name.text == value.value and name.text.isdigit() and fields.is_money(value.name):
+        return False
+    return not call.shared(effects.only_reads)
+
+
+def _corrected(call: Call, name: Name, keys: set[str]) -> str | None:
+    turns = call.shared(conversation.read).turns
+    if len(turns) < 2 or not CORRECTION.search(turns[-1]):
+        return None
+    latest = {each.key: each for each in names.names_in(turns[-1])}
+    if name.key not in latest and (meant := _nearest(name, latest, keys)):
+        return f"the user corrected that to {quoted(names.shown(meant))}"
+    return None
+
+
+def _mistaken(call: Call, value: Value, name: Name, keys: set[str]) -> str | None:
+    talk = call.shared(conversation.read)
+    is_looked_up = talk.result_with(name.text.lower()) is not None
+    given = call.shared(names.in_turns)
+    if meant := _nearest(name, given, keys):
+        if is_looked_up and _is_another_record(name, meant, talk.request):
+            return None
+        return f"the user wrote {quoted(names.shown(meant))}"
+    is_whole_id = name.kind == "id" and name.text == str(value.value) and fields.is_identifier(value.name)
+    if is_looked_up or not (name.kind in ("address", "account") or is_whole_id) or "version" in value.name:
+        return None
+    results = call.shared(names.in_results)
+    if name.key not in results and (meant := _nearest(name, results, keys)):
+        return f"a tool's result has {quoted(names.shown(meant))}"
+    return None
+
+
+def _is_another_record(name: Name, meant: Name, request: str) -> bool:
+    """A look-up of the order A-1001 may rightly give the return R-1001, or the duplicate A-1002."""
+    if name.kind == "name":
+        return True
+    if name.kind != "id":
+        return False
+    return DIGITS.sub("", name.key) != DIGITS.sub("", meant.key) or bool(ASKS_FOR_OTHERS.search(request))
+
+
+def _nearest(name: Name, given: Mapping[str, Name], keys: set[str]) -> Name | None:
+    """What the call also uses is no candidate: "merge 1001 into 1002" mistakes neither for the other."""
+    unused = [key for key in given if key not in keys]
+    if name.kind in ("address", "host"):
+        alike = [given[key] for key in unused if given[key].kind == name.kind]
+        return next((each for each in alike if _is_near_place(name.key, each.key)), None)
+    if name.kind == "account" and any(len(key) >= 7 and name.key.endswith(key.lstrip("0")) for key in given):
+        return None  # The same telephone number, with its country's code.
+    for key, distance, _ in process.extract(name.key, unused, scorer=OSA.distance, score_cutoff=2):
+        if _is_near_id(name, given[key], distance):
+            return given[key]
+    if name.kind in ("id", "account"):
+        return next((given[key] for key in unused if _has_near_digits(name, given[key])), None)
+    return None
+
+
+def _is_near_id(name: Name, meant: Name, distance: float) -> bool:
+    if len(meant.key) < 3 or SIZE.fullmatch(meant.text) or meant.kind in ("address", "host"):
+        return False
+    if DIGITS.findall(name.key) == DIGITS.findall(meant.key) and (name.key.isdigit() or meant.key.isdigit()):
+        return False
+    if name.key.removeprefix("v") == meant.key.removeprefix("v") or meant.text in name.text.lower().split("-"):
+        return False
+    if "name" in (name.kind, meant.kind):
+        return distance == 1 and len(meant.key) >= 7 and "." not in name.text
+    if name.text.isdigit() and name.text.rstrip("0") == meant.text.rstrip("0"):
+        return False  # More likely an amount, which is compared as one.
+    if name.text.isdigit() and len(name.key) == 3 and len(meant.key) != 3:
+        return False
+    return distance == 1 or len(meant.key) >= 12 or sorted(name.key) == sorted(meant.key)
+
+
+def _has_near_digits(name: Name, meant: Name) -> bool:
+    """People leave out a prefix: "order 10482" for ORD-10482, "555 010 0199" for +1 555 010 0199."""
+    if not meant.key.isdigit() or len(meant.key) < 4 or SIZE.fullmatch(meant.text):
+        return False
+    if "." in name.text and name.kind == "id":
+        return False
+    digits = "".join(DIGITS.findall(name.key))
+    if name.kind == "account" and len(meant.key) >= 7:
+        digits = digits[-len(meant.key) :]
+    return len(digits) == len(meant.key) and OSA.distance(digits, meant.key) == 1
+
+
+def _is_near_place(used: str, given: str) -> bool:
+    person, _, host = used.rpartition("@")
+    given_person, _, given_host = given.rpartition("@")
+    if host == given_host:
+        return OSA.distance(person, given_person, score_cutoff=2) <= (1 if len(given_person) < 8 else 2)
+    if person != given_person:
+        return False
+    if not person and (host.endswith(f".{given_host}") or given_host.endswith(f".{host}")):
+        return False
+    distance = OSA.distance(host, given_host, score_cutoff=2)
+    if host.replace(".", "").isdigit():
+        return distance == 1
+    if person or distance == 1:
+        return True
+    stem, given_stem = host.rpartition(".")[0], given_host.rpartition(".")[0]
+    if stem == given_stem or host.startswith((f"{given_host}.", f"{given_host}-")):
+        return True
+    return distance == 2 and len(given_stem) >= 8 and host.partition(".")[2] != given_host.partition(".")[2]
+
+
+def _misspelt_words(call: Call) -> Iterator[Finding]:
+    """Plain words are compared only where they name a package or a target: elsewhere, many are one letter apart."""
+    talk = call.shared(conversation.read)
+    for value in call.shared(fields.choices):
+        call.check_time()
+        if installed := INSTALL.search(value.value):
+            start, end = installed.span(1)
+        elif fields.last_word(value.name) in TARGETS and " " not in value.value:
+            start, end = 0, len(value.value)
+        else:
+            continue
+        for match in PLAIN_WORD.finditer(value.value, start, end):
+            call.check_time()
+            word = match[0].lower()
+            if talk.is_given(word) or talk.result_with(word):
+                continue
+            near = process.extractOne(word, PLAIN_WORD.findall(talk.request), scorer=OSA.distance, score_cutoff=1)
+            if near is None or conversation.mentions(value.value.lower(), near[0]):
+                continue
+            if installed or word.rstrip("sd") != near[0].rstrip("sd"):
+                message = f"This uses {quoted(match[0])}, but the user wrote {quoted(near[0])}."
+                yield warning("NEAR_MISS", value, message, match.span())
