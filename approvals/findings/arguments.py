@@ -7,8 +7,11 @@ from approvals.findings.call import Call, Value
 MAX_MESSAGES = 200
 MAX_REQUESTS = 3
 MAX_REQUEST_CHARACTERS = 5000
+MAX_MESSAGE_CHARACTERS = 20_000
+MAX_CONVERSATION_CHARACTERS = 200_000
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_TEST_FILE = re.compile(r"(?:^|[/_.-])(?:tests?|spec|fixtures?|conftest|testdata)[/_.-]|\.(?:example|sample)$")
 _FILE_NAMES = {"path", "file", "filename", "filepath"}
 _CONTENT_NAMES = {"content", "contents", "text", "string", "str", "source", "code", "new", "old", "patch", "diff"}
 
@@ -34,8 +37,35 @@ def is_file_content(call: Call, value: Value) -> bool:
     words = words_in_name(value.name)
     if _CONTENT_NAMES.isdisjoint(words):
         return False
-    return "patch" in words or "diff" in words or call.shared(_names_a_file)
+    return "patch" in words or "diff" in words or bool(call.shared(file_names))
 
 
-def _names_a_file(call: Call) -> bool:
-    return any(_FILE_NAMES.intersection(words_in_name(each.name)[-1:]) for each in call.texts)
+def conversation(call: Call) -> str:
+    """The recent messages of users, tools and the system, in lower case, for `call.shared`."""
+    return _joined(call, ("user", "tool", "system"))
+
+
+def instructions(call: Call) -> str:
+    """The recent messages of users and the system, in lower case, for `call.shared`."""
+    return _joined(call, ("user", "system"))
+
+
+def _joined(call: Call, roles: tuple[str, ...]) -> str:
+    said = [getattr(each, "text", "") for each in call.messages[-MAX_MESSAGES:] if each.role in roles]
+    return "\n".join(str(text)[:MAX_MESSAGE_CHARACTERS] for text in said)[-MAX_CONVERSATION_CHARACTERS:].lower()
+
+
+def is_being_removed(value: Value) -> bool:
+    """Whether this is the old side of an edit."""
+    return value.name in ("old_string", "old_str", "old_text", "oldText", "oldString")
+
+
+def file_names(call: Call) -> list[str]:
+    """The files that the call names, for `call.shared`."""
+    return [each.value[-500:] for each in call.texts if _FILE_NAMES.intersection(words_in_name(each.name)[-1:])]
+
+
+def is_for_a_test_file(call: Call, value: Value) -> bool:
+    """Tests and samples hold made-up secrets and odd addresses on purpose."""
+    names = call.shared(file_names)
+    return is_file_content(call, value) and bool(names) and all(map(_TEST_FILE.search, names))

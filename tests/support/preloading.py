@@ -22,7 +22,8 @@ MODULES = """
     django.template.defaulttags twisted.internet.endpoints twisted.web.http whitenoise.middleware
     approvals.web.outages allauth.account.middleware approvals.mcp.gateway daphne.http_protocol daphne.ws_protocol
     twisted.internet.asyncioreactor tests.support.hosted tests.support.talking tests.support.teams
-    approvals.findings.sql.trees approvals.findings.sql.conditions
+    approvals.findings.sql.trees approvals.findings.sql.conditions confusable_homoglyphs.confusables
+    publicsuffixlist regex
 """.split()  # noqa: SIM905
 IS_ON_POSTGRES = bool(os.environ.get("TEST_POSTGRES_URL"))
 BOUND_TO_SETTINGS = ("allauth", "approvals", "channels", "django", "ninja", "procrastinate", "whitenoise")
