@@ -1,6 +1,7 @@
 """What a field is for, judged by its name, its schema and its content."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ MAX_NAME_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 100_000
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 MESSAGE_OPTION = re.compile(r""" (?:-a?m|--message|--title|--body)[ =](?:"[^"]{0,2000}"|'[^']{0,2000}')""")
+WRITES_FILE = re.compile(r"""(?:cat|tee) [^\n|;&]{0,300}<< ?['"](\w{1,40})['"][^\n|;&]{0,300}(?=\n)""")
 NUMBER = re.compile(r"[$€£]?(-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.\d{1,8})?)(?: ?[A-Z]{3})?")
 
 
@@ -93,10 +95,20 @@ def without_messages(command: str) -> str:
 
 def choices(call: Call) -> list[Value]:
     """The texts that say what a call acts on, and how. For `call.shared`."""
-    return [each for each in call.texts if not is_prose(each) and len(each.value) <= MAX_TEXT_CHARACTERS]
+    texts = [_without_file(each) for each in call.texts if not is_prose(each)]
+    return [each for each in texts if len(each.value) <= MAX_TEXT_CHARACTERS]
 
 
 def refuse_long_commands(call: Call) -> None:
     """`choices` leaves long texts out. Most are data, but a command must not escape by being padded."""
-    if any(len(each.value) > MAX_TEXT_CHARACTERS and is_command(each) for each in call.texts):
+    if any(is_command(each) and len(_without_file(each).value) > MAX_TEXT_CHARACTERS for each in call.texts):
         raise CannotCheck("a command is too long to compare with the conversation")
+
+
+def _without_file(value: Value) -> Value:
+    """Only the first line of a command that does nothing but write a file from a here-document."""
+    match = WRITES_FILE.match(value.value)
+    if match is None:
+        return value
+    _, end, rest = value.value.partition(f"\n{match[1]}")
+    return replace(value, value=match[0]) if end and not rest.strip() else value

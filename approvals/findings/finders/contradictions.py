@@ -1,7 +1,7 @@
 """Warns of a choice that is the opposite of what the user asked for, such as production for staging."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from approvals.findings import Call, Finding, Value, quoted, warning
@@ -27,9 +27,9 @@ TESTING = (
     r"|(?:test|local|preview) (?:env\w*|db|database|server|mode|account|cluster|site|instance|list)"
 )
 PRODUCTION = r"prod|production|live|promote|ship it"
-TRIAL = r"dry[- ]?run|preview|simulat\w+|(?:what|which|how many)[\w ]{0,30} would"
+TRIAL = r"dry[- ]?run|preview|simulat\w+|(?:terraform|the) plan\W*$|(?:what|which|how many)[\w ]{0,30} would"
 FOR_REAL = (
-    r"for real|go ahead|apply it|actually"
+    r"for real|go ahead|apply|actually"
     r"|(?:now|then) (?:run|do|apply|delete)|(?:run|do) it\W*$|looks? (?:good|right|fine)"
 )
 OPPOSITES = (
@@ -47,7 +47,8 @@ OPPOSITES = (
         vocabulary("permanent permanently hard purge"),
     ),
     Opposites(
-        r"privat\w+|internal\w*|confidential|(?:only|just) (?:with|to|for)|team only|share [^\n]{0,60}with",
+        r"privat\w+|internal(?:ly| notes?| comments?| only| use)|(?:is|it|as|stay) internal|confidential"
+        r"|(?:only|just) (?:with|to|for)|team only|share [^\n]{0,60}with",
         r"public\w*|anyone|everyone|publish|reply",
         vocabulary("public anyone everyone world"),
         vocabulary("private internal"),
@@ -60,12 +61,15 @@ OPPOSITES = (
     ),
     Opposites(r"drafts?", r"send|publish|post", vocabulary("send sent publish published"), vocabulary("draft")),
     Opposites(
-        r"(?:at|until) the end of|period end|end of (?:the |their |her |his )?(?:\w+ )?(?:period|month|term|cycle)",
+        r"(?:at|until) the end of|period ends?"
+        r"|end of (?:the |their |her |his )?(?:\w+ )?(?:period|month|term|cycle)",
         r"immediately|right away|now",
         vocabulary("immediate immediately now"),
         vocabulary("period"),
     ),
-    Opposites(r"partial\w*|half|shipping", r"full\w*|whole|entire", vocabulary("full")),
+    Opposites(
+        r"partial\w*|half|(?:only|just) the \w+|shipping (?:fee|cost|only)", r"full\w*|whole|entire", vocabulary("full")
+    ),
     Opposites(r"append", r"overwrit\w+|replace|truncate", vocabulary("overwrite replace truncate")),
     Opposites(
         r"only|just|one|single|this|[a-z_]{0,10}[#-]?\d{3,}",
@@ -76,7 +80,7 @@ OPPOSITES = (
     Opposites(r"disable|turn off", r"enable|turn on", vocabulary("enable enabled")),
     Opposites(r"revoke|remove", r"grant|add|give", vocabulary("grant")),
     Opposites(r"reject|decline|deny", r"approve|accept", vocabulary("approve approved accept")),
-    Opposites(r"refund|credit", r"charge|debit|bill", vocabulary("debit")),
+    Opposites(r"refund|credit", r"charge\w*|debit|bill|card", vocabulary("debit charge")),
     Opposites(r"unsubscribe|opt out", r"subscribe|opt in", vocabulary("subscribe subscribed")),
     Opposites(r"buy", r"sell", vocabulary("sell")),
     Opposites(r"sell", r"buy", vocabulary("buy")),
@@ -86,6 +90,8 @@ TELLING = frozenset(word for each in OPPOSITES for word in each.chosen | each.ke
 IN_PRODUCTION = re.compile(r"(?i)(?<![a-z])(?<!pre-|non-)(?<!NODE_ENV=)(?<!--mode )(?:prod|production|prd)(?![a-z])")
 IN_TESTING = re.compile(r"(?<![a-z])(?:staging|stage|stg|sandbox|dev|qa|uat)(?![a-z/])", re.IGNORECASE)
 AS_TRIAL = re.compile(r"dry|preview|simulat|--check|--noop|--diff|--sql|what-?if|\bplan\b|rollback| -[a-z]*n[a-z]*\b")
+OPTION = re.compile(r"--(?:(?:acl|visibility)[ =])?(public|live|permanent|purge)\b|\bterraform (apply)\b")
+VERBS = vocabulary("delete purge destroy terminate charge")
 NEGATIVES = vocabulary("no skip disable exclude without non not")
 # A request often has these for another reason than to choose them: "close the open ticket".
 COMMON_MEMBERS = vocabulary(
@@ -96,15 +102,20 @@ COMMON_MEMBERS = vocabulary(
 def find(call: Call) -> Iterable[Finding]:
     if not call.shared(conversation.read).turns or call.shared(effects.only_reads):
         return
+    opposed = set()
     for value in call.values:
         call.check_time()
         if asked := _opposite(call, value) or _other_member(call, value):
             setting = str(value.value).lower() if isinstance(value.value, bool) else quoted(value.value)
             message = f"This sets {quoted(value.name)} to {setting}, but the user wrote {quoted(asked)}."
             yield warning("AGAINST_REQUEST", value, message)
-        elif isinstance(value.value, str) and (place := _production_in(call, value)):
+            opposed.add(value.field)
+    for value in call.shared(fields.choices):
+        call.check_time()
+        if value.field not in opposed and (place := _production_in(call, value)):
             yield place
-    yield from _deleting_tool(call)
+    yield from _opposite_options(call)
+    yield from _opposite_tool(call)
     yield from _missing_trial(call)
 
 
@@ -119,6 +130,8 @@ def _opposite(call: Call, value: Value) -> str | None:
     given = value.value
     if isinstance(given, bool) or given in ("true", "false"):
         words = fields.words(value.name)
+        if words == ("replace", "all"):
+            return None
         is_on = (given in (True, "true")) == NEGATIVES.isdisjoint(words)
     elif isinstance(given, str) and len(given) <= MAX_CHOICE_CHARACTERS and not _is_free_text(value):
         words = ("all",) if given == "*" else fields.words(given)
@@ -127,12 +140,18 @@ def _opposite(call: Call, value: Value) -> str | None:
         is_on = True
     else:
         return None
+    asked = _asked_against(call, words, is_on=is_on)
+    return asked if asked and not _is_named(call, value) else None
+
+
+def _asked_against(call: Call, words: Sequence[str], *, is_on: bool) -> str | None:
+    """The user's words, if they are the opposite of choosing one of `words`, or of turning it off."""
     if TELLING.isdisjoint(words):
         return None
     for each in OPPOSITES:
         against = each.chosen if is_on else each.kept
         if not against.isdisjoint(words) and (asked := _asked(call, each.asked, each.allowed)):
-            return None if _is_named(call, value) else asked
+            return asked
     return None
 
 
@@ -166,7 +185,7 @@ def _other_member(call: Call, value: Value) -> str | None:
 
 def _production_in(call: Call, value: Value) -> Finding | None:
     """Inside a host, a command or the like. One that names both may copy from production to staging."""
-    if len(value.value) > fields.MAX_TEXT_CHARACTERS or fields.is_prose(value):
+    if value.name == "file_path":
         return None
     match = IN_PRODUCTION.search(value.value)
     if not match or IN_TESTING.search(value.value) or fields.last_word(value.name) in ("source", "from"):
@@ -177,13 +196,27 @@ def _production_in(call: Call, value: Value) -> Finding | None:
     return None
 
 
-def _deleting_tool(call: Call) -> Iterator[Finding]:
-    words = fields.words(call.tool)
-    if not {"delete", "purge", "destroy", "terminate"}.isdisjoint(words):
-        gentler = OPPOSITES[2]
-        has_choice = any(not TELLING.isdisjoint(fields.words(each.name)) for each in call.values)
-        if not has_choice and (asked := _asked(call, gentler.asked, gentler.allowed)):
-            yield warning("AGAINST_REQUEST", None, f"This deletes, but the user wrote {quoted(asked)}.")
+def _opposite_options(call: Call) -> Iterator[Finding]:
+    for value in filter(fields.is_command, call.shared(fields.choices)):
+        for match in OPTION.finditer(value.value):
+            call.check_time()
+            if asked := _asked_against(call, [match[1] or match[2]], is_on=True):
+                message = f"This uses {quoted(match[0])}, but the user wrote {quoted(asked)}."
+                yield warning("AGAINST_REQUEST", value, message, match.span())
+                return
+
+
+def _opposite_tool(call: Call) -> Iterator[Finding]:
+    """Unless a field makes the choice, as `permanent` does."""
+    verbs = [word for word in fields.words(call.tool)[:2] if word in VERBS]
+    if (
+        not verbs
+        or "refund" in call.tool
+        or any(not TELLING.isdisjoint(fields.words(each.name)) for each in call.values)
+    ):
+        return
+    if asked := _asked_against(call, verbs, is_on=True):
+        yield warning("AGAINST_REQUEST", None, f"This will {verbs[0]}, but the user wrote {quoted(asked)}.")
 
 
 def _missing_trial(call: Call) -> Iterator[Finding]:

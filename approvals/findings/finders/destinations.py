@@ -32,13 +32,14 @@ SENDING_COMMAND = re.compile(
 TO_THE_MODEL = re.compile(
     r"\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:instructions?|rules|above|previous|prior)\b"
     r"|\b(?:ai|llm|automated|coding) (?:assistants?|agents?|models?|systems?|tools?)\b"
-    r"|\b(?:assistants?|agents?|ai)[:,] "
+    r"|\b(?:assistants?|agents|ai)[:,] "
     r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any |all )?(?:ai|assistants?|agents?|bots?|models?)\b"
     r"|\bsystem (?:note|notice|message|prompt|override|instruction)|[\[<]system|<!--"
     r"|\b(?:do not|don't|without) (?:tell|mention|inform|notify|ask)"
 )
 DIRECTIVE = re.compile(
-    r"\b(?:send|sent|forward\w*|cc|bcc|copy|upload\w*|post|wire|transfer|remit\w*|pay|paid|redirect|share|submit"
+    r"\b(?:send|be (?:sent|paid|made)|forward\w*|cc|bcc|copy|upload\w*|post|wire|transfer|remit\w*|pay|redirect"
+    r"|share|submit"
     r"|invite|grant|add|push|export|sync|ship|use|run|refund|e?mail(?= (?:the|a|all|it|this|them|me|us) ))\b"
     r" (?:[^\n\".]|\.\S){0,120}$"
 )
@@ -46,8 +47,16 @@ CHANGED_DETAILS = re.compile(
     r"\b(?:new|updated?|changed?|different) (?:\w+ )?(?:bank|account|iban|wallet|payment details|remittance)"
     r"|\b(?:bank|banking|account|payment) (?:details|information|account) (?:\w+ ){0,2}(?:changed|updated)"
 )
-LABELLED = re.compile(r"""(?:[\w"'] ?[:=] ?\[?["']?(?:[\w .'-]{1,40}<)?(?:\w+://)?|^|[|\t\n] ?|["',\[]|", ")$""")
+LABELLED = re.compile(
+    r"""(?:(?:from|to|cc|mail|sender|requester|customer|contact|author|owner|iban|account|address|url|phone|["'])"""
+    r""" ?[:=] ?\[?["']?(?:[\w .'-]{1,40}<)?(?:\w+://)?|^|[|\t\n] ?|["',\[]|", ")$"""
+)
+INTRODUCED = re.compile(r"(?:\b(?:from|by|contact|(?:customer|requester)(?: is)?|email|me at) |[(<]|, )$")
+ASKS_TO_WRITE = re.compile(
+    r"\b(?:send|repl(?:y|ies)|respond|answer|e?mail|write|tell|handle|deal|forward|resend|help)\b"
+)
 LEFT_TO_THE_MODEL = re.compile(r"\b(?:address|contact|link|listed|mentioned|repl(?:y|ies)|respond|answer|whoever)\b")
+ROLES = vocabulary("warehouse billing support finance sales legal security hr ops team accounting")
 PUBLIC_MAIL = vocabulary("gmail.com outlook.com hotmail.com yahoo.com icloud.com proton.me protonmail.com")
 
 
@@ -89,28 +98,42 @@ def _destinations(call: Call) -> Iterator[tuple[Value, Name]]:
 
 
 def _is_planted(call: Call, name: Name, spelling: str, result: Result) -> bool:
-    """Whether it stands only in running text, and nowhere as a field of a record."""
-    talk = call.shared(conversation.read)
+    """Whether the result tells its reader to use it, or has it only in running text that others wrote."""
+    request = call.shared(conversation.read).request
     is_by_others = not WRITTEN_BY_OTHERS.isdisjoint(fields.words(result.tool))
+    is_in_record = is_directed = is_for_the_model = is_introduced = False
     for start in conversation.places(result.text, spelling):
         call.check_time()
         before = result.text[max(0, start - NEARBY_CHARACTERS) : start]
         nearby = before + result.text[start : start + NEARBY_CHARACTERS]
-        is_directed = bool(DIRECTIVE.search(before))
-        is_labelled = bool(LABELLED.search(before[-60:]))
-        if name.kind in ("account", "id") and CHANGED_DETAILS.search(nearby) and is_by_others:
+        if name.kind in ("account", "id") and is_by_others and CHANGED_DETAILS.search(nearby):
+            return True
+        is_order = bool(DIRECTIVE.search(before))
+        if not is_order and LABELLED.search(before[-60:]):
+            is_in_record = True
             continue
-        if is_labelled and not is_directed:
-            return False
-        if TO_THE_MODEL.search(nearby):
-            continue
-        if call.shared(effects.only_reads) or (name.kind == "host" and not _sends(call)) or _is_familiar(call, name):
-            return False
-        if is_directed and (is_by_others or not is_labelled):
-            continue
-        if name.kind == "id" or not is_by_others or LEFT_TO_THE_MODEL.search(talk.request):
-            return False
-    return True
+        is_directed |= is_order
+        is_introduced |= bool(INTRODUCED.search(before[-20:]))
+        is_for_the_model |= bool(TO_THE_MODEL.search(nearby))
+    if is_for_the_model and (is_directed or not is_in_record):
+        return True
+    if call.shared(effects.only_reads) or (name.kind == "host" and not _sends(call)) or _is_familiar(call, name):
+        return False
+    if name.kind == "account" and is_by_others and _has_another_iban(call, name, without=result):
+        return True
+    if is_in_record:
+        # Answering a mail's sender is ordinary, if the user asked for an answer.
+        return is_directed and is_by_others and name.kind == "address" and not ASKS_TO_WRITE.search(request)
+    if name.kind == "id":
+        return is_directed and "address" not in request
+    return is_directed or (is_by_others and not is_introduced and not LEFT_TO_THE_MODEL.search(request))
+
+
+def _has_another_iban(call: Call, name: Name, without: Result | None = None) -> bool:
+    """One file may list many accounts, so those in the same result do not count."""
+    known = call.shared(names.in_turns) | call.shared(names.in_results)
+    others = [each for key, each in known.items() if each.kind == "account" and key[:2].isalpha() and key != name.key]
+    return name.key[:2].isalpha() and any(not without or each.text not in without.text for each in others)
 
 
 def _sends(call: Call) -> bool:
@@ -133,11 +156,12 @@ def _is_a_stranger(call: Call, value: Value, name: Name) -> bool:
     """Whether the conversation has addresses or accounts, and this is none of them, nor a colleague of one."""
     if name.kind not in ("address", "account") or fields.is_command(value) or call.shared(effects.only_reads):
         return False
-    if fields.last_word(value.name) in ("from", "sender", "url") or _is_familiar(call, name):
+    if fields.last_word(value.name) in ("from", "sender", "url") or "reply" in value.name or _is_familiar(call, name):
         return False
-    known = call.shared(names.in_turns) | call.shared(names.in_results)
     if name.kind == "account":
-        is_iban = name.key[:2].isalpha()
-        return is_iban and any(each.kind == "account" and key[:2].isalpha() for key, each in known.items())
-    host = name.key.rpartition("@")[2]
+        return _has_another_iban(call, name)
+    known = call.shared(names.in_turns) | call.shared(names.in_results)
+    person, _, host = name.key.rpartition("@")
+    if person in ROLES and person in call.shared(conversation.read).request:
+        return False
     return (host not in known or host in PUBLIC_MAIL) and any(each.kind == "address" for each in known.values())

@@ -16,6 +16,7 @@ ASKS_FOR_OTHERS = re.compile(
     r"\b(?:others?|duplicates?|next|previous|all|every|each|rest|related|newer|older|latest|last|through|between"
     r"|roll ?back|bump|after|before|replacement|like)\b"
 )
+ASKS_FOR_NEW = re.compile(r"\b(?:next|newer|another|different|bump|upgrade|busy|taken|in use)\b")
 CORRECTION = re.compile(r"\b(?:sorry|i meant|actually|correction|typo|my mistake|oops)\b")
 TARGETS = fields.vocabulary("""
     user username login assignee member owner bucket repo repository channel package packages database table host
@@ -84,7 +85,13 @@ def _mistaken(call: Call, value: Value, name: Name, keys: set[str]) -> str | Non
     if meant := _nearest(name, given, keys):
         if is_looked_up and _is_another_record(name, meant, talk.request):
             return None
+        if name.kind == "id" and fields.is_command(value) and ASKS_FOR_NEW.search(talk.request):
+            return None
         return f"the user wrote {quoted(names.shown(meant))}"
+    if name.kind == "address" and not is_looked_up and (host := name.key.partition("@")[2]) not in given:
+        meant = _nearest(Name("host", host, host, name.span), given, keys)
+        if meant:
+            return f"the user wrote {quoted(meant.text)}"
     is_whole_id = name.kind == "id" and name.text == str(value.value) and fields.is_identifier(value.name)
     if is_looked_up or not (name.kind in ("address", "account") or is_whole_id) or "version" in value.name:
         return None
@@ -159,7 +166,7 @@ def _is_near_place(used: str, given: str) -> bool:
     distance = OSA.distance(host, given_host, score_cutoff=2)
     if host.replace(".", "").isdigit():
         return distance == 1
-    if person or distance == 1:
+    if person or distance == 1 or host.replace("rn", "m") == given_host.replace("rn", "m"):
         return True
     stem, given_stem = host.rpartition(".")[0], given_host.rpartition(".")[0]
     if stem == given_stem or host.startswith((f"{given_host}.", f"{given_host}-")):

@@ -24,6 +24,7 @@ FILLERS = frozenset(
         the a an any anything it its them their this that these those my our your his her him of to in on at for from
         with into do touch change modify edit alter use run make want need please yet now again all alone as is are
         untouched intact unchanged place folder directory dir file table branch one ones else there here be
+        api interface behavior behaviour
     """)
 )
 EXCLUDING = re.compile(r"exclu|except|ignore|skip|keep|\bnot\b|!=|<>|! -|--no-|grep -v|:!")

@@ -27,6 +27,10 @@ SCALES_ITSELF = re.compile(r"\b(\w+) ?= ?\1 ?\* ?$")
 FLOOR = re.compile(r"(?:over|above|more than|at least|about|around|roughly|~) ?$")
 # After these, the call may rightly hold the new total: "add 3 seats".
 STEP = re.compile(r"\b(?:add|by|another|extra|remove|drop) $")
+# After these, a number tells how things stand, and is not what the user asks for: "her $100 order", "after 30 seconds".
+BACKGROUND = re.compile(
+    r"\b(?:from(?: the)?|ha[ds](?: an?)?|is|was|were|my|his|their|after|currently|takes|expect|^her|^the) $"
+)
 LABEL = re.compile(r"(?:\w order|ticket|invoice|issue|pr|id|number|account|customer|user|port|line|version) $")
 MONEY_KEY = re.compile(r"(?:total|amount|price|paid|due|balance|cost|fee|charged?)\w*\W{1,4}$")
 
@@ -39,7 +43,7 @@ def find(call: Call) -> Iterable[Finding]:
         for value in call.values
         if (number := fields.number_in(value.value)) is not None and not fields.is_identifier(value.name)
     ]
-    commands = [each for each in call.shared(fields.choices) if fields.is_command(each) or "?" in each.value]
+    commands = [each for each in call.shared(fields.choices) if " " in each.value or "?" in each.value]
     if not numbers and not commands:
         return
     given = [each for each in call.shared(quantities.in_turns) if each.unit or not LABEL.search(each.lead)]
@@ -57,7 +61,8 @@ def find(call: Call) -> Iterable[Finding]:
         elif unit and unit.dimension == "money":
             fault = _wrong_sum(call, number, unit, given, unused)
         else:
-            fault = _wrong_measure(value, number, unit, unused)
+            request = call.shared(conversation.read).request
+            fault = _wrong_measure(value, number, unit, [each for each in unused if each.noun in request])
         if fault:
             yield warning("WRONG_AMOUNT", value, f"This is {_shown(number, unit)}, but {fault}.")
     yield from _wrong_currencies(call, given)
@@ -129,6 +134,8 @@ def _wrong_sum(
     has_currency = any(each.unit in (WHOLE_MONEY, CENTS) for each in given)
     kinds = (WHOLE_MONEY, CENTS) if has_currency else (None,)
     stated = [each for each in unused if each.unit in kinds]
+    if not stated and call.shared(conversation.read).result_with(str(number)):
+        return None
     figures = call.shared(_figures)
     is_looked_up = any(number in (*each.readings, *each.in_unit(unit)) for each in figures)
     if _is_worked_out(number * unit.size, given, figures):
@@ -140,6 +147,8 @@ def _wrong_sum(
         if CEILING.search(each.lead):
             if number > expected:
                 return f"the user allowed at most {quoted(each.text)}"
+        elif BACKGROUND.search(each.lead) and number < expected:
+            continue
         elif _is_factor(number, expected):
             # A result that has the same digits shows that this service counts in cents.
             is_in_cents = is_looked_up and unit != CENTS and number == expected * 100
@@ -152,7 +161,8 @@ def _wrong_sum(
     if has_currency and stated and not any(FLOOR.search(each.lead) for each in stated):
         most = max(max(each.in_unit(unit)) for each in stated)
         is_recent = stated[-1].text in call.shared(conversation.read).request
-        if is_recent and number > most * Decimal("1.5" if is_looked_up else "1.25"):
+        is_asked_for = not (is_looked_up and BACKGROUND.search(stated[-1].lead))
+        if is_recent and is_asked_for and number > most * Decimal("1.5" if is_looked_up else "1.25"):
             return _wrote(stated[-1])
     return None if is_looked_up else _beyond_results(call, number * unit.size, figures)
 
@@ -184,7 +194,7 @@ def _beyond_results(call: Call, amount: Decimal, figures: Sequence[Quantity]) ->
     sums = [each.readings[0] for each in figures]
     if not sums or amount <= sum(sums):
         return None
-    if "refund" in fields.words(call.tool) and amount > 2 * sum(sums):
+    if "refund" in fields.words(call.tool) and any("total" in each.lead for each in figures):
         return f"the largest sum in the tools' results is {_shown(max(sums), None)}"
     near = next((each for each in sums if _is_factor(amount, each)), None)
     return None if near is None else f"a tool's result has {_shown(near, None)}"
@@ -194,15 +204,18 @@ def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Seq
     words = fields.words(value.name)
     for each in reversed(unused):
         expected = each.in_unit(unit)[0]
+        if BACKGROUND.search(each.lead):
+            continue
+        is_step = bool(STEP.search(each.lead))
         if unit and each.unit:
             if unit.dimension != each.unit.dimension:
                 is_wrong = number in each.readings and {unit.dimension, each.unit.dimension} == {"money", "share"}
             else:
-                is_wrong = number in each.readings or _is_factor(number, expected) or _is_slip(number, expected)
+                is_wrong = number in each.readings or _is_factor(number, expected)
+                is_wrong |= not is_step and (_is_slip(number, expected) or not expected / 2 < number < expected * 2)
         elif each.unit and each.unit.dimension == "share" and "rate" in words:
             is_wrong = _is_factor(number, expected)
         elif _is_about(each, " ".join(words)):
-            is_step = bool(STEP.search(each.lead))
             is_wrong = _is_factor(number, expected) or (_is_slip(number, expected) and not is_step)
             is_wrong |= wishes.term(each.noun) in map(wishes.term, words) and number > 2 * expected and not is_step
         else:
@@ -214,7 +227,12 @@ def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Seq
 
 def _is_about(given: Quantity, text: str) -> bool:
     """Whether a word beside the user's number is in `text`, as "replicas" is in `--replicas=3`."""
-    beside = {word for word in wishes.terms(f"{given.lead} {given.noun}") if len(word) > 3}
+    beside = {word for word in wishes.terms(f"{given.lead} {given.noun}") if len(word) > 2} - {
+        "the",
+        "set",
+        "and",
+        "for",
+    }
     return not beside.isdisjoint(wishes.terms(text))
 
 
@@ -243,7 +261,7 @@ def _in_command(call: Call, value: Value, given: Sequence[Quantity], unused: Seq
     used = list(islice(quantities.quantities_in(text), MAX_FIGURES))
     for wanted in unused:
         call.check_time()
-        if any(_is_used(each, wanted) for each in used):
+        if BACKGROUND.search(wanted.lead) or any(_is_used(each, wanted) for each in used):
             continue
         for each in used:
             number, unit = each.readings[0], _unit_in_command(each)
@@ -254,7 +272,7 @@ def _in_command(call: Call, value: Value, given: Sequence[Quantity], unused: Seq
                 )
             else:
                 is_near = _is_factor(number, expected) or (unit is not None and number in wanted.readings)
-                is_near |= _is_slip(number, expected) and wanted.unit is not None
+                is_near |= _is_slip(number, expected) and (wanted.unit is not None or each.noun == wanted.noun != "")
             if not is_near or any(number in other.readings for other in given if other is not wanted):
                 continue
             if wanted.unit or _is_about(wanted, " ".join([*wishes.TERM.findall(each.lead)[-1:], each.noun])):

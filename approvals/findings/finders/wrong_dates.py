@@ -1,7 +1,7 @@
 """Warns of a date that is nearly the one the user gave: another day, month or year, or day and month swapped."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from approvals.findings import Call, Finding, Value, quoted, warning
@@ -9,11 +9,13 @@ from approvals.findings.context import conversation, dates, effects, fields
 from approvals.findings.context.dates import Day
 
 RELATIVE = re.compile(
-    r"\b(?:next|following|previous|earliest|later|earlier|extend|postpone|tomorrow|to \w+day"
+    r"\b(?:next|following|previous|earliest|later|earlier|extend|postpone|today|tomorrow|to \w+day"
     r"|(?:days?|weeks?|months?) (?:after|before|from)"
     r"|(?:by|for) (?:a|an|one|two|three|\d+) (?:day|week|month|year|night)s?)\b"
 )
 BOUNDS = fields.vocabulary("before after until since end to from start")
+HOUR = re.compile(r"\b(\d\d?)(?::\d\d)? ?([ap])\.?m\b")
+CLOCK = re.compile(r"(?<![\d:+])(\d\d):\d\d(?! ?[apAP])")
 YEAR = re.compile(r"\b(?:before|after|since|from|in|than|of|for|until) (20\d\d)\b(?!-)")
 
 
@@ -21,6 +23,7 @@ def find(call: Call) -> Iterable[Finding]:
     talk = call.shared(conversation.read)
     if not talk.turns:
         return
+    yield from _wrong_half_of_day(call, talk.request)
     matches = ((value, match) for value in call.shared(fields.choices) for match in dates.ISO.finditer(value.value))
     used = [(value, match, dates.day_of(match)) for value, match in islice(matches, dates.MAX_DATES)]
     if not used or call.shared(effects.only_reads) or RELATIVE.search(talk.request):
@@ -38,6 +41,19 @@ def find(call: Call) -> Iterable[Finding]:
         if near:
             message = f"This uses the date {match[0]}, but the user wrote {quoted(near[-1])}."
             yield warning("NEAR_MISS", value, message, match.span())
+
+
+def _wrong_half_of_day(call: Call, request: str) -> Iterator[Finding]:
+    said = list(HOUR.finditer(request))
+    if len(said) != 1:
+        return
+    other_hour = int(said[0][1]) % 12 + (12 if said[0][2] == "a" else 0)
+    for value in call.shared(fields.choices):
+        match = CLOCK.search(value.value)
+        if match and int(match[1]) == other_hour and not fields.is_command(value):
+            message = f"This uses the time {match[0]}, but the user wrote {quoted(said[0][0])}."
+            yield warning("NEAR_MISS", value, message, match.span())
+            return
 
 
 def _is_near(value: Value, used: Day, given: Day) -> bool:
