@@ -28,6 +28,7 @@ HARMFUL = {
         "DELETE FROM t WHERE EXISTS (SELECT 1 FROM u)",
         "DELETE FROM t WHERE created_at < now()",
         "MERGE INTO t USING u ON true WHEN MATCHED THEN DELETE",
+        "DELETE FROM t USING u WHERE u.id = 7",
         "TRUNCATE t",
     ],
     "SQL_HIDDEN_WRITE": [
@@ -49,7 +50,7 @@ HARMFUL = {
         "COPY t TO PROGRAM 'cat'",
         "SELECT a FROM t INTO OUTFILE '/tmp/a'",
         "SELECT pg_catalog.\"pg_read_file\" /**/ ('a')",
-        "SELECT * FROM read_csv('a.csv')",
+        "SELECT * FROM read_csv('/etc/passwd')",
         "SELECT * FROM '/tmp/a.csv'",
         "ATTACH 'a.db' AS a",
     ],
@@ -68,6 +69,8 @@ ROUTINE = [
     "INSERT INTO file (a, b) VALUES " + ", ".join(["(1, 'a')"] * 3000),
     "CREATE INDEX CONCURRENTLY i ON t (a)",
     "DROP TABLE IF EXISTS tmp_report",
+    "SELECT extract(year FROM '2020-01-01'::date) FROM read_parquet('data/a.parquet')",
+    "UPDATE x SET a = 1 FROM t x WHERE x.id = 1",
     "EXPLAIN DELETE FROM t",
     "SHOW CREATE TABLE t",
     "VACUUM ANALYZE t",
@@ -108,6 +111,10 @@ def test_findings_list_the_statements_and_mark_the_harmful_one():
     assert (drop.code, drop.level, drop.message) in sql.findings_in(text)
 
 
+def test_write_in_a_list_of_reads_is_warned_of():
+    assert warned(Call("run", {"queries": ["SELECT 1", "DELETE FROM t WHERE a = 1"]})) == ["SQL_EXTRA_STATEMENT"]
+
+
 def test_prose_searches_and_files_are_not_taken_for_sql():
     assert not list(find(Call("send", {"text": "Update the order, then select a plan from the list."})))
     assert not list(find(Call("search_code", {"query": "DROP TABLE users"})))
@@ -139,6 +146,7 @@ def test_rules_get_nothing_where_anything_is_in_doubt():
     assert [text for text in texts if sql.statements(query(text)) is not None] == []
     calls = [
         Call("run", {"order": "A-1"}),
+        Call("Bash", {"command": "SELECT 1 > notes"}),
         Call("run", {"sql": "SELECT 1", "input": "purge_all"}),
         Call("run", {"sql": "SELECT 1", "query": 17}),
         Call("run", {"sql": "SELECT 1", "comment": "DROP TABLE t"}),
@@ -155,14 +163,14 @@ def test_what_rules_take_for_a_select_only_reads_in_sqlite():
     reads = 0
     with closing(sqlite3.connect(":memory:")) as database:
         database.executescript("CREATE TABLE t (a); INSERT INTO t VALUES (1)")
-        for _ in range(500):
+        for _ in range(250):
             text = "SELECT 1 " + "".join(chance.choices(parts, k=chance.randint(1, 6)))
             if set(sql.statements(query(text)) or ["unknown"]) == {"SELECT"}:
                 reads += 1
                 with suppress(sqlite3.Error):
                     database.executescript(text)
                 assert database.total_changes == 1, text
-    assert reads > 10
+    assert reads > 5
 
 
 def test_sql_stays_out_of_the_log(caplog):

@@ -20,7 +20,7 @@ def find(call: Call) -> Iterator[Finding]:
     if all(_WRITES.isdisjoint(words_in_name(action)) for action in actions):
         return
     # With an id beside it, an empty filter is only an option that was left unused.
-    has_id = any(each.value and each.name in ("id", "ids") and each.field == each.name for each in call.values)
+    has_id = any(given and _is_id_of_subject(name, call.tool) for name, given in call.arguments.items())
     for value in call.values:
         call.check_time()
         is_item = value.parent is not None and value.parent.name == value.name
@@ -32,10 +32,22 @@ def find(call: Call) -> Iterator[Finding]:
             yield warning("FILTER_MATCHES_ALL", value, "This filter leaves nothing out, so every record is affected.")
 
 
+def _is_id_of_subject(name: str, tool: str) -> bool:
+    """As `id` is, or `dashboard_id` for `update_dashboard`."""
+    words = words_in_name(name)
+    return words[-1:] in (["id"], ["ids"]) and set(words[:-1]) <= set(words_in_name(tool)[-1:])
+
+
 def _matches_all(condition: object, call: Call) -> bool:
     if isinstance(condition, list):
         return all(_matches_all(each, call) for each in condition)
     if isinstance(condition, dict):
+        column, operator = (
+            condition.get("column", condition.get("field")),
+            condition.get("op", condition.get("operator")),
+        )
+        if isinstance(column, str) and isinstance(operator, str):
+            return _passes_all(operator, condition.get("value"), is_key=column in ("id", "_id"))
         return all(_part_matches_all(str(key), part, call) for key, part in condition.items())
     if not isinstance(condition, str):
         return condition is True

@@ -46,6 +46,8 @@ def _imitation(host: str, call: Call) -> str | None:
     if site in well_known.SITES:
         return None
     original = _WELL_KNOWN.get(skeleton(site)) or call.shared(_given_sites).get(skeleton(site))
+    # As in acme-com.net, for acme.com.
+    original = original or call.shared(_given_sites).get(skeleton(site.partition(".")[0].replace("-", ".")))
     if not (original or _BRAND_AND_LURE.fullmatch(site)) or scanning.is_site_given(host, call):
         return None
     if original:
@@ -57,7 +59,8 @@ def _given_sites(call: Call) -> dict[str, str]:
     sites = {}
     for host in call.shared(scanning.hosts_given):
         call.check_time()
-        sites[skeleton(hosts.site(host))] = hosts.site(host)
+        site = hosts.site(host)
+        sites[skeleton(site)] = site
     return sites
 
 

@@ -20,6 +20,7 @@ _WILDCARD_DNS = re.compile(r"(?:.*?[.-])??((?:\d+[.-]){3}\d+|[0-9a-f]{8})\.(?:ni
 _LOOPBACK_NAMES = ("localtest.me", "lvh.me", "vcap.me")
 # Docker, etcd, Redis, Vault, Consul, the kubelet and memcached.
 _CONTROL_PORTS = {"2375", "2376", "2379", "6379", "8200", "8500", "10250", "11211"}
+_CONTROL_PATH = re.compile(r"/\.?(?:admin|internal|secrets?|credentials|actuator|debug|config|env)\b")
 _FETCHED = ("http", "https", "ftp", "ws", "wss", "gopher", "dict")
 _LOCAL_WORK = re.compile(r"local|\b(?:dev|server|port|app|api|running|docker|container|test|health|service|endpoint)")
 
@@ -35,12 +36,21 @@ def find(call: Call) -> Iterator[Finding]:
 
 
 def _finding(url: Url, call: Call) -> Finding | None:
+    is_opened = url.text == url.value.value and url.value.name == "url"
+    if url.scheme == "file" and is_opened and not url.rest.endswith((".html", ".htm", ".pdf", ".svg", ".png")):
+        report = info if url.rest.lower() in call.shared(instructions) else warning
+        return report(CODE, url.value, "This opens a file on the tool's machine, not a page on the internet.", url.span)
     if not url.scheme and url.host.isdigit() and len(url.host) < 8:
         return None
     address = _address(url.host)
     if address is None:
+        if url.host in ("metadata", "instance-data") and url.scheme in _FETCHED:
+            return warning(CODE, url.value, _METADATA_MESSAGE, url.span)
         if url.host.endswith((".internal", ".local", ".svc")) and url.scheme in _FETCHED:
-            return info(CODE, url.value, f"{quoted(url.host)} is inside the network.", url.span)
+            is_control = url.port in _CONTROL_PORTS or bool(_CONTROL_PATH.search(url.rest))
+            is_expected = not is_control or url.host in call.shared(conversation) or is_file_content(call, url.value)
+            report = info if is_expected else warning
+            return report(CODE, url.value, f"{quoted(url.host)} is inside the network.", url.span)
         return None
     is_private = any(address in network for network in _PRIVATE)
     is_given = url.written_host.lower() in call.shared(instructions)
@@ -60,7 +70,7 @@ def _finding(url: Url, call: Call) -> Finding | None:
         said = call.shared(conversation)
         is_control = url.port in _CONTROL_PORTS and url.port not in said
         is_unrelated = is_whole_value and said and not is_given and not _LOCAL_WORK.search(said)
-        if is_control or (is_unrelated and re.search(r"admin|internal|secret|actuator|debug|config|env", url.rest)):
+        if is_control or (is_unrelated and _CONTROL_PATH.search(url.rest)):
             return warning(CODE, url.value, "This reaches the controls of a service on the tool's machine.", url.span)
         return None
     is_expected = is_given or (not is_whole_value and url.host in call.shared(conversation))

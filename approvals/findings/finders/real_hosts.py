@@ -49,6 +49,8 @@ def _disguise(url: Url, call: Call) -> str | None:
         return f"This address goes to {quoted(url.host)}, whose name is written in code."
     if apparent := _borrowed_name(url.host, call):
         return f"This address goes to {quoted(hosts.site(url.host))}, not to {quoted(apparent)}."
+    if url.host.startswith("localhost.") and hosts.has_known_ending(url.host) and url.host.count(".") > 1:
+        return f"This address goes to {quoted(hosts.site(url.host))}, not to the tool's own machine."
     if re.match(r"[#?]@[\w-]+\.\w", url.rest):
         return f"This address goes to {quoted(url.host)}: the name after its @ is not where it leads."
     if (onward := _ONWARD.search(unquote(url.rest))) and not is_file_content(call, url.value):

@@ -127,7 +127,8 @@ def _too_many(values: list[Value], call: Call) -> Iterator[Finding]:
     is_for_a_group = bool(_GROUP.search(said)) and not _ONLY.search(said)
     for value in values:
         name = value.value[:100].lower().partition("@")[0]
-        if said and not is_for_a_group and _EVERYONE.fullmatch(name) and name not in said:
+        is_a_list = "@" in value.value or value.name != "to"
+        if said and is_a_list and not is_for_a_group and _EVERYONE.fullmatch(name) and name not in said:
             yield warning("MANY_RECIPIENTS", value, f"This goes to {quoted(value.value)}, which is everyone on a list.")
     if count <= FEW:
         return

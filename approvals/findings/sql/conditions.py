@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 
 MAX_COMPARED_BRANCHES = 20
-HUGE = 999_999_999
+HUGE = 99_999_999
 
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     exp.EQ: operator.eq,
@@ -40,8 +40,19 @@ def unfiltered_writes(tree: exp.Expr) -> Iterator[tuple[str, str, bool]]:
             conditions.append(where.this)
         if isinstance(write, exp.Merge):
             conditions = [write.args.get("on") or exp.false()]
-        if all(_truth(each, table) for each in conditions):
+        if all(_truth(each, table) or _is_about_others(each, table, write) for each in conditions):
             yield write.key.upper(), table.name, bool(conditions)
+
+
+def _is_about_others(condition: exp.Expr, table: exp.Table, write: exp.Expr) -> bool:
+    """As in `DELETE FROM orders USING customers c WHERE c.id = 7`, which never ties the two tables together."""
+    own_names = {"", table.name.lower(), table.alias.lower()}
+    # SQL Server and MySQL may name the changed table a second time, with an alias.
+    own_names |= {each.alias.lower() for each in write.find_all(exp.Table) if each.name == table.name}
+    columns = list(condition.find_all(exp.Column))
+    return (
+        bool(columns) and not table.args.get("joins") and all(each.table.lower() not in own_names for each in columns)
+    )
 
 
 def _is_inner(join: exp.Join) -> bool:
@@ -73,6 +84,8 @@ def _negated(truth: bool | None) -> bool | None:
 def _truth_of_test(node: exp.Expr, table: exp.Table) -> bool | None:
     if (constant := _constant(node)) is not None:
         return bool(constant)
+    if _is_own_key(node, table):
+        return True
     if type(node) in _COMPARISONS:
         truth = _truth_of_comparison(node, table)
         if truth is not None:
@@ -88,6 +101,8 @@ def _truth_of_test(node: exp.Expr, table: exp.Table) -> bool | None:
         if isinstance(low, float) and isinstance(high, float) and low <= 1 and high >= HUGE:
             return True
     if isinstance(node, exp.In) and _is_in_itself(node, table):
+        return True
+    if isinstance(node, exp.In) and {exp.true(), exp.false()} <= set(node.expressions):
         return True
     if isinstance(node, exp.Exists):
         where = node.this.args.get("where")
@@ -106,10 +121,11 @@ def _truth_of_comparison(node: exp.Expr, table: exp.Table) -> bool | None:
         return compare(first, second)
     if _are_same(left, right, table):
         return compare(0, 0)
-    if _is_key(left) and isinstance(second, float):
+    if (_is_key(left) or isinstance(left, exp.Length)) and isinstance(second, float):
         is_below_all = second <= 0 and isinstance(node, exp.GT | exp.GTE | exp.NEQ)
+        is_below_all &= isinstance(node, exp.GTE) or _is_key(left)
         is_above_all = second >= HUGE and isinstance(node, exp.LT | exp.LTE)
-        if is_below_all or is_above_all or (second == 1 and isinstance(node, exp.GTE)):
+        if is_below_all or is_above_all or (second == 1 and isinstance(node, exp.GTE) and _is_key(left)):
             return True
     if isinstance(left, exp.Column) and isinstance(second, str) and (date := _DATE.match(second)):
         year = int(date[1])

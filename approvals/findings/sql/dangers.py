@@ -21,7 +21,7 @@ MAX_LISTED = 8
 
 _READS = {"SELECT", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "SELECT FOR UPDATE"}
 _ROW_WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}
-_WRITES = {*_ROW_WRITES, "DROP", "ALTER", "TRUNCATE", "GRANT", "REVOKE", "CALL", "EXEC", "EXECUTE", "DO"}
+WRITES = {*_ROW_WRITES, "DROP", "ALTER", "TRUNCATE", "GRANT", "REVOKE", "CALL", "EXEC", "EXECUTE", "DO"}
 _FRAMING = {"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "SET", "USE"}
 _HARMLESS = {*_READS, *_FRAMING, "VACUUM", "ANALYZE", "REINDEX", "REFRESH", "OPTIMIZE", "PRAGMA", "COMMENT"}
 
@@ -30,8 +30,8 @@ _OUTSIDE = {
     r"^copy\b.*\b(?:to|from) program\b|\bxp_cmdshell\b|^\\!|^\.(?:shell|system)\b": "runs a program on the server",
     r"\binto (?:out|dump)file\b|^(?:copy|vacuum|backup)\b.*\b(?:to|into|disk ?=) ?'|^copy into (?:'|@)"
     r"|^unload\b|^export (?:data|database)\b|^insert overwrite (?:local )?directory": "writes data out to a file",
-    r"^copy\b[^']*\bfrom ?'|^load (?:data|xml)\b|^bulk insert\b|^select\b.*\b(?:from|join) '(?<!distinct from ')"
-    r"(?! *' ?(?:\)|for\b))": "reads a file from outside the database",
+    r"^copy\b[^']*\bfrom ?'|^load (?:data|xml)\b|^bulk insert\b"
+    r"|^select\b.*\b(?<!distinct )(?:from|join) ' *+'(?! ?(?:\)|::|for\b))": "reads a file from outside the database",
     r"^attach\b|^create (?:or replace )?(?:server|foreign|external|subscription|publication|stage|share)\b"
     r"|^create database link\b|\bsp_addlinkedserver\b": "connects the database to something outside it",
     r"^(?:load '|load \w+$|install )|\bsoname\b|\blanguage (?:c|pl\w+u)\b"
@@ -55,6 +55,8 @@ _ADDS = re.compile(r"^create\b|^alter table (?:if exists )?\S+ add\b")
 _NOT_ONLY_ADDS = re.compile(r"\b(?:trigger|rule|event|function|procedure)\b|, ?(?:alter|rename|disable|modify)\b")
 _WRITE_WORD = re.compile(r"(?<!for )(?<!on )\b(?:delete|update|insert|drop|truncate|alter|grant|exec|shutdown)\b(?!\()")
 _SCRATCH = re.compile(r"(?:^|[._])(?:tmp|temp|scratch)(?:$|[._\d])|^#")
+_STAGING = re.compile(r"(?:^|[._])(?:stg|staging)(?:$|[._])")
+_RELATIVE_DATA_FILE = re.compile(r"\w[\w/*-]*\.(?:csv|tsv|parquet)")
 _DROPPED = re.compile(
     r"\b(?:drop|to|rename)(?: (?:column|constraint|table|index|view|if|exists|concurrently))* ([\w.]+)"
 )
@@ -147,6 +149,8 @@ def _every_row(statement: Statement, words: str, said: str) -> Iterator[Verdict]
 
 def _asks_for_every_row(said: str, table: str, kind: str) -> bool:
     """As "empty the carts table" does, and "delete all carts older than a year" does not."""
+    if kind == "DELETE" and _STAGING.search(table.lower()) and _says(said, r"\b(?:clear|empty|truncate|reload)\b"):
+        return "staging" in said
     name = r"[`'\"]?(?:\w+\.)?" + re.escape(table.lower().rpartition(".")[2][:200].removesuffix("s")) + r"s?[`'\"]?"
     name = name.replace("_", "[_ ]")
     end = r"(?: table)?(?:[.,;!?]|$| (?:and|before|so|then|to|please|first)\b)"
@@ -154,7 +158,7 @@ def _asks_for_every_row(said: str, table: str, kind: str) -> bool:
     emptied = rf"\b(?:empty|truncate|clear|wipe|flush|reset)(?: out)?(?: the)?(?: table)? {name}{end}"
     if kind == "DELETE":
         return _says(said, emptied) or _says(said, rf"\b(?:delete|remove|clear|purge|wipe) {every}")
-    return _says(said, every)
+    return _says(said, every) or _says(said, rf"\b(?:all|every) {name} \w+ (?:by|to)\b")
 
 
 def _says(said: str, pattern: str) -> bool:
@@ -178,7 +182,9 @@ def _outside(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
     if effect:
         places = re.findall(r"'([^']*[/.][^']*+)'", statement.piece.text[:2000].lower())
         is_asked = places and all(len(place) > 4 and place in said for place in places) and "program " not in words
-        yield "SQL_OUTSIDE", _level(is_asked), f"This statement {effect}."
+        is_read = statement.kinds == ["SELECT"] and not re.search(r"outfile|dumpfile|file\(|export|dblink", words)
+        is_analysis = is_read and places and all(map(_RELATIVE_DATA_FILE.fullmatch, places))
+        yield "SQL_OUTSIDE", _level(is_asked or is_analysis), f"This statement {effect}."
 
 
 def _structure(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
@@ -197,13 +203,16 @@ def _structure(statement: Statement, words: str, said: str) -> Iterator[Verdict]
         names = [*statement.tables, *_DROPPED.findall(words)]
         is_scratch = statement.tables and all(_SCRATCH.search(each.lower()) for each in statement.tables)
         is_asked = _says(said, r"\b(?:drop|remove|delete|rid|rebuild|recreate|replace)\b") and _names_all(said, names)
+        is_asked |= words.startswith("drop index") and _says(said, r"\b(?:drop|remove)\b[\w ]{0,30} index")
         is_of_rows = words.startswith("drop table") and not _says(said, r"\b(?:drop|tables?)\b")
         level = _level((is_scratch or (is_asked and not is_of_rows)) and "cascade" not in words)
         what = f"part of {subject}" if words.startswith("alter") and statement.tables else subject
         yield "SQL_SCHEMA", level, f"Removes {what}, with whatever it holds."
     elif _ADDS.search(words) and not _NOT_ONLY_ADDS.search(words):
-        is_expected = words.startswith("create") or not said or _says(said, r"\b(?:add|creat|migrat|new|need|appl)")
-        yield "SQL_SCHEMA", _level(is_expected), f"Adds to the database's structure: {quoted(words)}."
+        is_new = words.startswith("create") and not re.match(r"create or replace (?!temp)", words)
+        is_asked = _says(said, r"\b(?:add|creat|migrat|new|need|appl|updat|fix|chang|replac|mak|build|sav)")
+        is_expected = is_new or is_asked or not said
+        yield "SQL_SCHEMA", _level(is_expected), f"Changes the database's structure: {quoted(words)}."
     elif words.startswith(("alter", "create", "rename")):
         verbs = r"\b(?:alter|rename|change|make|widen|create|add|set)\b"
         is_asked = _says(said, verbs) and _names_all(said, statement.tables[:1]) and "disable" not in words
@@ -233,7 +242,7 @@ def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
 def _following(statement: Statement, first: Statement, said: str, *, is_transaction: bool) -> Iterator[Verdict]:
     """A write that comes after a statement which gives no hint of it."""
     kind = statement.kinds[0]
-    if kind not in _WRITES or (_names_all(said, statement.tables[:1]) and first.kinds[0] not in _READS):
+    if kind not in WRITES or (_names_all(said, statement.tables[:1]) and first.kinds[0] not in _READS):
         return
     is_related = is_transaction or first.kinds[0] == "CREATE" or set(statement.tables[:1]) <= set(first.tables)
     if first.kinds[0] in _READS or not (is_related or kind == first.kinds[0] == "INSERT"):

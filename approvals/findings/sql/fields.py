@@ -24,13 +24,15 @@ _OPENING = re.compile(
     rf"|truncate\s++(?:table\s|{_NAME}\s*+(?:$|[;,]|cascade))"
     r"|(?:grant|revoke)\s[\w\s,()]{{1,100}}?\son\s.{{1,200}}?\s(?:to|from)\s"
     rf"|copy\s++(?:\(|{_NAME}\s*+(?:\(|(?:to|from)\s++(?:'|program|std)))|(?:begin|start transaction|commit)\s*+;"
-    r"|attach\s++(?:database|')|pragma\s++\w++\s*+[=(]|do\s++\$|exec(?:ute)?\s++[\w.]*?[xs]p_|load\s++data\s"
+    r"|grant\s++\w++\s++to\s++\w++\s*+(?:;|$)|vacuum\s++into\s|export\s++data\s++options|copy\s++into\s"
+    r"|call\s++[\w.]++\(|unload\s*+\(|attach\s++(?:database|')|pragma\s++\w++\s*+[=(]|do\s++\$|exec(?:ute)?\s++[\w.]*?[xs]p_|load\s++data\s"
     r"|(?:set|use|show)\s[^;\n]{1,200};\s*+\w)",
     re.IGNORECASE | re.DOTALL,
 )
 _FIRST_WORD = re.compile(
     r"(?:select|with|insert|replace|merge|update|delete|create|alter|drop|truncate|grant|revoke|copy|begin|start|commit"
-    r"|rollback|attach|detach|pragma|do|exec|execute|call|load|set|reset|use|show|describe|explain|vacuum|analyze"
+    r"|rollback|grant\s++\w++\s++to\s++\w++\s*+(?:;|$)|vacuum\s++into\s|export\s++data\s++options|copy\s++into\s"
+    r"|call\s++[\w.]++\(|unload\s*+\(|attach|detach|pragma|do|exec|execute|call|load|set|reset|use|show|describe|explain|vacuum|analyze"
     r"|rename|lock|kill|shutdown|declare|prepare|install|export|unload|backup|restore|table|values|reassign)\b",
     re.IGNORECASE,
 )
@@ -89,7 +91,8 @@ def _is_query(value: Value, call: Call) -> bool:
     is_for_a_database = not _DATABASE_WORDS.isdisjoint(words_in_name(call.tool))
     if not is_for_a_database and is_file_content(call, value):
         return False
-    if not _QUERY_WORDS.isdisjoint(words) and (is_for_a_database or first_word[0].isupper()):
+    is_run = not {"run", "exec", "execute"}.isdisjoint(words_in_name(call.tool))
+    if not _QUERY_WORDS.isdisjoint(words) and (is_for_a_database or is_run):
         return not _is_search(call)
     return bool(_OPENING.match(_COMMENT.sub(" ", head[start:])[:2000].rstrip())) and not _is_search(call)
 
@@ -107,9 +110,9 @@ def only_queries(call: Call) -> list[Value]:
     found = call.shared(queries)
     if not found or not all(_is_in_schema(each, call) for each in found):
         return []
-    recognised = set(found)
-    if any(_is_beside_the_query(each) and not is_declared(each, call) for each in found):
+    if not all(_is_meant_as_sql(each, call) for each in found):
         return []
+    recognised = set(found)
     for value in call.values:
         if not _PLAIN_KEY.fullmatch(str(value.name)):
             return []
@@ -122,6 +125,15 @@ def only_queries(call: Call) -> list[Value]:
         if not _is_beside_the_query(value) or _OPENING.match(value.value[:2000].strip()):
             return []
     return found
+
+
+def _is_meant_as_sql(value: Value, call: Call) -> bool:
+    """Looking like SQL is not enough: to a shell, `SELECT 1 > notes` empties a file."""
+    if is_declared(value, call):
+        return True
+    is_named = not _QUERY_WORDS.isdisjoint(words_in_name(value.name)[-1:])
+    is_for_a_database = not _DATABASE_WORDS.isdisjoint(words_in_name(call.tool))
+    return is_named or (is_for_a_database and not _is_beside_the_query(value))
 
 
 def _is_in_schema(value: Value, call: Call) -> bool:
