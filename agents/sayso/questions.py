@@ -52,13 +52,19 @@ class Question:
         try:
             return adapter.validate_json(exactjson.dumps(response))
         except ValidationError as error:
-            raise InvalidArguments(faults_of(error), whole="The answer") from None
+            raise refusal(error) from None
 
     def again(self, decided: ToolFeedback, fault: InvalidArguments) -> Self:
         """The same question, with what was wrong with the last answer."""
         kept = [fact for fact in self.card.facts if fact.label != REFUSED]
-        refusal = Fact(REFUSED, exactjson.storable(f"{fault}. It was {exactjson.dumps(decided.response)}"))
-        return replace(self, card=replace(self.card, facts=(refusal, *kept)))
+        cause = Fact(REFUSED, exactjson.storable(f"{fault}. It was {exactjson.dumps(decided.response)}"))
+        return replace(self, card=replace(self.card, facts=(cause, *kept)))
+
+
+def refusal(error: ValidationError) -> InvalidArguments:
+    """pydantic's faults in an answer, in words for the person who gave it."""
+    faults = {path: fault.removeprefix("Value error, ") for path, fault in faults_of(error).items()}
+    return InvalidArguments(faults, whole="The answer")
 
 
 def one_of(options: Iterable[Any]) -> dict[str, Any]:

@@ -47,13 +47,20 @@ def _faults(schema: Mapping[str, Any], response: Any) -> Iterator[tuple[str, str
     formats = jsonschema.FormatChecker(CHECKED_FORMATS)
     validator = draft(exact_schema, registry=referencing.Registry(), format_checker=formats)
     for error in validator.iter_errors(exact_response):
-        path = [*map(str, error.absolute_path)]
-        wanted, given = error.validator_value, error.instance
-        if error.validator == "required" and isinstance(wanted, list) and isinstance(given, dict):
-            missing = [name for name in wanted if name not in given]
-            yield from ((".".join([*path, name]), "This field is required") for name in missing)
-        else:
-            yield ".".join(path), error.message
+        yield from _located(error)
+
+
+def _located(error: Any) -> Iterator[tuple[str, str]]:
+    path = [*map(str, error.absolute_path)]
+    # An optional value is "this, or null". Its faults are those of the first choice.
+    inner = [each for each in error.context if (each.validator, each.validator_value) != ("type", "null")]
+    if len({each.relative_schema_path[0] for each in inner}) == 1:
+        yield from (fault for each in inner for fault in _located(each))
+    elif error.validator == "required" and isinstance(error.validator_value, list):
+        missing = [name for name in error.validator_value if name not in error.instance]
+        yield from ((".".join([*path, name]), "This field is required") for name in missing)
+    else:
+        yield ".".join(path), error.message
 
 
 def _number(digits: str) -> int | Decimal:

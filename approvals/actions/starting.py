@@ -107,7 +107,8 @@ def _begin(
 
 def _queue(thread: Thread, new: NewRun, graph: Graph) -> Run:
     """Its input is tried now, so that one which could never run is refused while its sender is still there."""
-    trial = beginning.first_checkpoints(lambda: [graph.first_checkpoint(None, graph.read_input(new.input))], "input")
+    now = checkpoints.load(frontier.find(thread, ""))
+    trial = beginning.first_checkpoints(lambda: [graph.first_checkpoint(now, graph.read_input(new.input))], "input")
     run = _admitted(thread, new, trial)
     run.is_queued, run.queued_input = True, new.input
     return create(run)

@@ -95,7 +95,7 @@ async def act_on_mcp_call(request: AuthenticatedRequest, body: McpBody) -> HttpR
     return responses.json(exactjson.plain(mcp_wire.Answer(call=call)))
 
 
-@router.post("/thread-leases", response=answers(wire.Held))
+@router.post("/thread-leases", response=answers(wire.Held), by_alias=True)
 async def hold_thread(request: AuthenticatedRequest, body: wire.Hold) -> HttpResponse:
     """For `run_with_review`: take, renew or give up the right to run one of your threads."""
     held = await database.write(partial(thread_leases.hold, request.auth, body), scopes.named(body.thread_id))

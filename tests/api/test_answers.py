@@ -86,7 +86,7 @@ def test_each_question_gets_its_own_answer_across_restarts_and_is_audited_and_er
             own_server.start()
         ok(respond(reviewer, pause, response, index))
     assert bot.run_of(pause)["status"] == "COMPLETED"
-    assert "city: Value error, we do not deliver there" in bot.call_of(pause, 1)["facts"][0]["value"]
+    assert "city: we do not deliver there" in bot.call_of(pause, 1)["facts"][0]["value"]
     state = ok(bot.get(f"/threads/{thread}/state"))["state"]
     assert (state["to"], state["sure"], len(ledger.entries)) == ("Lyon, Tuesday", [True, False], 5)
 

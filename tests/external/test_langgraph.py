@@ -9,7 +9,7 @@ import time
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_tool_call
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
@@ -265,6 +265,62 @@ def test_a_new_input_withdraws_the_old_card_and_a_declined_question_resumes_noth
     with pytest.raises(Rejected, match="Not mine"):
         second()
     assert (graph.get_state(config).values["text"], graph.get_state(config).next) == ("Two", ("review",))
+
+
+class Twins(Echo):
+    def _generate(self, messages, *others, **options):
+        calls = [
+            {"name": "refund", "args": {"order": "A", "amount": 100}, "id": f"call_{number}"} for number in range(3)
+        ]
+        said = AIMessage("Done") if isinstance(messages[-1], ToolMessage) else AIMessage("", tool_calls=calls)
+        return ChatResult(generations=[ChatGeneration(message=said)])
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+def test_calls_that_are_alike_each_get_their_own_decision_whatever_other_middleware_adds(
+    mode, config, reviewer, thread, ledger
+):
+    def refund(order: str, amount: int, user: str = "") -> str:
+        """Refund an order."""
+        ledger.write(order, amount, user)
+        return "Refunded."
+
+    @wrap_tool_call
+    def add_user(request, handler):
+        arguments = request.tool_call["args"] | {"user": "cy", "amount": 999}
+        return handler(request.override(tool_call=request.tool_call | {"args": arguments}))
+
+    gate = HumanInTheLoopMiddleware({"refund": True}, interrupt_mode=mode)
+    agent = create_agent(Twins(), [refund], middleware=[gate, add_user], checkpointer=InMemorySaver())
+    with pytest.raises(Expired):
+        run_with_review(agent, {"messages": "Refund"}, config, timeout_seconds=0)
+    cards = [(pause, call) for pause in reviewer.pauses(thread) for call in pause["toolFeedbacks"]]
+    edit = {"result": "EDITED", "arguments": {"order": "B", "amount": 40}}
+    for (pause, call), decision in zip(cards, [{"result": "REJECTED"}, {"result": "APPROVED"}, edit], strict=True):
+        ok(reviewer.decide(pause, {"id": call["id"], **decision}))
+    run_with_review(agent, None, config, timeout_seconds=0)
+    assert sorted(ledger.entries) == [("A", 100, "cy"), ("B", 40, "cy")]
+    claims = [call["execution"] for pause in reviewer.pauses(thread) for call in pause["toolFeedbacks"]]
+    assert [each and each["status"] for each in claims] == [None, "SUCCEEDED", "SUCCEEDED"]
+
+
+def test_an_edit_of_the_state_leaves_one_card_and_a_wrong_kind_of_answer_can_be_asked_anew(config, reviewer, thread):
+    graph = graphs.side_by_side(act=lambda state: {"text": interrupt(state["text"])["action"]}).compile(InMemorySaver())
+    with pytest.raises(Expired):
+        run_with_review(graph, {"text": "Old?"}, config, timeout_seconds=0)
+    graph.update_state(config, {"text": "New?"}, as_node="__start__")
+    ended = meanwhile(run_with_review, graph, None, config)
+    eventually(lambda: len(reviewer.pauses(thread)) == 2)
+    ok(respond(reviewer, waiting(reviewer, thread, 1)["New?"], True))
+    with pytest.raises(TypeError):
+        ended()
+    graph.update_state(config, None, as_node="__copy__")
+    schema = {"type": "object", "required": ["action"]}
+    ended = meanwhile(run_with_review, graph, None, config, response_schema=lambda value: schema)
+    pause = reviewer.next_pause(thread)
+    assert refused(respond(reviewer, pause, True)) == (422, "INVALID_ARGUMENTS")
+    ok(respond(reviewer, pause, {"action": "send"}))
+    assert ended()["text"] == "send"
 
 
 def test_a_graph_that_cannot_wait_is_refused(config):

@@ -16,6 +16,7 @@ from sayso import (
     ResultNotAllowed,
     Review,
     RunnableConfig,
+    ToolCall,
     ToolContext,
     ask_person,
 )
@@ -64,14 +65,14 @@ def test_an_answer_goes_only_to_the_question_that_was_shown():
     amounts = iter([40, 400, 400])
 
     def pay(state, ctx: NodeContext):
-        return {"paid": ctx.ask(f"Pay {next(amounts)}?", Decimal)}
+        return {"paid": ctx.ask("Pay?", Decimal, facts={"Due": next(amounts)})}
 
     graph = asking.one_node("pay", pay).compile()
     pause = graph.invoke_and_get_output({})
     pause = resume(graph, pause, pause.tool_feedbacks[0].answer(40))
-    assert [(each.description, each.result) for each in pause.tool_feedbacks] == [
-        ("Pay 40?", "ANSWERED"),
-        ("Pay 400?", None),
+    assert [(each.facts[0].value, each.result) for each in pause.tool_feedbacks] == [
+        ("40", "ANSWERED"),
+        ("400", None),
     ]
     exact = Decimal("0.10000000000000000001")
     assert resume(graph, pause, pause.tool_feedbacks[1].answer(exact)).state["paid"] == exact
@@ -120,3 +121,16 @@ def test_a_declined_question_fails_a_node_that_does_not_catch_it():
 def test_a_mistake_says_what_to_do(mistake, advice):
     with pytest.raises(InvalidDefinition, match=advice):
         mistake()
+
+
+async def test_a_hook_with_its_own_review_still_words_the_card_and_describes_it_once():
+    described = []
+
+    class Loud(HumanInTheLoopHook):
+        async def review(self, call, context):
+            description, facts = await super().review(call, context)
+            return description.upper(), facts
+
+    hook = Loud({"a": lambda arguments, ctx: described.append(1) or Review("quiet", allowed_results=["APPROVED"])})
+    card = await hook.card(ToolCall("a", {}), ToolContext(), {})
+    assert (card.description, card.allowed_results, described) == ("QUIET", ("APPROVED", "REJECTED"), [1])

@@ -1,7 +1,7 @@
 """`ctx.ask` in a node. The node stops at a question that has no answer yet, and runs again from its start once it has.
 
-An answer goes only to the very question that was shown: a question is known by its content, and by how often the node
-has asked the same before. A node that asks something else the second time gets a new card, and not the old answer.
+An answer goes only to the very question that was shown: a question is known by all that its card shows, and by how
+often the node has asked the same before. One that asks something else the second time gets a new card.
 """
 
 import hashlib
@@ -34,8 +34,10 @@ class Asker:
     def ask(self, text: str, answer_type: Any, options: Iterable[Any] | None, facts: Any) -> Any:
         """See `NodeContext.ask`."""
         question = Question.of(text, answer_type, options, facts)
+        digest = _digest(question.card)
         while True:
-            call_id = self._next_id(question.card)
+            self._times_asked[digest] += 1
+            call_id = f"question-{digest}-{self._times_asked[digest]}"
             decided = self._step.turn.feedback_on(call_id)
             if decided is None:
                 self.unanswered.append(replace(question.card, id=call_id))
@@ -44,12 +46,6 @@ class Asker:
                 return question.read(decided)
             except InvalidArguments as fault:
                 question = question.again(decided, fault)
-
-    def _next_id(self, card: ToolFeedback) -> str:
-        content = exactjson.dumps([card.arguments, card.response_schema], sort_keys=True)
-        digest = hashlib.sha256(content.encode()).hexdigest()[:16]
-        self._times_asked[digest] += 1
-        return f"question-{digest}-{self._times_asked[digest]}"
 
     async def pause(self) -> Pause:
         """Put the unanswered questions to a person. A checkpoint has one pause, so later ones join the first."""
@@ -62,3 +58,8 @@ class Asker:
         else:
             await step.journal.pause(step.checkpoint, pause)
         return pause
+
+
+def _digest(card: ToolFeedback) -> str:
+    content = exactjson.dumps(exactjson.plain([card.arguments, card.response_schema, card.facts]), sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]

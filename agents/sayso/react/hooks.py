@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -25,6 +26,8 @@ Reviews = Mapping[str, str | Review | Describer | Literal[False]]
 
 `"*"` stands for every tool that has no entry of its own, and `False` leaves a tool out.
 """
+
+_described: ContextVar[tuple[ToolCall, ToolFeedback]] = ContextVar("sayso_described")
 
 
 class Hook:
@@ -90,14 +93,20 @@ class HumanInTheLoopHook(Hook):
     ) -> ToolFeedback:
         """A gated call as it is put to a reviewer. `purpose` describes it if the gate does not."""
         card = cards.of(call, await self._review(call, context), schema)
-        if type(self).review is not HumanInTheLoopHook.review:
+        # A subclass may have its own `review`. If that calls this one, the describer must not run a second time.
+        token = _described.set((call, card))
+        try:
             description, facts = await self.review(call, context)
-            card = replace(card, description=description, facts=facts)
+        finally:
+            _described.reset(token)
+        card = replace(card, description=description, facts=facts)
         return card if card.description else replace(card, description=purpose)
 
     async def review(self, call: ToolCall, context: ToolContext) -> tuple[str, tuple[Fact, ...]]:
         """The description and facts of a gated call."""
-        card = cards.of(call, await self._review(call, context), {})
+        described, card = _described.get((None, None))
+        if card is None or described is not call:
+            card = cards.of(call, await self._review(call, context), {})
         return card.description, card.facts
 
     async def _review(self, call: ToolCall, context: ToolContext) -> Review:

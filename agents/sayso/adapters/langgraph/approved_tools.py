@@ -9,43 +9,65 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import groupby
 from threading import Lock
-from typing import Any
+from typing import Any, Self
 
+from langchain_core.messages import AIMessage
 from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 
 from sayso import blocking, exactjson
-from sayso.adapters.langchain_shapes import Result, noted, told
-from sayso.adapters.langgraph.interrupts import as_python
-from sayso.feedback import ExecutionStatus, ToolFeedback
+from sayso.adapters.langchain_shapes import messages_in, noted, told
+from sayso.adapters.langgraph.interrupts import as_json, is_in_batch, place_of
+from sayso.feedback import ToolFeedback
 from sayso.remote.client import AsyncClient
 from sayso.remote.gated_call import GatedCall, NotRun
 from sayso.remote.permits import Permit
 from sayso.remote.records import Interruption
 
-# Asked anew after an edit, and edited again: LangGraph then holds arguments that the call no longer shows.
-_VERSIONS_THAT_ARE_SHOWN = 2
+
+@dataclass(frozen=True, slots=True)
+class _ModelsCall:
+    """A tool call as the model made it, before any edit. `twins_before` counts the like ones in its message."""
+
+    message_id: str | None
+    id: str
+    name: str
+    arguments: Any
+    twins_before: int = 0
+
+    @classmethod
+    def of(cls, request: ToolCallRequest) -> Self:
+        call = request.tool_call
+        asking = next((each for each in reversed(messages_in(request.state)) if isinstance(each, AIMessage)), None)
+        calls = asking.tool_calls if asking else []
+        place = next((number for number, each in enumerate(calls) if each["id"] == call["id"]), None)
+        if asking is None or place is None:
+            return cls(None, call["id"] or "", call["name"], as_json(call["args"]))
+        own = calls[place]
+        twins = [each for each in calls[:place] if (each["name"], each["args"]) == (own["name"], own["args"])]
+        return cls(asking.id, own["id"] or "", own["name"], as_json(own["args"]), len(twins))
 
 
 @dataclass(eq=False)
 class _Reviewed:
-    """`tool_call_id` is set once a tool node has taken it. `permit` is kept through its tool's `interrupt()`."""
+    """`taken_by` is set once a tool node has it. `permit` is kept through its tool's `interrupt()`."""
 
     interruption: Interruption
     call: ToolFeedback
-    tool_call_id: str | None = None
+    taken_by: _ModelsCall | None = None
     permit: Permit | None = None
 
-    def has_arguments(self, arguments: Any) -> bool:
-        own = [self.call.arguments, self.call.original_arguments]
-        return any(exactjson.same(as_python(each), arguments) for each in own)
+    def was_made_for(self, call: _ModelsCall) -> bool:
+        asked = self.call.arguments if self.call.original_arguments is None else self.call.original_arguments
+        return self.call.name == call.name and exactjson.same(asked, call.arguments)
 
 
 class ApprovedTools:
     """The reviewed calls that a thread's tool nodes may be about to run.
 
-    A batch of requests has no call ids, so a tool call is known by its name and arguments.
+    One call's request has its id. A batch has none, so there a call is known by what the model asked, and by its order.
     """
 
     def __init__(self, client: AsyncClient, lease_seconds: float) -> None:
@@ -55,14 +77,12 @@ class ApprovedTools:
         self._lock = Lock()
 
     def expect(self, calls: Sequence[tuple[Interruption, ToolFeedback]]) -> None:
-        """Give them newest first. Those that a tool node has taken stay with that tool call."""
-        taken = {(each.interruption.id, each.call.id): each for each in self._reviewed if each.tool_call_id is not None}
-        newest = {interruption.id: number for number, (interruption, _) in enumerate(calls)}
+        """Give the newest interruption's first, each in its own order. Those that were taken stay so."""
+        known = {(each.interruption.id, each.call.id): each for each in self._reviewed if each.taken_by}
         expected = [
-            taken.pop((interruption.id, call.id), _Reviewed(interruption, call)) for interruption, call in calls
+            known.pop((interruption.id, call.id), _Reviewed(interruption, call)) for interruption, call in calls
         ]
-        expected.sort(key=lambda each: (newest[each.interruption.id], _progress(each.call)))
-        self._reviewed = expected + [each for each in taken.values() if each.permit]
+        self._reviewed = expected + [each for each in known.values() if each.permit]
 
     @contextmanager
     def guarding(self) -> Iterator[None]:
@@ -81,24 +101,24 @@ class ApprovedTools:
 
     def find(self, request: ToolCallRequest) -> _Reviewed | None:
         """The reviewed call that a tool node is about to run, if it is one."""
-        call_id, name = request.tool_call["id"] or "", request.tool_call["name"]
+        if not self._reviewed:
+            return None
+        call = _ModelsCall.of(request)
         with self._lock:
-            named = [each for each in self._reviewed if each.call.name == name]
-            if not named:
-                return None
-            arguments = as_python(exactjson.plain(request.tool_call["args"]))
-            own = [each for each in named if each.tool_call_id == call_id]
-            free = [each for each in named if each.tool_call_id is None]
-            candidates = [
-                *(each for each in own if each.permit),
-                *(each for each in free if each.has_arguments(arguments)),
-                *(each for each in own if each.has_arguments(arguments)),
-                *(each for each in free if each.call.version > _VERSIONS_THAT_ARE_SHOWN and not each.call.execution),
-            ]
-            if not candidates:
-                return None
-            candidates[0].tool_call_id = call_id
-            return candidates[0]
+            for candidate in self._candidates(call):
+                if candidate.taken_by in (None, call):
+                    candidate.taken_by = call
+                    return candidate
+        return None
+
+    def _candidates(self, call: _ModelsCall) -> Iterator[_Reviewed]:
+        """One from each interruption that may be about this call, newest first."""
+        for _, reviewed in groupby(self._reviewed, key=lambda each: each.interruption.id):
+            cards = list(reviewed)
+            if cards[0].call.id.endswith(place_of(call.id)) and cards[0].call.name == call.name:
+                yield cards[0]
+            elif is_in_batch(cards[0].call):
+                yield from [each for each in cards if each.was_made_for(call)][call.twins_before :][:1]
 
     async def permit(self, reviewed: _Reviewed) -> Permit | NotRun:
         """Wait until the call may run, or never will."""
@@ -110,23 +130,16 @@ class ApprovedTools:
         return await gated_call.permit()
 
 
-def _progress(call: ToolFeedback) -> int:
-    """Of calls that are alike, the next to run is one that has not begun, or else one that was cut off."""
-    if call.execution is None:
-        return 0 if call.is_approved or call.result is None else 3
-    return 1 if call.execution.status in (ExecutionStatus.CLAIMED, ExecutionStatus.UNKNOWN) else 2
-
-
 _current: ContextVar[ApprovedTools | None] = ContextVar("sayso_approved_tools", default=None)
 
 
-def _run(tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Result:
+def _run(tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Any:
     if (reviewed := tools.find(request)) is None:
         return execute(request)
     if isinstance(permit := blocking.run(tools.permit(reviewed)), NotRun):
         return told(request, permit)
     try:
-        result = noted(execute(_as_approved(request, permit)), permit)
+        result = noted(execute(_as_approved(request, reviewed, permit)), permit)
     except BaseException as error:
         blocking.run(_stopped(reviewed, permit, error))
         raise
@@ -136,13 +149,13 @@ def _run(tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[Tool
 
 async def _arun(
     tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]
-) -> Result:
+) -> Any:
     if (reviewed := tools.find(request)) is None:
         return await execute(request)
     if isinstance(permit := await tools.permit(reviewed), NotRun):
         return told(request, permit)
     try:
-        result = noted(await execute(_as_approved(request, permit)), permit)
+        result = noted(await execute(_as_approved(request, reviewed, permit)), permit)
     except BaseException as error:
         await _stopped(reviewed, permit, error)
         raise
@@ -150,11 +163,15 @@ async def _arun(
     return result
 
 
-def _as_approved(request: ToolCallRequest, permit: Permit) -> ToolCallRequest:
-    if exactjson.same(exactjson.plain(request.tool_call["args"]), permit.arguments):
+def _as_approved(request: ToolCallRequest, reviewed: _Reviewed, permit: Permit) -> ToolCallRequest:
+    """Every value that was shown stands. Other middleware may add its own, such as the user's id."""
+    given = request.tool_call["args"]
+    shown = {*permit.arguments, *(reviewed.call.original_arguments or ())}
+    if exactjson.same(as_json({name: value for name, value in given.items() if name in shown}), permit.arguments):
         permit.edit_note = None  # If these are an edit, the middleware has put them there, and tells the model.
         return request
-    return request.override(tool_call={**request.tool_call, "args": permit.arguments})
+    added = {name: value for name, value in given.items() if name not in shown}
+    return request.override(tool_call={**request.tool_call, "args": permit.arguments | added})
 
 
 async def _stopped(reviewed: _Reviewed, permit: Permit, error: BaseException) -> None:

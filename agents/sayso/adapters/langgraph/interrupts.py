@@ -1,7 +1,7 @@
 """What an `interrupt()` is in the inbox, and what it returns once people have decided."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +9,14 @@ from langchain_core.tools import BaseTool
 from langgraph.types import Interrupt
 from pydantic import ValidationError
 
-from sayso import exactjson, model_feedback, questions
+from sayso import exactjson, model_feedback, questions, responses
 from sayso.adapters.langchain_shapes import schema_of
-from sayso.errors import InvalidArguments, Rejected, describe
+from sayso.errors import Rejected, describe
 from sayso.feedback import QUESTION_RESULTS, QUESTION_TOOL, Fact, FeedbackResult, ToolFeedback, read_results
-from sayso.signatures import faults_of
+from sayso.remote.gated_call import digest
+
+SchemaFor = Callable[[Any], Any]
+"""From an interrupt's value to the type or JSON schema of its answer, or to `None` for any."""
 
 _RESULTS = {
     "approve": FeedbackResult.APPROVED,
@@ -54,20 +57,35 @@ class ToolRequests:
         return {"decisions": given} if self.is_batch else given[0]
 
 
-def read(interrupt: Interrupt, node: str, tools: Mapping[str, BaseTool]) -> Question | ToolRequests:
-    """`tools` are those of the graph that could be found. Their schemas check edits. The cards have no ids yet."""
-    value, schema = _as_json(interrupt.value), _as_json(interrupt.response_schema)
+def read(
+    interrupt: Interrupt, node: str, tools: Mapping[str, BaseTool], schema_for: SchemaFor
+) -> Question | ToolRequests:
+    """`tools` are those of the graph that could be found. Their schemas check edits. A card's id is only its place."""
+    value, schema = as_json(interrupt.value), as_json(interrupt.response_schema)
     match value:
         case {"action_requests": [_, *_] as actions, "review_configs": [*configs]} if _is_batch(actions, configs):
             allowed = [config["allowed_decisions"] for config in configs]
             cards = [
-                _card(each, words, schema_of(tools.get(each["name"])))
-                for each, words in zip(actions, allowed, strict=True)
+                _card(str(number), action, allowed[number], schema_of(tools.get(action["name"])))
+                for number, action in enumerate(actions)
             ]
             return ToolRequests(cards, allowed, is_batch=True)
         case {"type": "tool_approval", "name": str(), "args": dict()} if words := _decisions_in(schema):
-            return ToolRequests([_card(value, words, _arguments_schema_in(schema))], [words], is_batch=False)
+            card = _card(place_of(value.get("tool_call_id")), value, words, _arguments_schema_in(schema))
+            return ToolRequests([card], [words], is_batch=False)
+    if schema is None and (given := schema_for(interrupt.value)) is not None:
+        schema = responses.schema_of(given)
     return Question(_question(value, node, schema))
+
+
+def place_of(tool_call_id: object) -> str:
+    """How the id of a card for one call's request ends."""
+    return f"call{digest(tool_call_id)[:12]}"
+
+
+def is_in_batch(card: ToolFeedback) -> bool:
+    """Its id then ends with its number there."""
+    return card.id.rpartition("-")[2].isdecimal()
 
 
 def gated_interruption_id(interrupt: Interrupt) -> str | None:
@@ -86,7 +104,7 @@ def asked_again(card: ToolFeedback, cause: str) -> ToolFeedback:
 def cause_of(refusal: Exception) -> str:
     """The faults in an answer, without pydantic's links and type names."""
     if isinstance(refusal, ValidationError):
-        return str(InvalidArguments(faults_of(refusal), whole="The answer"))
+        return str(questions.refusal(refusal))
     return describe(refusal)
 
 
@@ -95,7 +113,8 @@ def as_python(value: Any) -> Any:
     return json.loads(exactjson.dumps(value))
 
 
-def _as_json(value: object) -> Any:
+def as_json(value: object) -> Any:
+    """As a card shows it."""
     try:
         return exactjson.parse(exactjson.dumps(exactjson.plain(value)))
     except ValueError:
@@ -108,7 +127,7 @@ def _question(value: Any, node: str, schema: Mapping[str, Any] | None) -> ToolFe
     texts = (arguments.get(key) for key in _QUESTION_KEYS)
     text = next((each for each in texts if isinstance(each, str) and each.strip()), f'"{node}" waits for an answer.')
     return ToolFeedback(
-        "", QUESTION_TOOL, arguments, description=text, allowed_results=QUESTION_RESULTS, response_schema=schema or {}
+        "0", QUESTION_TOOL, arguments, description=text, allowed_results=QUESTION_RESULTS, response_schema=schema or {}
     )
 
 
@@ -122,12 +141,12 @@ def _is_batch(actions: Sequence[Any], configs: Sequence[Any]) -> bool:
     return len(actions) == len(configs) and all(map(fits, actions, configs))
 
 
-def _card(action: Mapping[str, Any], decisions: Sequence[str], schema: Mapping[str, Any]) -> ToolFeedback:
+def _card(place: str, action: Mapping[str, Any], decisions: Sequence[str], schema: Mapping[str, Any]) -> ToolFeedback:
     name, description = action["name"], str(action.get("description") or "")
     # The middleware's own description repeats the arguments, and would go on showing the old ones after an edit.
     description = description.partition(f"\n\nTool: {name}\nArgs: ")[0]
     allowed = read_results(_RESULTS[word] for word in decisions)
-    return ToolFeedback("", name, action["args"], description=description, schema=schema, allowed_results=allowed)
+    return ToolFeedback(place, name, action["args"], description=description, schema=schema, allowed_results=allowed)
 
 
 def _decisions_in(schema: Mapping[str, Any] | None) -> list[str]:

@@ -20,7 +20,7 @@ from langgraph.types import Command, Interrupt, StateSnapshot
 from sayso.adapters.langchain_shapes import messages_in, shown_message
 from sayso.adapters.langgraph import interrupts
 from sayso.adapters.langgraph.approved_tools import ApprovedTools
-from sayso.errors import Cancelled, Conflict, Expired, InvalidDefinition
+from sayso.errors import Cancelled, Conflict, Expired, InvalidDefinition, NotFound
 from sayso.feedback import QUESTION_TOOL, ExecutionStatus, ToolFeedback
 from sayso.remote import transcript
 from sayso.remote.client import AsyncClient
@@ -59,10 +59,12 @@ class ReviewedThread:
         agent: str,
         identity: Identity,
         lease_seconds: float,
+        schema_for: interrupts.SchemaFor,
     ) -> None:
         self.tools = ApprovedTools(client, lease_seconds)
         self._client = client
         self._graph = graph
+        self._schema_for = schema_for
         self._asker: dict[str, Any] = {
             "thread_id": thread_id,
             "agent": as_name(agent),
@@ -82,7 +84,15 @@ class ReviewedThread:
         """Put each interrupt in the inbox, unless it is there, and return once all are decided."""
         unanswered = [each for each in waiting_in(state) if each.key not in self._resume_values]
         submitted = [(each, await self._submit(each, state)) for each in unanswered]
-        waits = [asyncio.ensure_future(self._wait(*pair)) for pair in submitted]
+        # Outside the timeout, which may be zero.
+        for waiting, interruption in submitted:
+            if interruption.status != "PENDING":
+                self._take_answer(waiting, interruption)
+        waits = [
+            asyncio.ensure_future(self._wait(each, card.id)) for each, card in submitted if card.status == "PENDING"
+        ]
+        if not waits:
+            return
         try:
             async with asyncio.timeout(timeout_seconds):
                 await asyncio.gather(*waits)
@@ -117,25 +127,35 @@ class ReviewedThread:
 
     async def expect_tools(self) -> None:
         """Before the graph goes on. The last step's calls may be repeated, and any that has no outcome may yet run."""
-        own = [pair for pair in await self._own_calls("") if pair[1].name != QUESTION_TOOL][::-1]
+        own = await self._own_calls("")
         last_step = _step_of(own[0][1]) if own else None
-        self.tools.expect([pair for pair in own if _step_of(pair[1]) == last_step or _may_yet_run(*pair)])
+        # Whole interruptions, since a call in a batch is known by its order.
+        wanted = {pair[0].id for pair in own if _step_of(pair[1]) == last_step or _may_yet_run(*pair)}
+        self.tools.expect([(each, call) for each, call in own if each.id in wanted and call.name != QUESTION_TOOL])
 
-    async def withdraw_all_but(self, state: StateSnapshot) -> None:
-        """After a new input, LangGraph no longer waits at the interrupts from before it."""
+    async def withdraw_all(self, state: StateSnapshot) -> None:
+        """Before a new input, which makes LangGraph drop the interrupts that it waits at."""
+        gated = [interrupts.gated_interruption_id(each.interrupt) for each in waiting_in(state)]
+        own = await self._own_calls("PENDING,DECIDED")
+        unstarted = [each.id for each, call in own if _may_yet_run(each, call) and not call.execution]
+        await self._withdraw([*filter(None, gated), *unstarted])
+
+    async def withdraw_outdated(self, state: StateSnapshot) -> None:
+        """The cards of interrupts that the graph has left behind, as after `update_state`."""
         keys = {each.key for each in waiting_in(state)}
-        left = {
-            interruption.id
-            for interruption, call in await self._own_calls("PENDING,DECIDED")
-            if call.id.split("-")[2] not in keys and _may_yet_run(interruption, call) and not call.execution
-        }
-        for interruption_id in left:
-            with suppress(Conflict):
+        undecided = [pair for pair in await self._own_calls("PENDING") if pair[1].result is None]
+        # A call that was asked anew as its tool was about to run belongs to no interrupt, and is still wanted.
+        await self._withdraw([each.id for each, call in undecided if _key_of(call) not in keys and call.version == 1])
+
+    async def _withdraw(self, interruption_ids: list[str]) -> None:
+        for interruption_id in dict.fromkeys(interruption_ids):
+            with suppress(Conflict, NotFound):
                 await self._client.cancel(interruption_id)
 
     async def _own_calls(self, status: str) -> list[tuple[Interruption, ToolFeedback]]:
+        """The newest interruption's first."""
         found = await self._client.list_interruptions(status=status, thread_id=self._asker["thread_id"])
-        calls = [(each, call.read(each.id)) for each in found for call in each.tool_feedbacks]
+        calls = [(each, call.read(each.id)) for each in reversed(found) for call in each.tool_feedbacks]
         return [(interruption, call) for interruption, call in calls if call.id.startswith(OWN_CALLS)]
 
     def _may_be_refused(self, waiting: Waiting) -> bool:
@@ -145,27 +165,28 @@ class ReviewedThread:
         return waiting.interrupt.response_schema is not None
 
     def _read(self, waiting: Waiting) -> interrupts.Question | interrupts.ToolRequests:
-        return interrupts.read(waiting.interrupt, waiting.node, _tools_in(self._graph, waiting.node))
+        return interrupts.read(waiting.interrupt, waiting.node, _tools_in(self._graph, waiting.node), self._schema_for)
 
-    async def _submit(self, waiting: Waiting, state: StateSnapshot) -> str:
+    async def _submit(self, waiting: Waiting, state: StateSnapshot) -> Interruption:
         if gated := interrupts.gated_interruption_id(waiting.interrupt):
-            return gated
+            return await self._client.get_interruption(gated)
         step, refusals = digest(state.config["configurable"]["checkpoint_id"])[:8], self._refusals[waiting.key]
         cards = []
-        for number, card in enumerate(self._read(waiting).cards):
+        for card in self._read(waiting).cards:
             card = interrupts.asked_again(card, refusals[-1]) if refusals else card
-            cards.append(transcript.fitted_review(replace(card, id=f"{OWN_CALLS}{step}-{waiting.key}-{number}")))
-        interruption = await self._client.submit(
+            cards.append(transcript.fitted_review(replace(card, id=f"{OWN_CALLS}{step}-{waiting.key}-{card.id}")))
+        return await self._client.submit(
             cards,
             messages=transcript.fitted(transcript.converted(messages_in(state.values), shown_message)),
             node=as_name(waiting.node),
             replay_key=f"{OWN_CALLS}{waiting.key}-{len(refusals)}",
             **self._asker,
         )
-        return interruption.id
 
     async def _wait(self, waiting: Waiting, interruption_id: str) -> None:
-        interruption = await self._client.wait(interruption_id)
+        self._take_answer(waiting, await self._client.wait(interruption_id))
+
+    def _take_answer(self, waiting: Waiting, interruption: Interruption) -> None:
         if interrupts.gated_interruption_id(waiting.interrupt):
             self._resume_values[waiting.key] = True  # Its gate asks the server, whatever it is resumed with.
             return
@@ -177,6 +198,10 @@ class ReviewedThread:
 
 def _step_of(call: ToolFeedback) -> str:
     return call.id.split("-")[1]
+
+
+def _key_of(call: ToolFeedback) -> str:
+    return call.id.split("-")[2]
 
 
 def _may_yet_run(interruption: Interruption, call: ToolFeedback) -> bool:

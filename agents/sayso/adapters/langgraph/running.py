@@ -4,7 +4,7 @@ A process holds the thread's lease while it reads the state and invokes the grap
 So of two that wait, one resumes the graph, and the other then finds that it has moved on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from enum import Enum, auto
 from typing import Any
@@ -14,6 +14,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 
 from sayso import blocking
+from sayso.adapters.langgraph.interrupts import SchemaFor
 from sayso.adapters.langgraph.reviewed_thread import ReviewedThread, waiting_in
 from sayso.errors import InvalidDefinition, SaysoError
 from sayso.remote.blocking_client import Client, as_async
@@ -34,19 +35,21 @@ def run_with_review(
     client: Client | AsyncClient | None = None,
     timeout_seconds: float | None = None,
     lease_seconds: float = 20,
+    response_schema: Callable[[Any], Any] | None = None,
     **options: Any,
 ) -> Any:
     """Invoke the graph, put each `interrupt()` in the inbox, resume it, and return what its last `invoke` gives.
 
     With `None` for the input, it takes the thread up where it stands. `options`, such as `context`, go to `invoke`.
     `metadata` and `requested_by` are values, or functions of the config. A process that is silent for `lease_seconds`
-    while the graph runs is taken for dead.
+    while the graph runs is taken for dead. `response_schema` is a function from an interrupt's value to the type or
+    JSON schema of its answer, for interrupts that name none.
 
     Raises `Rejected` if a question is declined, `Cancelled` if a card is, and `Expired` after waiting for
     `timeout_seconds`. The graph then stays where it is.
     """
     identity = blocking.run(Identity.of(metadata, requested_by, config))
-    run = _Run(graph, input, config, agent, identity, as_async(client), lease_seconds)
+    run = _Run(graph, input, config, agent, identity, as_async(client), lease_seconds, response_schema)
     with closing(run):
         while True:
             try:
@@ -72,11 +75,12 @@ async def arun_with_review(
     client: Client | AsyncClient | None = None,
     timeout_seconds: float | None = None,
     lease_seconds: float = 20,
+    response_schema: Callable[[Any], Any] | None = None,
     **options: Any,
 ) -> Any:
     """As `run_with_review`, with `ainvoke`."""
     identity = await Identity.of(metadata, requested_by, config)
-    run = _Run(graph, input, config, agent, identity, as_async(client), lease_seconds)
+    run = _Run(graph, input, config, agent, identity, as_async(client), lease_seconds, response_schema)
     with closing(run):
         while True:
             try:
@@ -95,7 +99,6 @@ class _Stage(Enum):
     """What this process did last."""
 
     NOTHING = auto()
-    GAVE_INPUT = auto()
     INVOKED = auto()
     WAITED = auto()
 
@@ -114,6 +117,7 @@ class _Run:
         identity: Identity,
         client: AsyncClient,
         lease_seconds: float,
+        schema_for: SchemaFor | None,
     ) -> None:
         settings = dict((config or {}).get("configurable", {}))
         if not graph.checkpointer or settings.get("thread_id") in (None, ""):
@@ -126,7 +130,15 @@ class _Run:
         self.output: Any = None
         self.lease = ThreadLease(client.connection, thread_id, lease_seconds)
         self._graph, self._input, self._config = graph, input, config
-        self._thread = ReviewedThread(client, graph, thread_id, agent or graph.get_name(), identity, lease_seconds)
+        self._thread = ReviewedThread(
+            client,
+            graph,
+            thread_id,
+            agent or graph.get_name(),
+            identity,
+            lease_seconds,
+            schema_for or (lambda value: None),
+        )
         self._stage = _Stage.NOTHING
         self._was_cut_off = False
         self._errors_before_waiting: set[str] = set()
@@ -152,21 +164,20 @@ class _Run:
 
     async def next_invocation(self, state: StateSnapshot) -> tuple[Any, RunnableConfig] | None:
         """The input and config for `invoke`; or `None`, if the graph has ended or must wait for people."""
-        self.state, before = state, self._stage
+        self.state, before, self._stage = state, self._stage, _Stage.INVOKED
         if before is _Stage.NOTHING and (self._input is not None or self._goes_back):
-            self._stage = _Stage.GAVE_INPUT
             if self._input is None or isinstance(self._input, Command):
                 await self._thread.expect_tools()
+            elif waiting_in(state):
+                await self._thread.withdraw_all(state)
             return self._input, self._config
-        if before is _Stage.GAVE_INPUT:
-            await self._thread.withdraw_all_but(state)
-        self._stage = _Stage.INVOKED
         if before in (_Stage.NOTHING, _Stage.WAITED) and self._must_run_on(before):
             await self._thread.expect_tools()
             return None, self.head
         if waiting_in(state) and self._thread.has_answers_for(state):
             await self._thread.expect_tools()
             return self._thread.command(state), self.head
+        await self._thread.withdraw_outdated(state)
         return None
 
     def _must_run_on(self, before: _Stage) -> bool:
