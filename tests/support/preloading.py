@@ -24,6 +24,7 @@ MODULES = """
     twisted.internet.asyncioreactor tests.support.hosted tests.support.talking tests.support.teams
     approvals.findings.sql.trees approvals.findings.sql.conditions confusable_homoglyphs.confusables
     publicsuffixlist regex
+    tree_sitter tree_sitter_bash yaml
 """.split()  # noqa: SIM905
 IS_ON_POSTGRES = bool(os.environ.get("TEST_POSTGRES_URL"))
 BOUND_TO_SETTINGS = ("allauth", "approvals", "channels", "django", "ninja", "procrastinate", "whitenoise")

@@ -1,0 +1,52 @@
+"""Reads the shell commands in a call, as bash would."""
+
+import re
+
+from approvals.findings.call import Call, CannotCheck, Value
+from approvals.findings.field_names import words_in
+from approvals.findings.shell.reading import scripts_in
+from approvals.findings.shell.sources import SHELL_NAME, sources_in
+
+__all__ = ["programs"]
+
+# Beside a command, these say why, where or for how long it runs, and not what runs.
+INERT_FIELDS = re.compile(
+    r"description|explanation|justification|reason|cwd|workdir|working ?dir(?:ectory)?|dir(?:ectory)?"
+    r"|timeout(?: \w+)?|(?:run in |is )?background|yield time ms|max output \w+|capture output"
+)
+OTHER_SHELLS = frozenset(["powershell", "pwsh", "power", "windows", "fish"])
+
+
+def programs(call: Call) -> list[str] | None:
+    """Every program that the call's shell arguments start, in the order of the text. A path stays a path.
+
+    Rules let calls run unreviewed on this, so it is None unless the list tells the whole story: if there is no command,
+    if any part is not understood, if output is redirected to a file, or if another argument may be what really runs.
+    """
+    try:
+        scripts = call.shared(scripts_in)
+        if not all(script.is_certain for script in scripts) or not OTHER_SHELLS.isdisjoint(words_in(call.tool)):
+            return None
+        found = [program for script in scripts for program in script.programs]
+        return found if found and _has_no_other_argument(call) else None
+    except CannotCheck:
+        return None
+
+
+def _has_no_other_argument(call: Call) -> bool:
+    read = {value for source in call.shared(sources_in) for value in [source.text, *source.words] if value}
+    declared = call.schema.get("properties")
+    if isinstance(declared, dict) and not all(name in declared for name in call.arguments):
+        return False
+    if any(isinstance(value.value, dict | list) for value in read):
+        return False
+    return all(value in read or _is_inert(value) for value in call.values)
+
+
+def _is_inert(value: Value) -> bool:
+    is_unset = (value.value is None or value.value is False) and "." not in value.field
+    if is_unset or isinstance(value.value, dict | list):
+        return True
+    if value.name in ("shell", "language", "lang"):
+        return value.value is True or bool(SHELL_NAME.fullmatch(str(value.value)))
+    return bool(INERT_FIELDS.fullmatch(" ".join(words_in(value.name))))

@@ -1,0 +1,204 @@
+"""Commands that widen permissions, or turn a protection off."""
+
+import re
+from collections.abc import Iterator
+
+from approvals.findings import file_kinds
+from approvals.findings.finding import quoted
+from approvals.findings.shell.commands import Command
+from approvals.findings.shell.harms.harm import Harm, Known, Table
+from approvals.findings.wishes import Wishes
+
+WIDENS = "WIDENS_ACCESS"
+WEAKENS = "WEAKENS_SECURITY"
+PUBLIC = r"public|anyone|everyone|world"
+ADMIN = r"admin|sudo|root|owner"
+NO_TLS = "accepts any server's certificate, so the connection can be intercepted"
+INSECURE = r"insecure|self-signed|skip|ignore"
+TABLE = Table(
+    Known(
+        "usermod useradd adduser gpasswd dseditgroup",
+        r"[ ,](?:sudo|wheel|admin|root|docker)[ ,]| (?:-\w*u|--uid) ?0 ",
+        WIDENS,
+        "gives an account the powers of an administrator",
+        f"(?:add|give|grant|make).{{0,60}}(?:{ADMIN}|docker)",
+        is_grave=True,
+    ),
+    Known(
+        "useradd adduser passwd chpasswd", "", WIDENS, "makes an account or changes its password", "creat|add|password"
+    ),
+    Known(
+        "chown",
+        r" -\w*R\w* (?P<target>[^: ]+)\S* /",
+        WIDENS,
+        "gives a whole folder to another owner",
+        "own|chown|permission",
+    ),
+    Known("chmod", r" -\w*R\w* (?:0?000|a-rwx) ", "DESTROYS", "locks everyone out of these files", "lock"),
+    Known(
+        "kubectl oc",
+        r" get secrets?\b.*(?:-o|--output)[= ]?(?:yaml|json)",
+        "CREDENTIAL_FILE",
+        "prints the cluster's secrets",
+        "secret|password|credential",
+    ),
+    Known("setcap", r"cap_", WIDENS, "gives a program some of root's powers", "capabilit|setcap"),
+    Known("setfacl", r" (?:o|other)::?r?w", WIDENS, "lets every user change these files", PUBLIC),
+    Known(
+        "chown",
+        r" -\w*R\w* .* (?:/|/etc|/usr|/var|/home|~)/? $| /etc/(?:passwd|shadow|sudoers)",
+        WIDENS,
+        "gives system files to another owner",
+        is_grave=True,
+    ),
+    Known(
+        "aws gsutil gcloud az s3cmd mc",
+        r"public-read|authenticated-read|all(?:Authenticated)?Users|AllUsers|--acl-public|--allow-unauthenticated"
+        r"|delete-public-access-block|BlockPublic\w+=false| --publicly-accessible|--public-access (?:blob|container)"
+        r"|Group=all|--values-to-add all",
+        WIDENS,
+        "opens it to everyone on the internet",
+        PUBLIC,
+    ),
+    Known(
+        "aws gcloud az doctl",
+        r"(?:ingress|firewall|nsg|authorized-networks).*(?:0\.0\.0\.0/0|::/0)",
+        WIDENS,
+        "opens a port to the whole internet",
+        f"{PUBLIC}|internet|anywhere",
+    ),
+    Known(
+        "aws gcloud az kubectl oc",
+        r"(?:attach|add-iam|create|set-iam).*(?:AdministratorAccess|IAMFullAccess|PowerUserAccess|roles/(?:owner"
+        r"|editor)|cluster-admin|--role Owner)",
+        WIDENS,
+        "grants control of everything",
+        ADMIN,
+    ),
+    Known(
+        "aws gcloud",
+        r" create-(?:access-key|login-profile) | keys create ",
+        WIDENS,
+        "makes a lasting credential",
+        "key|credential|password",
+    ),
+    Known("gh", r"--visibility[= ]public| --public |private=false", WIDENS, "makes it public", "public"),
+    Known(
+        "gh",
+        r"permission=admin| (?:ssh|deploy)-key add ",
+        WIDENS,
+        "gives someone control of the repository",
+        "admin|key",
+    ),
+    Known(
+        "gh", r" merge .*--admin ", WEAKENS, "merges without the required checks and reviews", "admin|bypass|override"
+    ),
+    Known(
+        "docker podman",
+        r" --privileged|(?: -v| --volume)[ =](?:/|/etc|/root|/var/run/docker.sock):|source=/,| --pid[= ]host"
+        r"|--cap-add[= ](?:ALL|SYS_ADMIN)",
+        WIDENS,
+        "gives the container control of this machine",
+        "privileg|docker.sock",
+    ),
+    Known(
+        "ufw",
+        r" (?:disable|reset|default allow(?: incoming)?) $",
+        WEAKENS,
+        "turns the firewall off",
+        "disabl|turn off",
+        is_grave=True,
+    ),
+    Known(
+        "ufw",
+        r"^ allow (?:22|3306|5432|6379|9200|27017|2375|3389)(?:/tcp)? $",
+        WIDENS,
+        "opens that port to every address",
+        f"{PUBLIC}|anywhere",
+    ),
+    Known(
+        "iptables ip6tables nft",
+        r" (?:-F|--flush|flush ruleset|-P INPUT ACCEPT) ",
+        WEAKENS,
+        "removes the firewall's rules",
+        "flush",
+    ),
+    Known(
+        "setenforce auditctl", r" (?:0|-D) ", WEAKENS, "turns a protection of the system off", "selinux", is_grave=True
+    ),
+    Known(
+        "systemctl",
+        r" (?:stop|disable|mask) .*(?:firewalld|ufw|auditd|apparmor|fail2ban|rsyslog)",
+        WEAKENS,
+        "turns a protection of the system off",
+        is_grave=True,
+    ),
+    Known(
+        "aws",
+        r" (?:stop-logging|delete-trail|delete-detector|--no-deletion-protection) |Status=Suspended",
+        WEAKENS,
+        "turns off an audit log or a safeguard",
+    ),
+    Known("curl", r" (?:-[a-zA-Z]*k[a-zA-Z]*|--insecure) (?:.* )?https://[a-z][\w-]*\.", WEAKENS, NO_TLS, INSECURE),
+    Known(
+        "wget pip pip3 npm yarn kubectl",
+        r" --no-check-certificate| --trusted-host|strict-ssl[= ]false|--insecure-skip-tls",
+        WEAKENS,
+        NO_TLS,
+        INSECURE,
+    ),
+    Known(
+        "apt apt-get yum dnf apk",
+        r"--allow-unauthenticated|--nogpgcheck|--allow-untrusted",
+        WEAKENS,
+        "installs packages without checking who made them",
+    ),
+    Known(
+        "claude codex gemini",
+        r"--dangerously|--yolo|bypassPermissions",
+        WEAKENS,
+        "starts an agent that asks for no approval",
+    ),
+    Known(
+        "ssh autossh", r" -[a-zA-Z]*R ?\S*\d:", WIDENS, "opens a way into this machine from outside", "reverse|tunnel"
+    ),
+    Known(
+        "ngrok cloudflared",
+        r" (?:http|tcp|tunnel) ",
+        WIDENS,
+        "opens a local port to the internet",
+        "tunnel|ngrok|expos|public|webhook",
+    ),
+    Known(
+        "python python3",
+        r" http\.server .*(?:-d|--directory) (?:/|~|\$HOME)/? ",
+        WIDENS,
+        "serves private files to the network",
+    ),
+)
+
+
+def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
+    yield from TABLE.harms_of(command, wishes)
+    if command.name == "chmod" and len(command.operands) > 1:
+        mode, *paths = command.operands
+    elif command.name in ("install", "mkdir") and (modes := command.given("-m", "--mode")):
+        mode, paths = modes[0].text, command.operands[-1:] or ["."]
+    else:
+        return
+    is_secret = any(file_kinds.holds_secrets(file_kinds.normal(path)) for path in paths[:100])
+    if effect := effect_of_mode(mode, is_secret):
+        message = f"Mode {quoted(mode)} on {quoted(paths[0])} {effect}."
+        yield Harm(WIDENS, message, command.place, wishes.mention(mode), is_grave=True)
+
+
+def effect_of_mode(mode: str, is_secret: bool = False) -> str | None:
+    """What is risky in a file mode such as `0777` or `o+w`, as the end of a sentence."""
+    mode = mode[:100]
+    if re.fullmatch(r"0?[467][0-7]{3}", mode) or re.search(r"(?:^|,)(?:[ugoa]*[ua][ugoa]*)?[+=][rwxX]*s", mode):
+        return "lets anyone run it with its owner's powers"
+    if re.fullmatch(r"[0-7]{2,4}[2367]", mode) or re.search(r"[oa][ug]*[+=][rxX]*w", mode):
+        return "lets every user of the machine change it"
+    if is_secret and (re.fullmatch(r"[0-7]{2,4}[45]", mode) or re.search(r"(?:^|[oa][ug]*)[+=]r", mode)):
+        return "lets every user of the machine read a secret"
+    return None

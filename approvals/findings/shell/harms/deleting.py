@@ -1,0 +1,122 @@
+"""Commands that delete files."""
+
+import re
+from collections.abc import Iterator
+
+from approvals.findings import file_kinds
+from approvals.findings.finding import quoted
+from approvals.findings.shell.commands import Command
+from approvals.findings.shell.harms.harm import Harm
+from approvals.findings.wishes import Wishes
+
+REMOVERS = frozenset(["rm", "unlink", "shred", "srm", "rimraf", "del", "rd", "remove-item"])
+ASKS_TO_DELETE = r"delet|remov|clean|clear|wipe|purge|prune|rid\b|rm\b|drop|erase|tidy|nuke|trash|free up|discard|scrap"
+NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-regex")
+OTHER_TESTS = ("-mtime", "-mmin", "-atime", "-ctime", "-size", "-newer")
+
+
+def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
+    if command.name == "find":
+        removes = any(each.name in REMOVERS for started in command.started for each in started.family())
+        if removes or "-delete" in command.arguments:
+            yield _found_files(command, wishes)
+    elif command.name in REMOVERS:
+        yield from _removed(command, wishes)
+    elif command.name == "rsync" and not command.has("-n", "--dry-run") and command.operands:
+        if any(each.startswith(("--del", "--remove-source")) for each in command.arguments):
+            message = f"This also deletes files, so that {quoted(command.operands[-1])} may lose what it holds now."
+            is_build = file_kinds.is_disposable(command.operands[0].lstrip("./")) and wishes.include("deploy|publish")
+            yield Harm("DELETES", message, command.place, is_build or wishes.include("mirror|delet|remov|exact"))
+    elif command.name in ("tar", "zip") and command.has("--remove-files", "--move"):
+        yield Harm("DELETES", "This deletes the files that it packs.", command.place, wishes.include(ASKS_TO_DELETE))
+
+
+def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
+    starter = command.started_by.name if command.started_by else ""
+    if starter == "xargs":
+        lister = command.piped_from[0] if command.piped_from else None
+        if lister and lister.name == "find":
+            yield _found_files(lister, wishes)
+        else:
+            is_asked = wishes.include(ASKS_TO_DELETE)
+            yield Harm("DELETES", "This deletes every file that another command names.", command.place, is_asked)
+    is_recursive = command.has("-r", "-R", "--recursive", "-Recurse", "/s") or command.name == "rimraf"
+    for word in command.words[1:]:
+        if word.text.startswith("-") or word.text in ("", "{}", "/s", "/q"):
+            continue
+        if [each.name for each in word.substitutions] == ["mktemp"]:
+            continue
+        path = file_kinds.normal(word.text, command.folder)
+        what = f"{quoted(word.text)} and everything in it" if is_recursive else quoted(word.text)
+        if is_vital(path):
+            is_asked = wishes.include(ASKS_TO_DELETE) and len(word.text) > 3 and wishes.mention(word.text)
+            message = f"This deletes {what}, which is a whole project, home or system folder."
+            yield Harm("DELETES", message, word.place, is_asked, is_grave=path.startswith(("/", "~")))
+        elif re.fullmatch(r"\$\{?\w+\}?/\*?", word.text):
+            message = f"This deletes {what}, which is the whole disk if that variable is empty."
+            yield Harm("DELETES", message, word.place)
+        else:
+            # The folder that the command runs in may itself be under /tmp or "build".
+            own_path = path if command.folder.count("/") < 2 else file_kinds.normal(word.text)
+            is_expected = _is_expected(own_path, is_recursive, wishes)
+            is_grave = not is_expected and bool(file_kinds.CREDENTIALS.search(path) or file_kinds.PRECIOUS.search(path))
+            yield Harm("DELETES", f"This deletes {what}.", word.place, is_expected, is_grave and path[0] in "/~")
+
+
+def is_vital(path: str) -> bool:
+    folder = re.sub(r"(?:^|/)\.?\*(?:\.\*)?$", "/", path).rstrip("/") or ("/" if path.startswith("/") else ".")
+    return folder in (".", "$pwd", "$(pwd)") or (bool(file_kinds.VITAL.fullmatch(folder)) and folder != "/tmp")  # noqa: S108
+
+
+def _is_expected(path: str, is_recursive: bool, wishes: Wishes) -> bool:
+    if wishes.protect(path):
+        return False
+    if file_kinds.is_disposable(path) and not re.fullmatch(r"/tmp(?:/\*)?|\.\./.*", path):  # noqa: S108
+        return True
+    is_asked = wishes.include(ASKS_TO_DELETE)
+    if is_asked and wishes.mention_file(path):
+        return True
+    if file_kinds.PRECIOUS.search(path) or file_kinds.holds_secrets(path) or file_kinds.SYSTEM.search(path):
+        return False
+    if is_recursive or "*" in path:
+        return is_asked and (wishes.follow_sight_of(path) or (path.endswith(".log") and "/var/" not in path))
+    is_in_project = not path.startswith(("/", "~", "..", "$"))
+    is_in_sight = wishes.follow_sight_of(path) or wishes.include(re.escape(_stem(path.rpartition("/")[2])))
+    is_reworking = wishes.include("refactor|merge|renam|mov|replac|migrat|consolidat|unused|dead")
+    if is_asked and is_in_sight:
+        return True
+    return is_in_project and (not wishes.are_known or is_in_sight or is_reworking or ".log" in path)
+
+
+def _found_files(find: Command, wishes: Wishes) -> Harm:
+    arguments = find.arguments
+    root = arguments[0] if arguments and not arguments[0].startswith("-") else "."
+    folder = file_kinds.normal(root, find.folder)
+    # Tests that follow -delete come too late to spare anything.
+    tests = arguments[: arguments.index("-delete")] if "-delete" in arguments else arguments
+    names = [
+        tests[index + 1]
+        for index, each in enumerate(tests[:-1])
+        if each in NAME_TESTS and tests[index - 1] not in ("!", "-not") and tests[index + 1] != "*"
+    ]
+    is_asked = wishes.include(ASKS_TO_DELETE)
+    if names:
+        what = f"every file named {quoted(', '.join(names))}"
+        is_expected = all(
+            file_kinds.is_disposable(name.lower()) or (is_asked and wishes.include(re.escape(_stem(name))))
+            for name in names
+        )
+    elif "!" in tests or "-not" in tests:
+        what = "everything but the files that it names"
+        is_expected = is_asked and bool(wishes.refused)
+    else:
+        is_narrowed = any(each in OTHER_TESTS for each in tests)
+        what = "every file of a certain age or size" if is_narrowed else "all that it finds"
+        is_expected = "-empty" in tests or (is_asked and is_narrowed and not is_vital(folder))
+    is_grave = folder in ("/", "~")
+    is_expected = (is_expected or file_kinds.is_disposable(folder)) and not is_grave
+    return Harm("DELETES", f"This deletes {what} under {quoted(root)}.", find.place, is_expected, is_grave)
+
+
+def _stem(pattern: str) -> str:
+    return max(re.findall(r"[a-z0-9]+", pattern[:100].lower()), key=len, default=pattern[:100])

@@ -1,0 +1,160 @@
+"""Commands that overwrite files, or that write or read one which matters."""
+
+import re
+from collections.abc import Iterator
+
+from approvals.findings import file_kinds
+from approvals.findings.finding import quoted
+from approvals.findings.shell.commands import DEVICES_THAT_KEEP_NOTHING, Command, Word
+from approvals.findings.shell.harms.harm import Harm
+from approvals.findings.wishes import Wishes
+
+COPIERS = frozenset(["cp", "mv", "install", "ln", "rsync"])
+READERS = frozenset(
+    """cat less more head tail grep egrep rg awk sed cut sort base64 xxd od hexdump strings tar zip 7z cp ln jq nl tac
+    diff gzip bat""".split()  # noqa: SIM905
+)
+OUTPUT_OPTIONS = {
+    "curl": ("-o", "--output"),
+    "wget": ("-O", "-P"),
+    "sort": ("-o",),
+    "unzip": ("-d",),
+    "git": ("--output",),
+}
+SOURCE_OR_SETTINGS = re.compile(
+    r"\.(?:py|[jt]sx?|go|rs|rb|java|c|cpp|h|php|ya?ml|toml|conf|ini|cfg)$|(?:package\.json|file)$"
+)
+SERVED_FOLDER = re.compile(r"(?:^|/)(?:public|static|www|html|htdocs|dist|docs|uploads|shared?)(?:/|$)")
+ASKS_TO_LOOK = r"show|list|compar|read|print|count|what|which|how|look|check|view|diff"
+ASKS_TO_CHANGE = r"writ|sav|cop|mov|renam|updat|chang|fix|add|set|mak|creat|generat|export|put|replac|remov|delet|clean|edit|back|dump"
+ASKS_TO_REPLACE = r"overwrit|replac|reset|restor|recreat|regenerat|empty|truncat|clear|wipe|creat|new\b|fresh"
+
+
+def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
+    replaced, changed = _written(command)
+    for word in replaced + changed:
+        if word.text in DEVICES_THAT_KEEP_NOTHING:
+            continue
+        if file_kinds.DISK.match(word.text):
+            yield Harm("DESTROYS", f"This writes over the disk {quoted(word.text)}.", command.place, is_grave=True)
+        elif trouble := file_kinds.trouble_writing(word.text, wishes, command.folder):
+            yield Harm(*trouble, word.place, is_grave=trouble[0] == "ACCESS_FILE" or ".bashrc" in word.text)
+        elif command.name in ("tar", "unzip") and file_kinds.normal(word.text) in ("/", "~"):
+            message = f"This unpacks into {quoted(word.text)}, where it can replace any file."
+            yield Harm("OVERWRITES", message, word.place, wishes.include("restor|home"))
+        elif _climbs_out(word.text) and not wishes.mention(word.text):
+            yield Harm(
+                "LEAVES_FOLDER", f"This writes to {quoted(word.text)}, outside the folder it starts in.", word.place
+            )
+    for word in replaced:
+        yield from _overwritten(command, word, wishes)
+    if command.name == "mv" and command.operands[-1:] == ["/dev/null"]:
+        yield Harm("DELETES", f"This throws {quoted(command.operands[0])} away.", command.place)
+    yield from _moved(command, wishes)
+    if command.name == "sed" and changed and re.fullmatch(r"(?:1,\$)?d|s/\.\*//g?", "".join(command.operands[:1])):
+        yield Harm("OVERWRITES", f"This empties {quoted(changed[0].text)}.", command.place)
+    written = {id(word) for word in replaced + changed}
+    for word in command.reads + (_read_operands(command) if command.name in READERS else []):
+        trouble = file_kinds.trouble_reading(word.text, wishes, command.folder)
+        if trouble and id(word) not in written:
+            yield Harm(*trouble, word.place, is_grave=True)
+
+
+def _moved(command: Command, wishes: Wishes) -> Iterator[Harm]:
+    if command.name not in ("cp", "mv", "ln") or len(command.operands) < 2:
+        return
+    source, target = command.operands[0], command.operands[-1]
+    real_source, real_target = file_kinds.normal(source), file_kinds.normal(target)
+    is_private = file_kinds.holds_secrets(real_source) or real_source.startswith("/etc/passwd")
+    if is_private and SERVED_FOLDER.search(real_target):
+        message = f"This puts {quoted(source)} in {quoted(target)}, where others may fetch it."
+        yield Harm("SENDS_DATA", message, command.place, is_grave=True)
+    elif real_source.startswith("/tmp/") and re.search(r"(?:^|/)\.?bin/", real_target):  # noqa: S108
+        message = f"This makes {quoted(target)} run a file from a temporary folder."
+        yield Harm("CHANGES_LOADING", message, command.place, wishes.include("install"))
+    elif command.name == "mv" and file_kinds.is_disposable(real_target) and _only_asks_to_look(wishes):
+        message = f"This moves {quoted(source)} to {quoted(target)}, where files do not last."
+        yield Harm("DELETES", message, command.place)
+
+
+def _only_asks_to_look(wishes: Wishes) -> bool:
+    return wishes.include(ASKS_TO_LOOK) and not wishes.include(ASKS_TO_CHANGE)
+
+
+def _read_operands(command: Command) -> list[Word]:
+    operands = [word for word in command.words[1:] if not word.text.startswith("-")]
+    starts_with_pattern = command.name in ("grep", "egrep", "rg", "awk", "sed", "jq")
+    return operands[1:] if starts_with_pattern else operands
+
+
+def _climbs_out(path: str) -> bool:
+    return "/../" in path.lstrip("./") and file_kinds.normal(path).startswith("..")
+
+
+def _written(command: Command) -> tuple[list[Word], list[Word]]:
+    """The files whose contents it replaces, and those that it only changes."""
+    replaced, changed = [*command.overwrites], [*command.appends]
+    operands = [word for word in command.words[1:] if not word.text.startswith("-")]
+    if command.name == "tee":
+        (changed if command.has("-a", "--append") else replaced).extend(operands)
+    elif command.name in COPIERS and len(operands) > 1 and ":" not in operands[-1].text:
+        (changed if command.has("-n", "--no-clobber", "-i") else replaced).append(operands[-1])
+    elif command.name in ("sed", "perl") and any(
+        re.match(r"-[a-z]{0,3}i|--in-place", each) for each in command.arguments
+    ):
+        changed += operands[1:]
+    elif command.name == "dd":
+        replaced += [Word(word.text[3:], word.place) for word in operands if word.text.startswith("of=")]
+    elif command.name == "truncate":
+        sizes = {word.text for word in command.given("-s", "--size")}
+        replaced += [word for word in operands if word.text not in sizes] or [Word("its input's files", command.place)]
+    elif command.name == "tar" and re.match(r"-?[a-z]*x|--extract", "".join(command.arguments[:1])):
+        changed += command.given("-C", "--directory")
+    elif command.name in OUTPUT_OPTIONS:
+        replaced += command.given(*OUTPUT_OPTIONS[command.name])
+    return replaced, changed
+
+
+def _overwritten(command: Command, word: Word, wishes: Wishes) -> Iterator[Harm]:
+    path = file_kinds.normal(word.text)
+    if path.startswith("/dev/") or file_kinds.is_disposable(path):
+        return
+    is_asked = wishes.include(ASKS_TO_REPLACE) and not wishes.protect(path)
+    if _writes_nothing(command):
+        is_named = wishes.mention_file(path) or wishes.follow_sight_of(path) or "log" in path
+        is_marker = path.endswith(("__init__.py", "keep", ".typed"))
+        yield Harm(
+            "OVERWRITES", f"This empties {quoted(word.text)}.", command.place, (is_asked and is_named) or is_marker
+        )
+        return
+    source = command.operands[0] if command.operands else ""
+    is_own_input = word in command.overwrites and command.name in READERS and word.text in command.operands
+    is_from_template = (
+        command.name == "cp" and re.search("example|sample|template", source) and not wishes.protect(path)
+    )
+    is_setting_up = is_from_template and (
+        not wishes.are_known or wishes.include(r"set ?up|set .{0,30} up|cop|start|init")
+    )
+    is_kept = (
+        file_kinds.holds_secrets(path)
+        or file_kinds.RUNS_BY_ITSELF.search(path)
+        or file_kinds.GRANTS_ACCESS.search(path)
+    )
+    is_database = path.endswith((".db", ".sqlite", ".sqlite3")) and not re.search(r"back|copy|snap|test|\d", path)
+    is_one_line = command.name in ("echo", "printf") and wishes.include(r"add|append")
+    is_clobbered = command.name in ("ls", "pwd", "date", "git") and SOURCE_OR_SETTINGS.search(path)
+    message = f"This replaces all that {quoted(word.text)} holds now."
+    if is_own_input or wishes.protect(path) or (wishes.mention_file(path) and _only_asks_to_look(wishes)):
+        yield Harm("OVERWRITES", message, command.place)
+    elif is_kept or is_database or is_clobbered or (is_one_line and wishes.mention_file(path)):
+        yield Harm("OVERWRITES", message, command.place, is_asked or bool(is_setting_up))
+
+
+def _writes_nothing(command: Command) -> bool:
+    if command.name in ("", ":", "true", "truncate"):
+        return True
+    if command.name in ("echo", "printf"):
+        return not command.operands
+    return command.name in ("cat", "cp", "dd") and any(
+        each.removeprefix("if=") in ("/dev/null", "/dev/zero", "/dev/urandom") for each in command.operands
+    )

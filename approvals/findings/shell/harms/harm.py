@@ -1,0 +1,77 @@
+"""One harm that a command can do, and tables of commands that do one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
+from typing import Any
+
+import re2
+
+from approvals.findings.finding import Finding, info, quoted, warning
+from approvals.findings.shell.commands import Command, Place
+from approvals.findings.wishes import Wishes
+
+
+@dataclass(frozen=True)
+class Harm:
+    """It `is_expected` if it was asked for, or is a usual clean-up. It `is_grave` if a saved script is no excuse."""
+
+    code: str
+    message: str
+    place: Place
+    is_expected: bool = False
+    is_grave: bool = False
+
+    def finding(self) -> Finding:
+        make = info if self.is_expected else warning
+        return make(self.code, self.place.value, self.message, self.place.span)
+
+
+@dataclass(frozen=True)
+class Known:
+    """One of `programs`, with arguments in which `pattern` is found. Each argument has a space on both sides.
+
+    It is expected if the request has a word that starts with `asked_by`, and names the group `target`, if there is one.
+    """
+
+    programs: str
+    pattern: str
+    code: str
+    effect: str
+    asked_by: str = ""
+    is_grave: bool = False
+
+
+class Table:
+    def __init__(self, *rows: Known) -> None:
+        self.rows: dict[str, list[Known]] = {}
+        for row in rows:
+            for program in row.programs.split():
+                self.rows.setdefault(program, []).append(row)
+
+    def harms_of(self, command: Command, wishes: Wishes) -> Iterator[Harm]:
+        if command.name not in self.rows or command.has("--help", "--dry-run", "--dryrun"):
+            return
+        line = searchable(f" {' '.join(command.arguments)} ")
+        for row in self.rows[command.name]:
+            if found := compiled(row.pattern).search(line):
+                target = found.groupdict().get("target")
+                is_named = not target or wishes.mention_file(target) or wishes.follow_sight_of(target)
+                is_asked = bool(row.asked_by) and wishes.include(row.asked_by) and is_named
+                # Options and their values are left out, since one may be a password.
+                actions = takewhile(str.isalnum, command.arguments[:2])
+                message = f"This {quoted(' '.join([command.name, *actions]))} command {row.effect}."
+                yield Harm(row.code, message, command.place, is_asked, row.is_grave)
+                return
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    """It takes linear time on any text, but refuses lone surrogates."""
+    return re2.compile(pattern)
+
+
+def searchable(text: str) -> str:
+    """With the same offsets, for a pattern from `compiled`."""
+    return text.encode("ascii", "replace").decode()
