@@ -20,6 +20,7 @@ class Environment(Settings):
     """Each field is read from `SAYSO_<NAME>`. None is required."""
 
     agents: str = ""
+    finders: str = ""
     mcp_config: Path | None = None
     base_url: AnyHttpUrl | None = None
     secret_key: Annotated[str, Field(min_length=16)] | None = None

@@ -1,12 +1,11 @@
 """Joins a call and its `Review` into what a reviewer is shown."""
 
 from collections.abc import Mapping
-from dataclasses import astuple
-from typing import Any
+from typing import Any, get_args
 
 from sayso import exactjson, responses
 from sayso.errors import InvalidDefinition, InvalidRequest
-from sayso.feedback import DEFAULT_RESULTS, Fact, FeedbackResult, Review, ToolFeedback, read_results
+from sayso.feedback import DEFAULT_RESULTS, Fact, FactKind, FeedbackResult, Review, ToolFeedback, read_results
 from sayso.messages import ToolCall
 
 
@@ -40,9 +39,17 @@ def of(call: ToolCall, review: Review, schema: Mapping[str, Any]) -> ToolFeedbac
 
 def _facts(review: Review) -> tuple[Fact, ...]:
     given = review.facts.items() if isinstance(review.facts, Mapping) else review.facts
-    facts = (Fact(**each) if isinstance(each, Mapping) else each for each in given)
-    rows = (astuple(fact) if isinstance(fact, Fact) else fact for fact in facts)
-    return tuple(Fact(*(_text(part) for part in row[:2]), *(_text(url) for url in row[2:] if url)) for row in rows)
+    return tuple(map(_fact, given))
+
+
+def _fact(given: Any) -> Fact:
+    if isinstance(given, Mapping):
+        given = Fact(**given)
+    elif not isinstance(given, Fact):
+        given = Fact(*given)
+    if given.kind not in (None, *get_args(FactKind)):
+        raise InvalidDefinition(f"A fact's kind is one of {', '.join(get_args(FactKind))}, not {given.kind!r}.")
+    return Fact(_text(given.label), _text(given.value), _text(given.url) if given.url else None, given.kind)
 
 
 def _text(value: object) -> str:

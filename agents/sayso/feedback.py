@@ -1,9 +1,13 @@
 """A gated call, what a person decides on it, and what comes of it."""
 
+import base64
+import csv
+import difflib
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from sayso.errors import InvalidRequest
 
@@ -81,13 +85,51 @@ class Execution:
         return self.status is ExecutionStatus.CLAIMED and not self.is_delegated
 
 
+FactKind = Literal["diff", "table", "code", "image"]
+MAX_IMAGE_BYTES = 140_000
+"""In Base64, that is just within what an adapter sends of one text."""
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """A labelled value from your own systems that helps a reviewer, such as the order's total."""
+    """A labelled value from your own systems that helps a reviewer, such as the order's total.
+
+    `kind` says how the card shows the value, which is always a text. The class methods make each kind.
+    """
 
     label: str
     value: str
     url: str | None = None
+    kind: FactKind | None = None
+
+    @classmethod
+    def diff(cls, label: str, old: str, new: str) -> Self:
+        """What would change in a text. The value is a unified diff, without the two lines that name files."""
+        lines = list(difflib.unified_diff(old.split("\n"), new.split("\n"), lineterm=""))
+        return cls(label, "\n".join(lines[2:]), kind="diff")
+
+    @classmethod
+    def table(cls, label: str, rows: Iterable[Mapping[str, object]]) -> Self:
+        """Rows, each a mapping of heading to cell. The value is CSV, with the headings first."""
+        records, text = list(rows), io.StringIO()
+        writer = csv.DictWriter(text, list(dict.fromkeys(heading for row in records for heading in row)))
+        writer.writeheader()
+        writer.writerows(records)
+        return cls(label, text.getvalue(), kind="table")
+
+    @classmethod
+    def code(cls, label: str, text: str) -> Self:
+        """Text whose spaces and lines matter."""
+        return cls(label, text, kind="code")
+
+    @classmethod
+    def image(cls, label: str, content: bytes, media_type: str = "image/png") -> Self:
+        """A picture, by its bytes, since a card loads nothing from elsewhere. The value is a data URL."""
+        media_type = media_type.strip().lower()
+        if media_type not in _IMAGE_TYPES or len(content) > MAX_IMAGE_BYTES:
+            raise InvalidRequest(f"An image is one of {', '.join(_IMAGE_TYPES)}, of up to {MAX_IMAGE_BYTES:,} bytes.")
+        return cls(label, f"data:{media_type};base64,{base64.b64encode(content).decode()}", kind="image")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,72 +1,70 @@
 """Decide on calls, say what became of one whose outcome is unknown, and resume a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from approvals.accounts import permissions
+from approvals.actions import preparing
+from approvals.actions.preparing import Prepared
 from approvals.db import transactions
-from approvals.hosted import registry
 from approvals.models import (
     Account,
     Interruption,
 )
-from approvals.review import decisions, interruptions, loaders, unknown_outcomes
+from approvals.review import decisions, interruptions, unknown_outcomes
 from approvals.rules import rulebook
 from approvals.rules.judging import Ruling
 from approvals.runs import deadlines
 from sayso import FeedbackResult, RunnableConfig, ToolFeedback
-from sayso.decisions import Answer, find
+from sayso.decisions import Answer
 from sayso.errors import InvalidArguments, StaleCheckpoint, StaleVersion
 from sayso.feedback import Settlement
-from sayso.messages import read_arguments
 
 
 @transactions.atomic()
 def decide(
-    by: Account, interruption_id: str, answers: Sequence[Answer], checked: Mapping[str, Mapping[str, str]] | None = None
+    by: Account, interruption_id: str, answers: Sequence[Answer], prepared: Prepared | None = None
 ) -> Interruption:
-    """Record decisions. An edit is checked by the tool that will run it.
+    """Record decisions. Edits and answers need what `preparing.prepare` has made of them.
 
-    An external tool has only its schema here, as has a response. `checked` has the faults that those found, by call.
+    An edit is checked by the tool that will run it. An external tool has only its schema here, as has a response.
     """
-    interruption = permissions.interruption(by, interruption_id)
+    interruption, known = permissions.interruption(by, interruption_id), prepared or Prepared()
 
     def check_edit(call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
-        if interruption.run.is_hosted:
-            return _checked_by_tool(interruption, call, arguments)
-        raise_faults(call, "arguments")
-        return arguments
+        if not interruption.run.is_hosted:
+            raise_faults(call, "arguments")
+            return arguments
+        # These are the very arguments that were examined. A default that is made anew would differ a second time.
+        if call.id in known.edits:
+            return known.edits[call.id].arguments
+        return preparing.checked_by_tool(interruption, call, arguments)
 
     def check_response(call: ToolFeedback, response: object) -> None:
         raise_faults(call, "response")
 
     def raise_faults(call: ToolFeedback, whole: str) -> None:
-        if (faults := (checked or {}).get(call.id)) is None:
+        if (faults := known.faults.get(call.id)) is None:
             raise StaleVersion(f'The call to "{call.name}" changed while this was checked. Look at it again.')
         if faults:
             raise InvalidArguments(faults, whole=whole)
 
-    decisions.record(deadlines.reevaluate(interruption), by, answers, check_edit, check_response)
+    decisions.record(deadlines.reevaluate(interruption), by, answers, check_edit, check_response, known.edits)
     return interruption
 
 
-def ruling_on_edit(interruption: Interruption, answer: Answer) -> Ruling:
-    """What the rules would make of an edited call. Raises `InvalidArguments` as the edit itself would."""
-    call = find(loaders.calls_of(interruption), answer.id)
-    try:
-        arguments = read_arguments(answer.arguments)
-    except ValueError as error:
-        raise InvalidArguments({"": str(error)}) from None
-    if interruption.run.is_hosted:
-        arguments = _checked_by_tool(interruption, call, arguments)
-    is_approvable = FeedbackResult.APPROVED in interruption.feedbacks.get(call_id=call.id).own_results
+def ruling_on_edit(by: Account, interruption_id: str, call_id: str, edit: decisions.Edit) -> Ruling:
+    """What the rules would make of an edited call."""
+    interruption = permissions.interruption(by, interruption_id)
+    row = interruption.feedbacks.get(call_id=call_id)
     return rulebook.current().judge(
-        interruption.run, interruption.path, call.name, arguments, is_approvable=is_approvable
+        interruption.run,
+        interruption.path,
+        row.name,
+        edit.arguments,
+        is_approvable=FeedbackResult.APPROVED in row.own_results,
+        examination=edit.examination.stored(),
     )
-
-
-def _checked_by_tool(interruption: Interruption, call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
-    return registry.for_stored_run(interruption.run.agent).at(interruption.path).check_edit(call, arguments)
 
 
 @transactions.atomic()

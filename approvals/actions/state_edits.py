@@ -99,6 +99,6 @@ def _stop_again(run: Run, copies: Sequence[Copy]) -> int:
     """A breakpoint still waits for its person after an edit. Gives how many there are."""
     stops = [(copy, pause) for copy in copies if (pause := copy.open_breakpoint)]
     for copy, pause in stops:
-        interruptions.add(run, copy.checkpoint, Pause(new_id(), copy.stop_at or pause.node))
+        interruptions.add(run, copy.checkpoint, Pause(new_id(), copy.stop_at or pause.node), {})
         events.append(run, [events.interruption_at(copy.checkpoint.id)])
     return len(stops)

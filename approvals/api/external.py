@@ -50,6 +50,7 @@ async def submit(request: AuthenticatedRequest, body: SubmissionBody) -> HttpRes
         replay_key=body.replay_key or "",
     )
     flaws = await schemas.check_schemas(request.auth, given.pause.tool_feedbacks)
+    given = await database.read_before_writing(partial(submitting.with_findings, request.auth, given))
 
     def act() -> shapes.Interruption:
         uid = submitting.submit(request.auth, given)
@@ -110,9 +111,11 @@ async def write(request: AuthenticatedRequest, thread_id: str, body: WriteBody) 
         raise refusal({**fault, "loc": ["threadId"]} for fault in error.errors()) from None
     pause = body.act.pause.read() if isinstance(body.act, wire.Ask) else None
     flaws = await schemas.check_schemas(request.auth, pause.tool_feedbacks) if pause else {}
+    examine = partial(remote_saver.examine, request.auth, name, body)
+    examined = await database.read_before_writing(examine) if pause else {}
 
     def save() -> bool:
-        has_turn_changed = remote_saver.write(request.auth, name, body)
+        has_turn_changed = remote_saver.write(request.auth, name, body, examined)
         if isinstance(body.act, wire.Ask):
             note_schema_flaws(body.act.pause.checkpoint_id, flaws)
         return has_turn_changed

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
@@ -11,14 +11,15 @@ from pydantic import Field
 
 import sayso
 from approvals.accounts import permissions
-from approvals.actions import cancelling, deciding
+from approvals.actions import cancelling, deciding, preparing
 from approvals.api import external, idempotency, long_polling, responses, search
 from approvals.api.auth import AuthenticatedRequest, answers
 from approvals.api.long_polling import Wait
 from approvals.api.paging import Order, Paging, statuses
 from approvals.db import database, scopes
-from approvals.external import claims, schemas
+from approvals.external import claims
 from approvals.models import Account, Decision, Execution, Feedback, Interruption, InterruptionStatus
+from approvals.review.calls import stored_facts
 from approvals.runs import authors, checkpoints, deadlines, search_index
 from approvals.serializers import interruptions, listings, reviews, shapes, threads, values
 from approvals.serializers.requests import AnswerBody, DecisionsBody, OutcomeBody, ResumeBody
@@ -41,6 +42,7 @@ class InterruptionQuery(Paging):
     owner: str = ""
     unknown: bool = Field(False, description="Only those with a call whose outcome is unknown")
     unclaimed: bool = Field(False, description="Only external ones with an approval that has not been claimed")
+    warned: bool | None = Field(None, description="For reviewers and admins: only those with a warning, or with none")
     q: str = Field("", max_length=500, description="Words to look for in calls, decisions and names")
     sort: Annotated[Literal["asked", "decided"], InLowerCase] = Field("asked", description="What `order` goes by")
     compact: bool = Field(False, description="Give summaries of those that are larger than 16 KiB")
@@ -68,6 +70,10 @@ class InterruptionQuery(Paging):
             )
         if self.unclaimed:
             rows = rows.filter(is_unclaimed=True)
+        if self.warned is not None:
+            permissions.require_reviewer(viewer)
+            has_warning = Exists(Feedback.objects.filter(interruption=OuterRef("pk"), is_warned=True))
+            rows = rows.filter(has_warning if self.warned else ~has_warning)
         return search.matching(rows, self.q, for_reviewer=viewer.can_review)
 
 
@@ -134,15 +140,21 @@ async def list_precedents(request: AuthenticatedRequest, interruption_id: str) -
 
 @router.post("/interruptions/{interruption_id}/rulings", include_in_schema=False)
 async def preview_ruling(request: AuthenticatedRequest, interruption_id: str, body: AnswerBody) -> HttpResponse:
-    """For the inbox's form: what the rules would ask of a call with these arguments. Nothing is changed."""
-
-    def read() -> dict[str, Any]:
-        permissions.require_reviewer(request.auth)
-        ruling = deciding.ruling_on_edit(permissions.interruption(request.auth, interruption_id), body.parsed())
-        said = {"effect": ruling.effect, "rule": ruling.rule or None, "reason": ruling.reason}
-        return said | {"approvalsNeeded": ruling.terms.approvals, "groups": ruling.terms.groups}
-
-    return responses.json(await database.read(read))
+    """For the inbox's form: the rules' word on a call with these arguments, its findings and its facts."""
+    edit = await preparing.edit_of(request.auth, interruption_id, body.parsed())
+    ruling = await database.read(deciding.ruling_on_edit, request.auth, interruption_id, body.id, edit)
+    return responses.json(
+        {
+            "effect": ruling.effect,
+            "rule": ruling.rule or None,
+            "reason": ruling.reason,
+            "approvalsNeeded": ruling.terms.approvals,
+            "groups": ruling.terms.groups,
+            "findings": edit.examination.stored()["findings"],
+            "description": edit.review and edit.review.description,
+            "facts": edit.review and stored_facts(edit.review.facts),
+        }
+    )
 
 
 @router.get("/decisions", response=answers(shapes.Page[shapes.OwnDecision]))
@@ -163,11 +175,11 @@ async def list_decisions(request: AuthenticatedRequest, query: Query[DecisionQue
 async def decide(request: AuthenticatedRequest, interruption_id: str, body: DecisionsBody) -> HttpResponse:
     """Approve, reject or edit calls. The answers are recorded all or none."""
     given = (request.auth, interruption_id, body.parsed())
-    checked = await schemas.check_answers(*given)
+    prepared = await preparing.prepare(*given)
 
     def act() -> shapes.Interruption:
         # An edit may route it elsewhere, and the editor is still told what they have just done.
-        return interruptions.after_own_act(deciding.decide(*given, checked))
+        return interruptions.after_own_act(deciding.decide(*given, prepared))
 
     async with deadlines.showing_why(interruption_id):
         return await idempotency.once(request, act, scope=scopes.of_interruption(interruption_id))

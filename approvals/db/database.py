@@ -37,6 +37,7 @@ T = TypeVar("T")
 # More would save few syncs of the disk, and each write in a commit waits for all the others.
 WRITES_IN_A_COMMIT = 4
 READER_THREADS = 3
+EXAMINER_THREADS = 2
 _SLOW_SECONDS = 1
 _USUAL_SWITCH_SECONDS = sys.getswitchinterval()
 _QUICK_SWITCH_SECONDS = 0.0002
@@ -59,10 +60,24 @@ class _Write(_Job):
     if_lost: Callable[[], None] | None
 
 
+class _Readers:
+    """Threads that only read."""
+
+    def __init__(self, count: int, name: str) -> None:
+        self._threads = ThreadPoolExecutor(max_workers=count, thread_name_prefix=name)
+        self._jobs: Turns[_Job] = Turns()
+
+    def do(self, work: Callable[[], T], account: str) -> asyncio.Future[T]:
+        job = _Job(work)
+        self._jobs.put(account, job)
+        self._threads.submit(_do_next_long_read, self._jobs)
+        return asyncio.wrap_future(job.future)
+
+
 _writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="sayso-database")
 _writers_jobs: Turns[_Job] = Turns()
-_readers = ThreadPoolExecutor(max_workers=READER_THREADS, thread_name_prefix="sayso-reader")
-_readers_jobs: Turns[_Job] = Turns()
+_readers = _Readers(READER_THREADS, "sayso-reader")
+_examiners = _Readers(EXAMINER_THREADS, "sayso-examiner")
 _busy_readers: set[int] = set()
 _last_slow_failure = (float("-inf"), "")
 
@@ -80,11 +95,12 @@ async def read(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -
 
 async def long_read(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """As `read`, for a function whose time may grow with the store, such as a search. No write waits for it."""
-    job = _Job(partial(_in_snapshot, partial(function, *args, **kwargs)))
-    _readers_jobs.put(whose_turn.get(), job)
-    _readers.submit(_do_next_long_read)
-    result: T = await asyncio.wrap_future(job.future)
-    return result
+    return await _readers.do(partial(_in_snapshot, partial(function, *args, **kwargs)), whose_turn.get())
+
+
+async def read_before_writing(work: Callable[[], T], account: str = "") -> T:
+    """For slow work that a write needs, such as a call's findings. It waits for no search, and has no snapshot."""
+    return await _examiners.do(work, account or whose_turn.get())
 
 
 async def write(
@@ -130,8 +146,8 @@ def _do_next() -> None:
         _commit_together(started)
 
 
-def _do_next_long_read() -> None:
-    job = _readers_jobs.take()
+def _do_next_long_read(jobs: Turns[_Job]) -> None:
+    job = jobs.take()
     if job and job.future.set_running_or_notify_cancel():
         try:
             with _quick_to_give_way():

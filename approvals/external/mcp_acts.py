@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
 from approvals.db import database, scopes
 from approvals.external import mcp_calls, mcp_tools, schemas
 from approvals.external.mcp_calls import Origin
+from approvals.runs import examining
 from approvals.wakeups import changes, waiting
 from sayso.mcp import wire
 from sayso.mcp.wire import Standing
@@ -43,9 +45,13 @@ async def do(origin: Origin, act: wire.Act, reauthenticate: Reauthenticate) -> S
 
 async def _ask(origin: Origin, act: wire.Ask) -> Standing:
     flaws = await _schema_flaws(origin, act.definition)
+    call = replace(mcp_tools.bare_call(act.definition or {}), name=act.tool, arguments=act.arguments)
+    if act.is_question:
+        call = mcp_tools.question(act.arguments)
+    examined = await examining.examine([call], examining.Setting(origin.account.username, ""))
     # Of two same calls at once, on any servers, this lock lets one be made and has the other join it.
     scope = scopes.named(origin.join_key(act))
-    return await database.write(partial(mcp_calls.ask, origin, act, flaws), scope)
+    return await database.write(partial(mcp_calls.ask, origin, act, flaws, examined), scope)
 
 
 async def _schema_flaws(origin: Origin, definition: wire.Definition | None) -> dict[str, str]:

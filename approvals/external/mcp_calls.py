@@ -21,6 +21,7 @@ from approvals.db.prepared import prepared
 from approvals.db.writing import create, update
 from approvals.external import claims, mcp_tools, submitting
 from approvals.external.mcp_tools import CALL_ID
+from approvals.findings.examination import Examined
 from approvals.models import Account, Interruption, McpCall
 from approvals.review import interruptions, loaders
 from approvals.review.calls import READ_ONLY_RULES, show
@@ -85,7 +86,7 @@ class Stored:
         return loaders.calls_of(self.interruption)[0]
 
 
-def ask(origin: Origin, act: wire.Ask, schema_flaws: dict[str, str]) -> Standing:
+def ask(origin: Origin, act: wire.Ask, schema_flaws: dict[str, str], examined: Examined) -> Standing:
     """Submit a call, or join the same one. It needs the lock of its join key, and writes to no existing thread."""
     join_key = origin.join_key(act)
     for row in _undelivered(join_key):
@@ -93,7 +94,7 @@ def ask(origin: Origin, act: wire.Ask, schema_flaws: dict[str, str]) -> Standing
             return Standing(id=row.interruption.uid, tool=act.tool, state="BEING_DELIVERED")
         return hand_out(Stored(row))
     if act.is_question:
-        return hand_out(_store(origin, act, mcp_tools.question(act.arguments)))
+        return hand_out(_store(origin, act, mcp_tools.question(act.arguments), examined))
     if act.definition is None:
         raise NotFound("There is no such call to join.")
     before = mcp_tools.accepted(origin.tool_key(act.tool), act.first_definition or act.definition)
@@ -103,7 +104,7 @@ def ask(origin: Origin, act: wire.Ask, schema_flaws: dict[str, str]) -> Standing
         card = replace(card, allowed_results=tuple(FeedbackResult))
     # Or a server could make any tool run unasked, by calling it read-only from one day to the next.
     is_ungated = act.allows_read_only and wire.is_read_only(act.definition) and not warning
-    stored = _store(origin, act, card, ungated=[CALL_ID] if is_ungated else [], warning=warning)
+    stored = _store(origin, act, card, examined, ungated=[CALL_ID] if is_ungated else [], warning=warning)
     interruptions.note_schema_flaws(stored.interruption.checkpoint_id, schema_flaws)
     if stored.call.is_approved and act.lease_seconds:
         return _claim(origin, stored, act.lease_seconds)
@@ -111,12 +112,18 @@ def ask(origin: Origin, act: wire.Ask, schema_flaws: dict[str, str]) -> Standing
 
 
 def _store(
-    origin: Origin, act: wire.Ask, card: ToolFeedback, ungated: Collection[str] = (), warning: str = ""
+    origin: Origin,
+    act: wire.Ask,
+    card: ToolFeedback,
+    examined: Examined,
+    ungated: Collection[str] = (),
+    warning: str = "",
 ) -> Stored:
     submission = submitting.Submission(
         thread_id=f"mcp-{token_hex(8)}",
         agent=origin.server,
         pause=Pause(new_id(), TOOL_NODE, (card,), ()),
+        examined=examined,
         is_gateway=origin.is_gateway,
         ungated=ungated,
         warning=warning,

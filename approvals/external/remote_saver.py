@@ -13,6 +13,7 @@ from approvals.accounts import permissions, quotas
 from approvals.audit import audit_log
 from approvals.db import transactions
 from approvals.external import claims
+from approvals.findings.examination import Examined
 from approvals.models import (
     OPEN,
     UNFINISHED,
@@ -28,15 +29,29 @@ from approvals.models import (
 )
 from approvals.review import executions, interruptions, loaders, run_status
 from approvals.review.run_status import Step
-from approvals.runs import checkpoints, edits, endings, frontier, thread_heads, titles
+from approvals.runs import checkpoints, edits, endings, examining, frontier, thread_heads, titles
 from approvals.wakeups import changes
 from sayso import ExecutionStatus, NotFound, Origin, SaysoError, exactjson
 from sayso.errors import Cancelled, Conflict, InvalidRequest, StaleCheckpoint, ThreadBusy, describe
 from sayso.remote import wire
 
 
+def examine(by: Account, thread_name: str, given: wire.Write) -> Examined:
+    """The findings on the calls that a write asks about. A refusal is left to the write, which may be a retry."""
+    if not isinstance(given.act, wire.Ask):
+        return {}
+    pause = given.act.pause
+    try:
+        thread = permissions.thread(by, thread_name, None)
+        added = {each.id: each for each in _read(thread, given.checkpoints)}
+        at = added.get(str(pause.checkpoint_id)) or checkpoints.load(checkpoints.find(thread, str(pause.checkpoint_id)))
+        return examining.examine_at(checkpoints.head(thread.pk).run, at, pause.read().tool_feedbacks)
+    except SaysoError:
+        return {}
+
+
 @transactions.atomic()
-def write(by: Account, thread_name: str, given: wire.Write) -> bool:
+def write(by: Account, thread_name: str, given: wire.Write, examined: Examined) -> bool:
     """Store the checkpoints and do the act, or neither. Gives whether the rules have changed the writer's turn."""
     has_turn_changed = False
     thread, is_new = thread_heads.find_or_create(by, thread_name)
@@ -54,7 +69,7 @@ def write(by: Account, thread_name: str, given: wire.Write) -> bool:
             case wire.Edit():
                 _edit(by, head, given, given.act)
             case _:
-                has_turn_changed = _continue(by, head, given)
+                has_turn_changed = _continue(by, head, given, examined)
     except IntegrityError:
         raise Conflict("An id in this write is already in use.") from None
     changes.events.announce(checkpoints.head(thread.pk).run.uid)
@@ -141,10 +156,10 @@ def _edit(by: Account, head: Checkpoint, given: wire.Write, act: wire.Edit) -> N
     edits.append_edit(by, head.thread, copies)
     Run.objects.filter(pk=head.run_id).update(lease=None)
     for pause in act.breakpoints:
-        _ask(checkpoints.head(head.thread_id), pause)
+        _ask(checkpoints.head(head.thread_id), pause, {})
 
 
-def _continue(by: Account, head: Checkpoint, given: wire.Write) -> bool:
+def _continue(by: Account, head: Checkpoint, given: wire.Write, examined: Examined) -> bool:
     """A write by the process that holds the run."""
     run, act = head.run, given.act
     is_renewal = not (act or given.checkpoints)
@@ -168,7 +183,7 @@ def _continue(by: Account, head: Checkpoint, given: wire.Write) -> bool:
             at = _standing(head, act.checkpoint_id)
             return not executions.claim(run, str(at.id), act.id, is_delegated=act.is_delegated, lease=lease)
         case wire.Ask(pause=pause):
-            if (asked := _ask(head, pause)).status == InterruptionStatus.RESUMED:
+            if (asked := _ask(head, pause, examined)).status == InterruptionStatus.RESUMED:
                 return True
             if not asked.is_parallel:
                 run_status.change(run, Step.PAUSED, lease=None)
@@ -181,16 +196,16 @@ def _continue(by: Account, head: Checkpoint, given: wire.Write) -> bool:
     return False
 
 
-def _ask(head: Checkpoint, given: wire.SavedPause) -> Interruption:
+def _ask(head: Checkpoint, given: wire.SavedPause, examined: Examined) -> Interruption:
     at, pause = checkpoints.load(_standing(head, given.checkpoint_id)), given.read()
     if (earlier := loaders.at(at.id).pause) is None:
-        return interruptions.add(head.run, at, pause)
+        return interruptions.add(head.run, at, pause, examined)
     shown = [old for call in pause.tool_feedbacks if (old := earlier.feedback_on(call.id))]
     if any(call.execution or not call.is_approved for call in shown):
         raise Conflict("Only a call that is approved, and has not started, can be asked anew.")
     if len(earlier.with_calls(pause.tool_feedbacks).tool_feedbacks) > wire.MAX_CALLS:
         raise InvalidRequest(f"toolFeedbacks: A pause has {wire.MAX_CALLS} calls at most")
-    return interruptions.ask_anew(at.id, pause.tool_feedbacks)
+    return interruptions.ask_anew(at.id, pause.tool_feedbacks, examined)
 
 
 def _standing(head: Checkpoint, checkpoint_id: object) -> Checkpoint:

@@ -8,9 +8,10 @@ import sayso
 from approvals.accounts import quotas
 from approvals.db import transactions
 from approvals.db.writing import create
+from approvals.findings.examination import Examined
 from approvals.models import Account, Interruption, Run, RunKind, RunStatus
 from approvals.review import interruptions, loaders
-from approvals.runs import checkpoints, thread_heads, titles
+from approvals.runs import checkpoints, examining, thread_heads, titles
 from sayso import KeyStrategy, Message, OverAllState, exactjson
 from sayso.errors import Cancelled, Conflict, StaleCheckpoint
 from sayso.graph.checkpoints import Pause
@@ -34,9 +35,20 @@ class Submission:
     metadata: dict[str, Any] = field(default_factory=dict)
     requested_by: str = ""
     replay_key: str = ""
+    examined: Examined = field(default_factory=dict)
     is_gateway: bool = False
     ungated: Collection[str] = ()
     warning: str = ""
+
+
+def with_findings(owner: Account, given: Submission) -> Submission:
+    """Call it before the write, and not on the writer's thread."""
+    calls = given.pause.tool_feedbacks
+    if given.checkpoint_id:
+        named = checkpoints.find_in(owner.threads.all(), given.checkpoint_id, given.thread_id)
+        return replace(given, examined=examining.examine_at(named.run, checkpoints.load(named), calls))
+    setting = examining.Setting(owner.username, given.thread_id, given.messages)
+    return replace(given, examined=examining.examine_here(calls, setting))
 
 
 @transactions.atomic()
@@ -53,7 +65,7 @@ def submit(owner: Account, given: Submission) -> str:
             raise StaleCheckpoint("A pause can be added only to the thread's head, and only once.")
         if named.run.is_finished:
             raise Cancelled("The run of this checkpoint has ended.")
-        interruptions.add(named.run, checkpoints.load(named), given.pause, replay_key=given.replay_key)
+        interruptions.add(named.run, checkpoints.load(named), given.pause, given.examined, replay_key=given.replay_key)
         return given.pause.id
     if head:
         thread_heads.require_kind(head.run, RunKind.SUBMITTED)
@@ -78,7 +90,9 @@ def submit(owner: Account, given: Submission) -> str:
     create(run)
     checkpoints.append(run, [unsaved], after=head.sequence if head else 0)
     pause = replace(given.pause, node=at.node)
-    interruptions.add(run, at, pause, replay_key=given.replay_key, ungated=given.ungated, warning=given.warning)
+    interruptions.add(
+        run, at, pause, given.examined, replay_key=given.replay_key, ungated=given.ungated, warning=given.warning
+    )
     return given.pause.id
 
 

@@ -57,6 +57,7 @@ class Call:
     messages: Sequence[Message] = ()
     earlier: Sequence[Earlier] = ()
     deadline: float = math.inf
+    cpu_deadline: float = -math.inf
     _shared: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -76,7 +77,8 @@ class Call:
 
     def check_time(self) -> None:
         """Call it in every loop whose length the call decides. Raises `CannotCheck` once the finder's time is up."""
-        if time.monotonic() > self.deadline:
+        # A busy machine must not count against a finder, but the thread's own clock is the slower one to read.
+        if time.monotonic() > self.deadline and time.thread_time() > self.cpu_deadline:
             raise CannotCheck("it took too long")
 
     def shared(self, read: Callable[["Call"], T]) -> T:

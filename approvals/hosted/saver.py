@@ -4,12 +4,15 @@ import asyncio
 import itertools
 import logging
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from uuid import UUID
 
 import tenacity
 
 from approvals.db import database
+from approvals.findings.examination import Examined
+from approvals.hosted import registry
 from approvals.hosted.event_buffer import EventBuffer
 from approvals.hosted.leases import Act, Batch, Lease
 from approvals.models import Interruption, InterruptionStatus
@@ -17,7 +20,7 @@ from approvals.review import executions, interruptions
 from approvals.review.executions import Unreviewed
 from approvals.review.loaders import needs_person
 from approvals.rules import rulebook
-from approvals.runs import endings, events
+from approvals.runs import endings, events, examining
 from approvals.runs.checkpoints import Unsaved
 from approvals.runs.events import NewEvent
 from approvals.wakeups import changes, waiting
@@ -105,20 +108,40 @@ class DatabaseJournal:
         """See `Journal`. Each is remembered, so that its claim can go through the rules again."""
         for call in calls:
             self._screened[at.id, call.id] = Unreviewed(call.name, call.arguments, at.path, call.name in gated)
+        while (held := await database.call(self._held, at, calls)) is None:
+            forms = registry.for_stored_run(self._run.agent).at(at.path).forms
+            cards = [
+                ToolFeedback(each.id, each.name, each.arguments, schema=getattr(forms.get(each.name), "schema", {}))
+                for each in calls
+            ]
+            for call_id, found in (await self._examine(at, cards)).items():
+                self._screened[at.id, call_id] = replace(self._screened[at.id, call_id], examination=found.stored())
+        return held
 
-        def held() -> list[ToolCall]:
-            book = rulebook.current()
-            return [call for call in calls if self._screened[at.id, call.id].ruling(book, self._run).effect != "allow"]
+    def _held(self, at: Checkpoint, calls: Sequence[ToolCall]) -> list[ToolCall] | None:
+        """`None` if a rule needs findings first. Otherwise a call that no person sees is never examined."""
+        book = rulebook.current()
+        if any(self._screened[at.id, call.id].lacks_findings(book) for call in calls):
+            return None
+        return [call for call in calls if self._screened[at.id, call.id].ruling(book, self._run).effect != "allow"]
 
-        return await database.call(held)
+    async def _examine(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> Examined:
+        if not calls:
+            return {}
+        work = partial(examining.examine_at, self._run, at, calls)
+        return await database.read_before_writing(work, self._run.owner_name)
 
     async def pause(self, at: Checkpoint, pause: Pause) -> None:
         """See `Journal`."""
-        await self._stop_for_a_person(at, partial(interruptions.add, self._run, at, pause, ungated=self._ungated(at)))
+        examined = await self._examine(at, pause.tool_feedbacks)
+        store = partial(interruptions.add, self._run, at, pause, examined, ungated=self._ungated(at))
+        await self._stop_for_a_person(at, store)
 
     async def ask_anew(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> None:
         """See `Journal`."""
-        await self._stop_for_a_person(at, partial(interruptions.ask_anew, at.id, calls, ungated=self._ungated(at)))
+        examined = await self._examine(at, calls)
+        store = partial(interruptions.ask_anew, at.id, calls, examined, ungated=self._ungated(at))
+        await self._stop_for_a_person(at, store)
 
     def _ungated(self, at: Checkpoint) -> set[str]:
         return {key[1] for key, call in self._screened.items() if key[0] == at.id and not call.is_gated}

@@ -13,9 +13,8 @@ from pydantic import ValidationError
 
 from approvals.accounts import credentials, limits, permissions
 from approvals.accounts.credentials import Credential
-from approvals.actions import deciding
+from approvals.actions import deciding, preparing
 from approvals.db import database, scopes
-from approvals.external import schemas
 from approvals.live.broadcaster import Broadcaster
 from approvals.runs import deadlines
 from approvals.serializers.listings import Form
@@ -93,10 +92,10 @@ class InboxConsumer(AsyncWebsocketConsumer):
                 except ValidationError as error:
                     raise refusal(error.errors()) from None
                 given = (decide.interruption_id, decide.parsed())
-                checked = await schemas.check_answers(self.credential.account, *given)
+                prepared = await preparing.prepare(self.credential.account, *given)
                 async with deadlines.showing_why(decide.interruption_id):
                     scope = scopes.of_interruption(decide.interruption_id)
-                    await database.write(partial(self._decide, *given, checked), scope)
+                    await database.write(partial(self._decide, *given, prepared), scope)
                 return "decided"
             case "view":
                 self._broadcaster.look(self, None)
@@ -107,9 +106,9 @@ class InboxConsumer(AsyncWebsocketConsumer):
             case _:
                 raise InvalidRequest('type: It must be "decide", "view" or "ping"')
 
-    def _decide(self, interruption_id: str, answers: Sequence[Answer], checked: dict[str, schemas.Faults]) -> None:
+    def _decide(self, interruption_id: str, answers: Sequence[Answer], prepared: preparing.Prepared) -> None:
         # Checked afresh: the reviewer may have signed out, or lost their role, since the socket opened.
-        deciding.decide(self._check().account, interruption_id, answers, checked)
+        deciding.decide(self._check().account, interruption_id, answers, prepared)
 
     def _check(self) -> Credential:
         headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}

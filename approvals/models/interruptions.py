@@ -92,6 +92,8 @@ class Feedback(models.Model):
         null=True, help_text="For an answer in the tool's place. Without it, that is a text"
     )
     response = ExactJSONField(null=True, help_text="What stands in the tool's place, once it is ANSWERED")
+    examination = ExactJSONField(null=True, help_text="What the finders made of these arguments")
+    is_warned = models.BooleanField(default=False, help_text="Whether that has a warning, so that lists can filter")
     version = models.PositiveIntegerField(default=1)
     result = models.CharField(max_length=16, choices=choices(FeedbackResult), blank=True)
     reason = ExactJSONField(null=True)
@@ -113,6 +115,7 @@ class Feedback(models.Model):
         ordering = ["pk"]
         indexes = [
             models.Index(fields=["name"], name="call_by_tool"),
+            models.Index(fields=["interruption"], condition=Q(is_warned=True), name="call_warned"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="call_due"),
             models.Index(fields=["judged_under"], condition=Q(judged_under__isnull=False), name="call_judged"),
         ]
@@ -216,6 +219,7 @@ class Execution(models.Model):
     unreviewed = ExactJSONField(
         null=True, help_text="A hosted call that no person was asked about, as the rules saw it"
     )
+    unreviewed_tool = models.CharField(max_length=200, blank=True, help_text="Its name, to find repeats by")
     is_delegated = models.BooleanField(default=False, help_text="A call to an agent, whose claim lasts through pauses")
     still_running = models.BooleanField(default=False)
     late_outcome = ExactJSONField(null=True, help_text="What the tool reported after a person had settled it")
@@ -231,6 +235,7 @@ class Execution(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        indexes = [models.Index(fields=["unreviewed_tool"], name="execution_by_tool")]
         constraints = [
             models.UniqueConstraint(
                 F("checkpoint"),

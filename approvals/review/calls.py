@@ -14,12 +14,13 @@ from approvals.accounts import visibility
 from approvals.accounts.reviewers import Reviewers
 from approvals.audit import audit_log
 from approvals.db.writing import create, update
+from approvals.findings.examination import Examination, Examined
 from approvals.models import OPEN, Account, AuditAction, Feedback, Interruption, RunKind, Topic
 from approvals.notifications import outbox
 from approvals.review import loaders
 from approvals.rules import rulebook
 from approvals.rules.judging import Ruling
-from sayso import DecisionSource, FeedbackResult, ToolFeedback
+from sayso import DecisionSource, Fact, FeedbackResult, ToolFeedback
 from sayso.feedback import APPROVING, DEFAULT_RESULTS
 
 RESTORED = "Sayso was restored from a backup, and this call may have run since that was made. Check before you approve."
@@ -73,7 +74,14 @@ class CallBatch:
         """What today's rules make of a call as it now stands."""
         run = self.interruption.run
         is_approvable = FeedbackResult.APPROVED in row.own_results
-        ruling = self._book.judge(run, self.interruption.path, row.name, row.arguments, is_approvable=is_approvable)
+        ruling = self._book.judge(
+            run,
+            self.interruption.path,
+            row.name,
+            row.arguments,
+            is_approvable=is_approvable,
+            examination=row.examination,
+        )
         # Only an MCP server's read-only tool is submitted ungated. Once it is put to a person, it stays theirs.
         is_read_only = run.kind == RunKind.SUBMITTED and not row.is_gated
         is_unasked = row.pk is None or row.source == DecisionSource.RULE
@@ -81,13 +89,16 @@ class CallBatch:
             return Ruling("allow", READ_ONLY_RULE if run.is_gateway else OWN_READ_ONLY_RULE)
         return ruling
 
-    def add(self, calls: Sequence[ToolFeedback], ungated: Collection[str], warning: str = "") -> None:
+    def add(
+        self, calls: Sequence[ToolFeedback], ungated: Collection[str], examined: Examined, warning: str = ""
+    ) -> None:
         """Ask about new calls, of which only a rule holds back the `ungated`. Only now can a rule approve one."""
         rows = [Feedback(interruption=self.interruption, call_id=each.id, name=each.name) for each in calls]
         for row, call in zip(rows, calls, strict=True):
             row.description, row.is_gated = call.description, call.id not in ungated
             row.asked_anew = warning
             _take_results(row, call)
+            note_findings(row, examined.get(call.id))
             self.rows[call.id] = show(row, call)
         asker = {"owner": self.interruption.run.thread.owner_id, "agent": self.interruption.agent}
         self.audit(AuditAction.PAUSED, rows, None, **asker, calls={row.call_id: row.name for row in rows})
@@ -297,6 +308,12 @@ def _take_results(row: Feedback, call: ToolFeedback) -> None:
         row.description = call.arguments["question"]
 
 
+def note_findings(row: Feedback, examination: Examination | None) -> None:
+    """Call it whenever a call's arguments are set. With no examination, it reads as one that could not be checked."""
+    examination = examination or Examination.read(None)
+    row.examination, row.is_warned = examination.stored(), examination.is_warned
+
+
 def explain(row: Feedback, cause: str) -> None:
     """Say why a call is asked anew. The warning of a restore stays, since nothing that follows makes it less true."""
     if row.asked_anew.startswith(RESTORED) and cause != RESTORED:
@@ -315,5 +332,10 @@ _MUTABLE = [each.attname for each in Feedback._meta.fields if each.name not in _
 def show(row: Feedback, call: ToolFeedback) -> Feedback:
     """The row, with what reviewers are to see of the call."""
     row.arguments, row.schema = call.arguments, call.schema
-    row.facts = [{name: value for name, value in asdict(fact).items() if value is not None} for fact in call.facts]
+    row.facts = stored_facts(call.facts)
     return row
+
+
+def stored_facts(facts: Sequence[Fact]) -> list[dict[str, str]]:
+    """As the API gives them."""
+    return [{name: value for name, value in asdict(fact).items() if value is not None} for fact in facts]

@@ -3,18 +3,30 @@
 Nothing gated runs without a recorded yes. A decision, its audit entry and the waking of its run commit together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from approvals.accounts import permissions
 from approvals.accounts.reviewers import Reviewers
 from approvals.db.writing import insert
 from approvals.errors import DeniedByRule
+from approvals.findings.examination import Examination
 from approvals.models import Account, AuditAction, Decision, Feedback, Topic
 from approvals.review import interruptions
-from approvals.review.calls import CallBatch, explain
+from approvals.review.calls import CallBatch, explain, note_findings, stored_facts
 from sayso import DecisionSource, FeedbackResult, ToolFeedback, decisions, exactjson
 from sayso.errors import AlreadyDecided, Cancelled, ResultNotAllowed
 from sayso.feedback import APPROVING
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What was worked out for an edit before its transaction. `review` is set if its agent could describe it anew."""
+
+    arguments: dict[str, Any]
+    examination: Examination
+    review: ToolFeedback | None = None
 
 
 def record(
@@ -23,6 +35,7 @@ def record(
     answers: Sequence[decisions.Answer],
     check_edit: decisions.EditCheck,
     check_response: decisions.ResponseCheck,
+    edits: Mapping[str, Edit],
 ) -> None:
     """Record all of the answers, or raise. The one that completes the last call wakes the run, in the same commit."""
     permissions.require_reviewer(by)
@@ -36,11 +49,13 @@ def record(
             reviewers.require_decider(by, batch.rows[call.id], interruption)
     decided = decisions.decide(calls, answers, check_edit, check_response=check_response)
     for call, answer in zip(decided, answers, strict=True):
-        _store(batch, reviewers, by, call, answer)
+        _store(batch, reviewers, by, call, answer, edits.get(call.id))
     interruptions.follow(batch)
 
 
-def _store(batch: CallBatch, reviewers: Reviewers, by: Account, call: ToolFeedback, answer: decisions.Answer) -> None:
+def _store(
+    batch: CallBatch, reviewers: Reviewers, by: Account, call: ToolFeedback, answer: decisions.Answer, edit: Edit | None
+) -> None:
     row, result = batch.rows[call.id], FeedbackResult(answer.result or "")
     if result is FeedbackResult.APPROVED and by.username in row.approvers:
         raise AlreadyDecided(f'The call to "{row.name}" was already approved by {by.username}. It needs someone else.')
@@ -48,8 +63,10 @@ def _store(batch: CallBatch, reviewers: Reviewers, by: Account, call: ToolFeedba
     if result is not FeedbackResult.ANSWERED:
         row.reason = call.reason or (row.reason if result is FeedbackResult.APPROVED else None)
     is_answered = result is FeedbackResult.ANSWERED and _has_quorum_with(batch, by, call)
+    shown = {"findings": Examination.read(row.examination).codes}
     if result is FeedbackResult.EDITED:
-        _edit(batch, row, call)
+        _edit(batch, row, call, edit)
+        shown["findingsOfEdit"] = Examination.read(row.examination).codes
     decision = Decision(
         feedback=row,
         by=by,
@@ -70,6 +87,7 @@ def _store(batch: CallBatch, reviewers: Reviewers, by: Account, call: ToolFeedba
         result=result,
         version=answer.version,
         rule=row.rule,
+        **shown,
     )
     if result in APPROVING:
         _count_approval(batch, reviewers, by, row, result)
@@ -113,11 +131,16 @@ def _count_approval(batch: CallBatch, reviewers: Reviewers, by: Account, row: Fe
         batch.touch(row)
 
 
-def _edit(batch: CallBatch, row: Feedback, call: ToolFeedback) -> None:
+def _edit(batch: CallBatch, row: Feedback, call: ToolFeedback, edit: Edit | None) -> None:
     """New arguments are a new question: earlier approvals go, and the rules say afresh who must answer."""
     row.arguments, row.original_arguments, row.version = call.arguments, call.original_arguments, call.version
     row.approvers = []
     explain(row, "")
+    note_findings(row, edit.examination if edit else None)
+    if edit and edit.review:
+        if FeedbackResult.EDITED not in edit.review.allowed_results:
+            raise ResultNotAllowed("This edit was not recorded. Its agent allows no edit that gives these arguments.")
+        row.description, row.facts = edit.review.description, stored_facts(edit.review.facts)
     if (ruling := batch.judge(row)).effect == "deny":
         raise DeniedByRule(f"This edit was not recorded. {ruling.reason}")
     batch.take(row, ruling, restarts=ruling.rule != row.rule)

@@ -43,16 +43,29 @@ class ClaimLease:
 
 @dataclass(frozen=True, slots=True)
 class Unreviewed:
-    """A hosted call that is in no interruption, or needs no decision there. `is_gated` is its agent's word."""
+    """A hosted call that is in no interruption, or needs no decision there. `is_gated` is its agent's word.
+
+    It has an `examination` only if a rule needed one.
+    """
 
     tool: str
     arguments: dict[str, Any]
     path: Sequence[str]
     is_gated: bool
+    examination: dict[str, Any] | None = None
+
+    def lacks_findings(self, book: rulebook.Rulebook) -> bool:
+        return self.examination is None and book.reads_findings_of(self.tool)
 
     def ruling(self, book: rulebook.Rulebook, run: Run, *, is_approvable: bool = True) -> Ruling:
         ruling = book.judge(
-            run, self.path, self.tool, self.arguments, is_gated=self.is_gated, is_approvable=is_approvable
+            run,
+            self.path,
+            self.tool,
+            self.arguments,
+            is_gated=self.is_gated,
+            is_approvable=is_approvable,
+            examination=self.examination,
         )
         if ruling.effect == "allow" and self.is_gated and run.was_restored:
             # The rule may have let this very call run once already, after the backup was made.
@@ -83,12 +96,13 @@ def claim(
             return claim_gated(batch, call_id, is_delegated=is_delegated, lease=lease)
     details: dict[str, Any] = {}
     if unreviewed:
-        ruling = unreviewed.ruling(rulebook.current(), run)
-        if ruling.effect != "allow":
+        book = rulebook.current()
+        ruling = unreviewed.ruling(book, run)
+        if ruling.effect != "allow" or unreviewed.lacks_findings(book):
             return None
         details = {"payload": [unreviewed.tool, unreviewed.arguments], "tool": unreviewed.tool, "rule": ruling.rule}
-    stored = asdict(unreviewed) if unreviewed else None
-    row = _insert_claim(checkpoint_id, call_id, lease, is_delegated=is_delegated, unreviewed=stored)
+    stored = {"unreviewed": asdict(unreviewed), "unreviewed_tool": unreviewed.tool} if unreviewed else {}
+    row = _insert_claim(checkpoint_id, call_id, lease, is_delegated=is_delegated, **stored)
     audit_log.append(AuditAction.CLAIMED, interruption or run, lease.by if lease else None, call=call_id, **details)
     return row
 

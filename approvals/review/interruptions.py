@@ -13,6 +13,7 @@ from approvals.accounts import quotas, visibility
 from approvals.audit import audit_log
 from approvals.db.prepared import prepared, prepared_update
 from approvals.db.writing import create, update
+from approvals.findings.examination import Examined
 from approvals.models import (
     Account,
     AuditAction,
@@ -24,7 +25,7 @@ from approvals.models import (
     RunKind,
 )
 from approvals.review import loaders, run_status
-from approvals.review.calls import CallBatch, show
+from approvals.review.calls import CallBatch, note_findings, show
 from approvals.review.run_status import Step
 from approvals.wakeups import changes
 from sayso import Checkpoint, ToolFeedback
@@ -34,7 +35,14 @@ from sayso.messages import call_to_json
 
 
 def add(
-    run: Run, at: Checkpoint, pause: Pause, *, replay_key: str = "", ungated: Collection[str] = (), warning: str = ""
+    run: Run,
+    at: Checkpoint,
+    pause: Pause,
+    examined: Examined,
+    *,
+    replay_key: str = "",
+    ungated: Collection[str] = (),
+    warning: str = "",
 ) -> Interruption:
     """Store a pause. Unless the rules decide all of it, or other branches may be at work, it stops its run.
 
@@ -63,7 +71,7 @@ def add(
         decided_microseconds=time.time_ns() // 1000,  # For one that rules decide at once.
     )
     batch = CallBatch(create(interruption), is_new=True)
-    batch.add(pause.tool_feedbacks, ungated, warning)
+    batch.add(pause.tool_feedbacks, ungated, examined, warning)
     batch.save()
     asked = [row for row in batch.rows.values() if not row.result]
     if batch.rows and not asked and run.kind != RunKind.SUBMITTED:
@@ -85,15 +93,18 @@ def add(
     return interruption
 
 
-def ask_anew(checkpoint_id: str, calls: Sequence[ToolFeedback], *, ungated: Collection[str] = ()) -> Interruption:
+def ask_anew(
+    checkpoint_id: str, calls: Sequence[ToolFeedback], examined: Examined, *, ungated: Collection[str] = ()
+) -> Interruption:
     """Show again the approved calls whose tool has changed, and those that needed no approval and now do."""
     interruption = Interruption.objects.select_related("run__thread").get(checkpoint_id=checkpoint_id)
     batch = CallBatch(interruption)
     for call in calls:
         if row := batch.rows.get(call.id):
+            note_findings(row, examined.get(call.id))
             batch.ask_anew(show(row, call))
     if added := [call for call in calls if call.id not in batch.rows]:
-        batch.add(added, ungated)
+        batch.add(added, ungated, examined)
         rest = [each for each in interruption.automatically_approved if each["id"] not in batch.rows]
         update(interruption, automatically_approved=rest)
     follow(batch)

@@ -17,6 +17,8 @@ from sayso.feedback import Settlement
 _APPROVAL = (
     "arguments",
     "original_arguments",
+    "examination",
+    "is_warned",
     "result",
     "reason",
     "decided_by_id",

@@ -10,10 +10,12 @@ from approvals.rules.cel import syntax
 from approvals.rules.cel.loops import Loops
 from sayso import exactjson
 
-VARIABLES = ("args", "tool", "agent", "owner", "metadata")
+FROM_FINDERS = ("findings", "warned", "programs", "statements")
+VARIABLES = ("args", "tool", "agent", "owner", "metadata", *FROM_FINDERS)
 # The library copies the list that `filter` or `map` builds at each step, and the store waits meanwhile.
 MAX_BUILT = 1000
 
+_TEXTS = {"programs": "shell command", "statements": "SQL"}
 _BUILDING = re.compile(r"\.\s*(?:map|filter)\s*\(")
 
 
@@ -29,6 +31,7 @@ class Condition:
 
         self.fault = ""
         self.reads_metadata = self.is_constant = False
+        self.reads_from_finders: set[str] = set()
         self.argument_names: set[str] = set()
         self._builds_lists = bool(_BUILDING.search(source))
         try:
@@ -37,6 +40,7 @@ class Condition:
             self.fault = str(error)
         else:
             self.reads_metadata = "metadata" in self._program.variables()
+            self.reads_from_finders = set(FROM_FINDERS).intersection(self._program.variables())
             self.is_constant = set(VARIABLES).isdisjoint(self._program.variables())
             self.argument_names = set(syntax.fields_of("args", syntax.parse(source)))
 
@@ -49,15 +53,20 @@ class Condition:
         scope.loops.begin()
         try:
             result = self._program.execute(scope.context)
-        except (KeyError, IndexError):
-            raise Unanswerable("it reads a field that the call does not have") from None
-        except TypeError:
-            raise Unanswerable("a value is not of the type that it expects") from None
-        except Exception:
-            raise Unanswerable(scope.loops.trouble or "a function was given a value that does not suit it") from None
+        except Exception as error:
+            raise Unanswerable(self._cause(error, scope)) from None
         if not isinstance(result, bool):
             raise Unanswerable("it gives neither true nor false")
         return result
+
+    def _cause(self, error: Exception, scope: "Scope") -> str:
+        if missing := sorted(self.reads_from_finders - scope.names):
+            return f"it reads {missing[0]}, and the call has no {_TEXTS[missing[0]]} that is fully understood"
+        if isinstance(error, KeyError | IndexError):
+            return "it reads a field that the call does not have"
+        if isinstance(error, TypeError):
+            return "a value is not of the type that it expects"
+        return scope.loops.trouble or "a function was given a value that does not suit it"
 
 
 class Scope:
@@ -66,6 +75,7 @@ class Scope:
     def __init__(self, variables: Mapping[str, Any]) -> None:
         from approvals.rules.cel import programs
 
+        self.names = set(variables)
         self.longest = 0
         self.loops = Loops()
         self.context = programs.context(self._converted(variables), self.loops)

@@ -54,6 +54,11 @@ class Rule(Terms):
     def condition(self) -> Condition | None:
         return Condition(self.when) if self.when else None
 
+    @property
+    def reads_findings(self) -> bool:
+        """Whether its condition needs the call to have been examined."""
+        return bool(self.condition and self.condition.reads_from_finders)
+
     @cached_property
     def patterns(self) -> list[re.Pattern[str]]:
         """For the tool, the agent and the owner."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from approvals.findings.examination import Examination
 from approvals.models.terms import Terms
 from approvals.rules import conditions
 from approvals.rules.format import Rule
@@ -27,11 +28,20 @@ class Call:
     is_gated: bool = True
     is_steered: bool = False
     is_approvable: bool = True
+    stored_examination: dict[str, Any] | None = None
+
+    @cached_property
+    def examination(self) -> Examination:
+        return Examination.read(self.stored_examination)
 
     @cached_property
     def scope(self) -> conditions.Scope:
         names = {"tool": self.tool, "agent": self.path[-1], "owner": self.owner}
-        return conditions.Scope({"args": self.arguments, "metadata": self.metadata, **names})
+        found: dict[str, object] = {"findings": self.examination.codes, "warned": self.examination.is_warned}
+        # Left out, they fail the condition. As empty lists, they would make `.all(...)` true.
+        parsed = {"programs": self.examination.programs, "statements": self.examination.statements}
+        found |= {name: listed for name, listed in parsed.items() if listed}
+        return conditions.Scope({"args": self.arguments, "metadata": self.metadata, **names, **found})
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +80,9 @@ def _matches(rule: Rule, call: Call) -> bool:
     if not (tool.match(call.tool) and owner.match(call.owner) and any(map(agent.match, call.path))):
         return False
     if rule.effect == "allow" and not (call.is_approvable and _may_allow(rule, call)):
+        return False
+    # That a finder found nothing means nothing if it did not finish.
+    if rule.effect == "allow" and rule.reads_findings and not call.examination.is_complete:
         return False
     return rule.condition is None or rule.condition.holds(call.scope)
 

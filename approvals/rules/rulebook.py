@@ -39,6 +39,7 @@ class Rulebook:
         *,
         is_gated: bool = True,
         is_approvable: bool = True,
+        examination: dict[str, Any] | None = None,
     ) -> judging.Ruling:
         """What these rules make of one of a run's calls."""
         thread = run.thread
@@ -51,9 +52,14 @@ class Rulebook:
             is_external=not (run.is_hosted or run.is_gateway),
             is_gated=is_gated,
             is_approvable=is_approvable,
+            stored_examination=examination,
             is_steered=bool(thread.steered_by),
         )
         return judging.judge(self.rules, call)
+
+    def reads_findings_of(self, tool: str) -> bool:
+        """Whether a call to this tool must be examined before it can be judged."""
+        return any(rule.reads_findings and rule.patterns[0].match(tool) for rule in self.rules)
 
     def faults(self) -> Iterator[str]:
         """A sentence on each stored condition that would be refused today."""

@@ -121,7 +121,7 @@ def _of_interruptions(pks: list[int]) -> Iterator[SearchText]:
     texts: dict[int, list[Any]] = {pk: [] for pk in rows}
     notes: dict[int, list[Any]] = {pk: [] for pk in rows}
     for call in Feedback.objects.filter(interruption__in=pks).defer("schema").prefetch_related("decisions"):
-        facts = [[fact["label"], fact["value"]] for fact in call.facts]
+        facts = [[fact["label"], None if fact.get("kind") == "image" else fact["value"]] for fact in call.facts]
         texts[call.interruption_id] += [call.name, call.description, facts, call.reason]
         texts[call.interruption_id] += [call.arguments, call.original_arguments, call.response]
         for decision in call.decisions.all():

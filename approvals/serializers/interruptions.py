@@ -55,6 +55,8 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
         for call in feedbacks
     }
     if for_reviewer:
+        for call in feedbacks:
+            by_pk[call.pk]["findings"] = call.examination["findings"] if call.examination else []
         reviews = Reviews()
         for call in (each for each in feedbacks if each.rule or each.asked_anew):
             by_pk[call.pk]["review"] = reviews.of(call, shown[call.interruption_id])
@@ -138,6 +140,7 @@ def _call(
 ) -> shapes.ToolFeedback:
     call = loaders.call(row, interruption)
     original = call.arguments if call.original_arguments is None else call.original_arguments
+    is_edited = call.original_arguments is not None and not exactjson.same(original, call.arguments)
     claims = [execution(each) for each in executions]
     return {
         "id": call.id,
@@ -150,6 +153,7 @@ def _call(
         "schemaFlaw": row.schema_flaw,
         "description": call.description,
         "facts": row.facts,
+        "areFactsStale": is_edited and bool(row.facts) and not interruption.run.is_hosted,
         "isQuestion": row.is_question,
         "allowedResults": list(call.allowed_results),
         "responseSchema": _response_schema(row),

@@ -79,7 +79,15 @@ def _summaries(pks: list[int], for_reviewer: bool) -> list[shapes.InterruptionSu
     feedbacks = (
         Feedback.objects.filter(interruption__in=pks)
         .defer(
-            "arguments", "original_arguments", "schema", "description", "facts", "reason", "response", "response_schema"
+            "arguments",
+            "original_arguments",
+            "schema",
+            "description",
+            "facts",
+            "reason",
+            "response",
+            "response_schema",
+            "examination",
         )
         .annotate(start=Substr("arguments", 1, ARGUMENTS_START_CHARACTERS, output_field=TextField()))
     )
@@ -90,6 +98,8 @@ def _summaries(pks: list[int], for_reviewer: bool) -> list[shapes.InterruptionSu
     calls: defaultdict[int, list[shapes.CallSummary]] = defaultdict(list)
     for row in feedbacks:
         call = _call(row, row.start, statuses.get(row.pk))
+        if for_reviewer:
+            call["isWarned"] = row.is_warned
         if for_reviewer and (row.rule or row.asked_anew):
             call["review"] = reviews.of(row, rows[row.interruption_id])
         calls[row.interruption_id].append(call)

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from approvals.models import InterruptionStatus, NoteStatus, RunKind, RunStatus
 from sayso import DecisionSource, ExecutionStatus, FeedbackResult, Origin
+from sayso.feedback import FactKind
 
 Item = TypeVar("Item")
 
@@ -73,9 +74,22 @@ class Message(TypedDict):
 
 
 class Fact(TypedDict):
+    """`kind` says how to show `value`, which is always a text: a unified diff, CSV, code, or an image's data URL."""
+
     label: str
     value: str
     url: NotRequired[str]
+    kind: NotRequired[FactKind]
+
+
+class Finding(TypedDict):
+    """`field` is a dotted path in the arguments, or empty. `span` is a place in that text, counted in code points."""
+
+    code: str
+    level: Literal["warning", "info"]
+    field: str
+    message: str
+    span: list[int] | None
 
 
 class Decision(TypedDict):
@@ -170,8 +184,8 @@ class OwnDecision(TypedDict):
 class ToolFeedback(ToolCall):
     """One gated call. `voidedExecutions` are earlier claims that a reviewer found `NOT_RUN`.
 
-    `schemaFlaw` says what its schema cannot check in an edit. Only reviewers and admins get `riskNote` and, if it has
-    a rule or was asked anew, `review`.
+    `schemaFlaw` says what its schema cannot check in an edit. Only reviewers and admins get `findings`, `riskNote`
+    and, if it has a rule or was asked anew, `review`. `areFactsStale` means that an edit may have outdated them.
 
     `allowedResults` are those that both its agent and its rule allow. `responseSchema` is null unless `ANSWERED` is
     among them, and `response` until it is answered. The `description` of one that `isQuestion` is the question.
@@ -183,6 +197,7 @@ class ToolFeedback(ToolCall):
     schemaFlaw: str | None
     description: str
     facts: list[Fact]
+    areFactsStale: bool
     isQuestion: bool
     allowedResults: list[FeedbackResult]
     responseSchema: dict[str, Any] | None
@@ -199,6 +214,7 @@ class ToolFeedback(ToolCall):
     execution: Execution | None
     voidedExecutions: list[Execution]
     review: NotRequired[Review]
+    findings: NotRequired[list[Finding]]
     riskNote: NotRequired[RiskNote]
 
 
@@ -255,6 +271,7 @@ class CallSummary(TypedDict):
     decidedBy: str | None
     approvalsNeeded: int
     execution: ExecutionSummary | None
+    isWarned: NotRequired[bool]
     review: NotRequired[Review]
 
 

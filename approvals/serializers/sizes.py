@@ -64,7 +64,7 @@ def of_interruption() -> Expression:
     arguments = 4 * of_columns("arguments") + 2 * of_columns("original_arguments")
     call = (
         arguments
-        + of_columns("call_id", "schema", "description", "facts", "response_schema")
+        + of_columns("call_id", "schema", "description", "facts", "response_schema", "examination")
         + 2 * of_columns("response")
     )
     calls = Feedback.objects.filter(interruption=OuterRef("pk"))

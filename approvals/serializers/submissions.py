@@ -1,7 +1,7 @@
 """What external agents send."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 from uuid import UUID
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
@@ -12,7 +12,7 @@ from approvals.serializers import spelling
 from approvals.serializers.requests import SHOWN_OF_A_CALL, Body, Name, ThreadName, printable
 from sayso import Fact, ToolCall, ToolFeedback, exactjson, messages
 from sayso.config import new_id
-from sayso.feedback import DEFAULT_RESULTS, read_results
+from sayso.feedback import DEFAULT_RESULTS, FactKind, read_results
 from sayso.graph.checkpoints import TOOL_NODE, Pause
 from sayso.mcp import wire as mcp_wire
 from sayso.remote import wire
@@ -64,6 +64,12 @@ def _whole_link(url: str | None) -> str | None:
     return url if url and len(url) <= MAX_URL_CHARACTERS else None
 
 
+def _known_kind(given: object) -> str | None:
+    """A framework's own `kind` must not block the call. The value is then shown as plain text."""
+    kind = str(given).strip().lower()
+    return kind if kind in get_args(FactKind) else None
+
+
 CallId = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(printable)]
 
 
@@ -84,6 +90,7 @@ class FactBody(Lenient):
     label: Annotated[str, _cut(MAX_LABEL_CHARACTERS), AfterValidator(str.strip)]
     value: Annotated[str, _cut(MAX_TEXT_CHARACTERS)]
     url: Annotated[str | None, AfterValidator(_whole_link)] = None
+    kind: Annotated[FactKind | None, BeforeValidator(_known_kind)] = None
 
 
 class CallBody(Lenient):

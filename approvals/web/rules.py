@@ -4,10 +4,12 @@ import hashlib
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from approvals.findings import Call, registry, runner
 from approvals.inspector import rule_simulation, rule_slips
 from approvals.models import RuleSet
 from approvals.rules import format, judging, rulebook
@@ -46,11 +48,13 @@ class CallForm(forms.Form):
 
     def call(self) -> judging.Call:
         given = self.cleaned_data
+        examination = runner.examine(Call(given["tool"], given["arguments"]), registry.chosen(settings.SAYSO.finders))
         return judging.Call(
             **{name: given[name] for name in ("tool", "arguments", "owner", "metadata")},
             path=[given["agent"]],
             is_external=given["kind"] == "external",
             is_gated=given["kind"] != "ungated",
+            stored_examination=examination.stored(),
         )
 
 
@@ -76,7 +80,8 @@ def page(request: AdminRequest, version: int | None = None) -> HttpResponse:
         if action == "save":
             found["despite"] = _digest(slips)
         if call.is_valid():
-            found["ruling"] = judging.judge(draft.rules, call.call())
+            tried = call.call()
+            found["ruling"], found["examination"] = judging.judge(draft.rules, tried), tried.examination
         elif action == "replay":
             found["replay"] = _replayed(book, draft)
     except SaysoError as error:

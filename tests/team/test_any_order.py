@@ -78,7 +78,7 @@ class Review(RuleBasedStateMachine):
         call = Feedback.objects.get(interruption__uid=self.id)
         answer = Answer("c", FeedbackResult(result), amount and {"amount": amount}, version=call.version - behind)
         try:
-            deciding.decide(self.people[name], self.id, [answer], {"c": {}})
+            deciding.decide(self.people[name], self.id, [answer], deciding.Prepared({"c": {}}))
         except SaysoError:
             return False
         assert not behind

@@ -37,7 +37,7 @@ class DecisionNode:
             raise InvalidDefinition("A decision that is reviewed must be one pydantic model, with named fields.")
         self.name = spec.type.__name__
         self.form = Form(spec.type)
-        self._gate = HumanInTheLoopHook({self.name: spec.review or ""})
+        self.gates = {self.name: HumanInTheLoopHook({self.name: spec.review or ""})}
         self._spec = spec
         self._key = key
 
@@ -76,7 +76,7 @@ class DecisionNode:
     async def _ask(self, step: Step) -> Pause:
         call = ToolCall(self.name, step.checkpoint.state[PROPOSAL], CALL_ID)
         context = ToolContext(thread_id=step.context.thread_id, metadata=step.context.metadata)
-        card = await self._gate.card(call, context, self._spec.shape.object_schema)
+        card = await self.gates[self.name].card(call, context, self._spec.shape.object_schema)
         # A decision has no tool to answer for. To give another decision is to edit this one.
         allowed = tuple(each for each in card.allowed_results if each is not FeedbackResult.ANSWERED)
         card = replace(card, interruption_id=new_id(), allowed_results=allowed, response_schema=None)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from sayso import callables, cards, exactjson, masking
 from sayso.contexts import ToolContext
@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 REVIEW_SECONDS = 30
 EVERY_TOOL = "*"
+FACTS_FAILED = "Facts could not be loaded"
 
 Update = Mapping[str, Any] | None
 Describer = Callable[[dict[str, Any], ToolContext], Review | str | Awaitable[Review | str]]
@@ -124,7 +125,15 @@ class HumanInTheLoopHook(Hook):
             logger.warning(
                 "The review of %s could not be prepared\n%s", call.name, masking.trace(error, call.arguments)
             )
-            return Review(facts=[Fact("Facts could not be loaded", exactjson.storable(describe(error)))])
+            return Review(facts=[Fact(FACTS_FAILED, exactjson.storable(describe(error)))])
+
+
+@runtime_checkable
+class HasGates(Protocol):
+    """A node that puts calls to a reviewer."""
+
+    gates: dict[str, HumanInTheLoopHook]
+    """The hook that describes each gated call, by its name."""
 
 
 def hook_for(name: str, hooks: Sequence[HumanInTheLoopHook]) -> HumanInTheLoopHook | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from sayso import exactjson
-from sayso.feedback import Fact, ToolFeedback
+from sayso.feedback import ToolFeedback
 from sayso.messages import Message, to_json
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ def fitted_review(call: ToolFeedback, max_bytes: int = MAX_BYTES) -> ToolFeedbac
     """The call, with its description and facts cut to about this size. Its arguments are never cut."""
     for limit in TEXT_LIMITS:
         description = _cut(call.description, limit)
-        facts = [Fact(_cut(each.label, limit), _cut(each.value, limit), each.url) for each in call.facts]
+        facts = [replace(each, label=_cut(each.label, limit), value=_cut(each.value, limit)) for each in call.facts]
         if _size([description, [[each.label, each.value] for each in facts]]) <= max_bytes:
             break
     return replace(call, description=description, facts=tuple(facts))

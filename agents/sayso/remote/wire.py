@@ -1,12 +1,12 @@
 """What `RemoteSaver` or a `ThreadLease` and the server say to each other. Both sides read and write it with these."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, field_serializer
 from pydantic.alias_generators import to_camel
 
 from sayso import exactjson
@@ -103,6 +103,10 @@ class UndecidedCall(SavedCall):
         DEFAULT_RESULTS, min_length=1, exclude_if=lambda results: results == DEFAULT_RESULTS
     )
     response_schema: dict[str, Any] | None = Field(None, exclude_if=lambda schema: schema is None)
+
+    @field_serializer("facts")
+    def _without_empty_parts(self, facts: list[Fact]) -> list[dict[str, Any]]:
+        return [{name: part for name, part in asdict(fact).items() if part is not None} for fact in facts]
 
     def undecided(self) -> ToolFeedback:
         """As the library holds it."""

@@ -10,10 +10,12 @@ from django.db import connection
 
 from approvals.accounts import lookup
 from approvals.db import database, store
+from approvals.findings import registry as finders
 from approvals.hosted import registry
 from approvals.management.base import SaysoCommand
 from approvals.mcp import registry as mcp_registry
 from approvals.models import Account
+from approvals.runs import examining
 from approvals.server import restoring
 
 
@@ -31,7 +33,9 @@ class Command(SaysoCommand):
         registry.hosted()
         mcp_registry.upstreams()
         listener = daphne_server.listen(host.strip().strip("[]"), port)
+        finders.chosen(settings.SAYSO.finders)
         store.prepare(to_serve=True)
+        examining.fill_in()
         restoring.recover_if_restored()
         str(settings.SECRET_KEY)  # It is read on first use, which should not fall to a request.
         self.before_serving()

@@ -9,8 +9,10 @@ from django.core.management.base import CommandError
 from django.db import connection
 
 from approvals.db import store
+from approvals.findings import registry as finders
 from approvals.hosted import leases, registry
 from approvals.management.base import SaysoCommand
+from approvals.runs import examining
 from approvals.server import background, restoring
 
 
@@ -24,7 +26,9 @@ class Command(SaysoCommand):
             )
         if not registry.hosted():
             raise CommandError("A worker needs SAYSO_AGENTS. It takes only the runs of the agents named there.")
+        finders.chosen(settings.SAYSO.finders)
         store.prepare(to_serve=True)
+        examining.fill_in()
         restoring.recover_if_restored()
         connection.close()
         gc.freeze()
