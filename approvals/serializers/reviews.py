@@ -67,7 +67,9 @@ def _earlier(calls: QuerySet[Feedback]) -> tuple[Counter[FeedbackResult], list[F
         Feedback.objects.alias(size=sizes.of_columns("arguments", "original_arguments", "reason", "response"))
         .filter(pk__in=results, size__lte=MAX_PRECEDENT_BYTES)
         .select_related("interruption")
-        .defer("schema", "response_schema", "facts", "description", "examination", "interruption__automatically_approved")
+        .defer(
+            "schema", "response_schema", "facts", "description", "examination", "interruption__automatically_approved"
+        )
     )
     return Counter(map(FeedbackResult, results.values())), list(small.order_by("-pk"))
 
