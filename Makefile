@@ -19,7 +19,7 @@ DATABASE_TESTS := $(addprefix tests/,chaos cluster compatibility commands/test_u
 SERVER_TESTS := $(addprefix tests/,api chaos cluster compatibility gateway history live runs team web \
 	$(patsubst %,commands/test_%.py,commands upkeep) \
 	$(patsubst %,external/test_%.py,claims langgraph_checkpointer remote_saver schemas submitting writes))
-BENCHMARKS := cycle release statements lists busy growth sockets cluster streaming waiting gateway large_calls rules inspector checkpointer
+BENCHMARKS := cycle release statements lists busy growth sockets cluster streaming waiting gateway large_calls rules findings inspector checkpointer
 FIGURES := .venv-bench/figures.jsonl
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .claude-code/$(CLAUDE_CODE_VERSION)/node_modules/.bin/claude
