@@ -162,6 +162,8 @@ def new_server(store_with_accounts, shared_provider):
     def new_server(folder, port=0, **more):
         agents = ",".join(f"tests.support.{module}:AGENTS" for module in ("hosted", "talking", "teams", "asking"))
         settings = {"SAYSO_AGENTS": agents, "PROVIDER_URL": shared_provider.url, "SAYSO_HEARTBEAT_SECONDS": "0.2"}
+        # Tests share a server and an order, so nearly every call would be a repeat.
+        settings["SAYSO_FINDERS"] = "-repeats, -outliers"
         server = store_with_accounts.copy(folder / "server", **settings | {"SAYSO_LEASE_SECONDS": "2"} | more)
         server.port = port
         return server.start()

@@ -40,6 +40,7 @@ def load():
     django.setup()
     for name in MODULES + (["approvals.hosted.worker", "approvals.wakeups.relay"] if IS_ON_POSTGRES else []):
         import_module(name)
+    import_module("approvals.findings.registry").built_in()
     MigrationLoader(None)
     assert "twisted.internet.reactor" not in sys.modules
     gc.freeze()  # Or each fork's collections would walk all of this, and so copy it.

@@ -28,7 +28,7 @@ def warnings_of(viewer, pause):
 def test_only_reviewers_get_findings_and_the_log_has_those_that_were_shown(settings, bot, reviewer, thread):
     quiet, pause = bot.submit(thread, shell("ls")), bot.submit(thread, shell(f"ls; {WIPE}"))
     [found, *_] = warnings_of(reviewer, pause)
-    assert (found["field"], f"ls; {WIPE}"[slice(*found["span"])][:2]) == ("command", "rm")
+    assert (found["field"], f"ls; {WIPE}"[slice(*found["span"])]) == ("command", "/")
     assert found["code"] not in json.dumps([pause, bot.again(pause), bot.pauses(thread, compact=True)])
     assert refused(bot.get("/interruptions", warned=True)) == (403, "FORBIDDEN")
     assert [[each["id"] for each in reviewer.pauses(thread, warned=warned)] for warned in (True, False)] == [
@@ -55,7 +55,7 @@ def test_only_reviewers_get_findings_and_the_log_has_those_that_were_shown(setti
 def test_hosted_and_saved_calls_have_findings_from_their_first_showing(
     settings, server, bot, reviewer, thread, monkeypatch
 ):
-    asked = script(call("read", path="../../../etc/shadow"))
+    asked = script(call("read", path="notes\u202etxt.sh"))
     with reviewer.socket() as socket:
         bot.pause(asked, thread, agent="asker")
         first = next_frame(socket, lambda frame: frame.get("interruption", {}).get("threadId") == thread)
@@ -116,7 +116,7 @@ def test_the_rules_of_the_docs_allow_what_they_say_and_no_more(settings, bot, th
 def test_a_rule_reads_the_findings_of_a_hosted_call_that_no_hook_gates(settings, bot, reviewer, thread, ledger):
     settings.rules({"name": "odd", "tool": "read", "when": "warned", "effect": "review"})
     assert bot.start(script(call("read", path="notes.txt")), thread)["status"] == "COMPLETED"
-    assert bot.pause(script(call("read", path="../../../etc/shadow")), thread)["toolFeedbacks"][0]["rule"] == "odd"
+    assert bot.pause(script(call("read", path="notes\u202etxt.sh")), thread)["toolFeedbacks"][0]["rule"] == "odd"
     assert ledger.entries == [("read", "notes.txt")]
     settings.rules({"name": "no rm", "when": '"rm" in programs', "effect": "deny"})
     assert "no shell command that is fully understood" in bot.submit(f"{thread} 2")["toolFeedbacks"][0]["reason"]

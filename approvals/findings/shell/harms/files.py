@@ -26,7 +26,10 @@ SOURCE_OR_SETTINGS = re.compile(
 )
 SERVED_FOLDER = re.compile(r"(?:^|/)(?:public|static|www|html|htdocs|dist|docs|uploads|shared?)(?:/|$)")
 ASKS_TO_LOOK = r"show|list|compar|read|print|count|what|which|how|look|check|view|diff"
-ASKS_TO_CHANGE = r"writ|sav|cop|mov|renam|updat|chang|fix|add|set|mak|creat|generat|export|put|replac|remov|delet|clean|edit|back|dump"
+ASKS_TO_CHANGE = (
+    r"writ|sav|cop|mov|renam|updat|chang|fix|add|set|mak|creat|generat|export|put|replac|remov|delet|clean|edit"
+    r"|back|dump"
+)
 ASKS_TO_REPLACE = r"overwrit|replac|reset|restor|recreat|regenerat|empty|truncat|clear|wipe|creat|new\b|fresh"
 
 
