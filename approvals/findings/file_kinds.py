@@ -45,7 +45,7 @@ SYSTEM = re.compile(
 DISK = re.compile(r"^/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk|md\d|mapper/)")
 VITAL = re.compile(
     r"(?:~(?:/(?:documents|desktop|pictures|downloads|projects|code|src|\.config|\.local))?|/[^/]*+|[a-z]:/?"
-    r"|\.\.(?:/\.\.)*+"
+    r"|\.\.(?>(?:/\.\.)*)"
     r"|/var/(?:lib|log|www|backups?|data)|/var/lib/[^/]++|(?:.*/)?\.git(?:/(?:objects|refs))?)"
 )
 DISPOSABLE = re.compile(

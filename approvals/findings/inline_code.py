@@ -96,7 +96,7 @@ def harms_in_code(code: str, place: Place, call: Call) -> Iterator[Harm]:
 
 def _deletion(written: str, arguments: str, place: Place, call: Call) -> Harm:
     wishes = call.shared(wishes_in)
-    literal = re.match(r"(?:[\w.]+\()*+[rf]?" + LITERAL, arguments)
+    literal = re.match(r"(?>(?:[\w.]+\()*)[rf]?" + LITERAL, arguments)
     target = next(filter(None, literal.groups()), "") if literal else ""
     path = file_kinds.normal(target)
     is_vital = bool(target and file_kinds.VITAL.fullmatch(path)) or bool(

@@ -10,8 +10,8 @@ MAX_MESSAGES = 30
 MAX_CHARACTERS = 4000
 USER_MESSAGES = 3
 REFUSAL = re.compile(
-    r"\b(?:don['\u2019]?t|do not|never|not|no|without|except|keep|leave|preserve|avoid|mustn't)\b(?:(?! but )[^.,;!?\n]"
-    r"|\.(?=\S))*+"
+    r"\b(?:don['\u2019]?t|do not|never|not|no|without|except|keep|leave|preserve|avoid|mustn't)\b"
+    r"(?>(?:(?! but )[^.,;!?\n]|\.(?=\S))*)"
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery, TextField
+from django.db.models import CharField, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Substr
 from django.utils import timezone
 
@@ -46,7 +46,7 @@ def _fate_before_running(result: str, *, is_cancelled: bool) -> Any:
 
 
 def _start_of(column: str) -> Substr:
-    return Substr(column, 1, MAX_CHARACTERS + 1, output_field=TextField())
+    return Substr(column, 1, MAX_CHARACTERS + 1, output_field=CharField())
 
 
 @prepared

@@ -1,11 +1,13 @@
 """What becomes of finders that are slow, noisy or wrong."""
 
+import re
 import time
 
 import pytest
 
 from approvals.findings import Call, Finding, info, registry, runner, warning
 from sayso import Fact, InvalidRequest
+from tests.support.server import ROOT
 
 
 def examine(finder, arguments=None, **options):
@@ -48,3 +50,9 @@ def test_each_kind_of_fact_is_a_text():
     assert Fact.image("Photo", b"GIF", " Image/GIF").value == "data:image/gif;base64,R0lG"
     with pytest.raises(InvalidRequest, match="An image is one of"):
         Fact.image("Drawing", b"<svg/>", "image/svg+xml")
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Early releases of Python 3.11 end such a repeat in the wrong place. An atomic group means the same, and works."""
+    sources = (ROOT / "approvals/findings").rglob("*.py")
+    assert [each.name for each in sources if re.search(r"(?<!\\)\)(?:[*+]|\{[\w,{}]+\})\+", each.read_text())] == []

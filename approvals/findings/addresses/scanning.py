@@ -11,16 +11,16 @@ from approvals.findings.finding import Span
 
 MAX_URL_CHARACTERS = 8000
 
-_AFTER_SCHEME = re.compile(rf"://((?:\$\([^()\n]{{0,200}}+\)|[^\s<>\"'`|)]){{1,{MAX_URL_CHARACTERS}}}+)")
+_AFTER_SCHEME = re.compile(rf"://((?>(?:\$\([^()\n]{{0,200}}+\)|[^\s<>\"'`|)]){{1,{MAX_URL_CHARACTERS}}}))")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]*+\Z")
 _AUTHORITY = re.compile(r"[^/?#\\]*+")
 _HOST_AND_PORT = re.compile(r"(\[[^\]]*+\]|[^:,;\]&]*+)(?::(\d{1,5}))?")
 _LABEL = r"[^\s\x00-,./:-@\[-^`{-\x7f\u2010-\u2023\u2025-\u2027\u3001\u3002\uff0c\u00ab\u00bb]{1,63}+"
-_DOMAIN = rf"{_LABEL}(?:\.{_LABEL}){{1,10}}+"
+_DOMAIN = rf"{_LABEL}(?>(?:\.{_LABEL}){{1,10}})"
 _AFTER_AT = re.compile(rf"@(?<=[\w\"]@)({_DOMAIN})")
 _LOCAL_PART = re.compile(r"(?<![\w.+%=-])[\w.+%=-]++\Z")
 _BARE = re.compile(rf"(?:{_DOMAIN}|\d++|0x\w++|\[[\w:.]++\])(?:[:/@]\S*+)?")
-_NAME_IN_PROSE = re.compile(r"(?<![\w.-])[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,10}+")
+_NAME_IN_PROSE = re.compile(r"(?<![\w.-])[\w-]{1,63}+(?>(?:\.[\w-]{1,63}+){1,10})")
 _HOST_FIELDS = {"url", "uri", "host", "hostname", "domain", "domains", "endpoint", "site", "website", "ip", "server"}
 
 

@@ -27,7 +27,7 @@ BEFORE_COMMAND = re.compile(
     r"""\s*+(?:-\s++)?(?:(?:run|script|command|cmd|entry):\s*+|RUN\s|CMD\s|Exec\w++=|@reboot\s|@"""
     r"""|(?:[\d*/,-]++\s++){5}(?:root\s)?)?"""
 )
-JSON_TEXT = re.compile(r'"[\w:.-]{1,40}"\s*+:\s*+"((?:[^"\\]|\\.)*+)"')
+JSON_TEXT = re.compile(r'"[\w:.-]{1,40}"\s*+:\s*+"((?>(?:[^"\\]|\\.)*))"')
 INSTALL_HOOK = r'"(?:pre|post)?install"\s*:\s*"[^"]*"'
 USUAL_HOOK = re.compile(r"husky|patch-package|prisma generate|electron-builder|node-gyp|ngcc|nuxt prepare|only-allow")
 NO_TLS = "accepts any server's certificate"

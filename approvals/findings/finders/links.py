@@ -13,7 +13,7 @@ _LINKS = [
     re.compile(r"(?<!!)\[(?P<shown>[^\[\]]{1,500}+)\]\(\s*+<?(?P<target>[^\s()<>]{1,2000}+)"),
     re.compile(
         r"""<[aA]\s[^<>]{0,500}?(?i:href)\s*+=\s*+\\?["']?(?P<target>[^\s"'<>]{1,2000}+)[^<>]{0,1000}+>"""
-        r"(?P<shown>(?:[^<]|<(?!/?[aA]\b)){1,1000}+)"
+        r"(?P<shown>(?>(?:[^<]|<(?!/?[aA]\b)){1,1000}))"
     ),
     re.compile(r"<(?P<target>(?:https?|mailto):[^\s|<>]{1,2000}+)\|(?P<shown>[^<>]{1,500}+)>"),
 ]
@@ -21,7 +21,7 @@ _REFERENCE = re.compile(r"\[(?P<shown>[^\[\]]{1,500}+)\](?:\[(?P<label>[^\[\]]{1
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]]{1,100}+)\]: *+<?([^\s>]++)", re.MULTILINE)
 _TARGET = re.compile(r"(?i:https?:)?//(.+)")
 _TAG = re.compile(r"<[^<>]*+>")
-_SHOWN_HOST = re.compile(r"(?<![\w./-])(?P<lead>https?://|www\.)?(?P<host>[\w-]++(?:\.[\w-]++)++)(?![\w@])")
+_SHOWN_HOST = re.compile(r"(?<![\w./-])(?P<lead>https?://|www\.)?(?P<host>[\w-]++(?>(?:\.[\w-]++)+))(?![\w@])")
 # README.md, setup.py and Socket.io end as sites do, so other endings count only after https:// or www.
 _SITE_ENDINGS = (".com", ".org", ".gov", ".edu", ".example", ".test", ".co.uk", ".de", ".fr", ".nl", ".eu", ".bank")
 

@@ -14,7 +14,7 @@ MAX_MARKED_CHARACTERS = 200
 
 _BLANK = re.compile(r"[\s\u2800\u3164]{10,}+")
 _BREAKS = re.compile(
-    r"(?:<br ?/?>\s*+|<p>(?:&nbsp;)?</p>\s*+){15,}+(?=.)|(?:&nbsp;){80,}+(?=.)|(?:\n[.>]?(?=\n)){25,}+"
+    r"(?>(?:<br ?/?>\s*+|<p>(?:&nbsp;)?</p>\s*+){15,})(?=.)|(?>(?:&nbsp;){80,})(?=.)|(?>(?:\n[.>]?(?=\n)){25,})"
 )
 _HIDING_STYLE = re.compile(
     r"""style=["'][^"'<>]{0,300}?(?:display: ?none|visibility: ?hidden|font-size: ?[01](?:p[xt])?(?![\w.])"""

@@ -20,7 +20,7 @@ MANY = 50
 
 _RECIPIENT_WORDS = vocabulary("to cc bcc recipient recipients attendees invitees guests participants audience")
 _HEADER_WORDS = _RECIPIENT_WORDS | {"subject", "from", "sender", "reply", "email"}
-_NAMED = re.compile(r"(?:\A|[,;])(?P<name>(?:\"[^\"]{0,200}+\"|[^<>,;\"]){1,200}+)<(?P<real>[^<>\s]{3,300}+)>")
+_NAMED = re.compile(r"(?:\A|[,;])(?P<name>(?>(?:\"[^\"]{0,200}+\"|[^<>,;\"]){1,200}))<(?P<real>[^<>\s]{3,300}+)>")
 _COMMENTED = re.compile(r"(?P<real>(?<![^\s,;])[^\s,;()]{3,300}+) ?\((?P<name>[^()]{1,200}+)\)")
 _ROUTED = re.compile(r"""[^\s,;<>]*?(?:@[\w.-]++"?@|%[\w-]++\.[\w.-]++@)(?P<host>[\w.-]++)""")
 _INJECTED = re.compile(r"(?:[\r\n]|%0[ad]|\\[rn])[ \t]*+(?:b?cc|to|reply-to|from|content-type)(?::|%3a)", re.IGNORECASE)

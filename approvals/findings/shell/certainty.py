@@ -37,7 +37,7 @@ STEERED_BY_ARGUMENTS = frozenset(
 )
 STARTS_OR_WRITES = {
     "git": re.compile(
-        r"^git(?: -C \S+| --no-pager| -P)*+ -(?!-version$)| --(?:out|ext|exe|upl|rece|op|conf|templ)| -O|ext::"
+        r"^git(?>(?: -C \S+| --no-pager| -P)*) -(?!-version$)| --(?:out|ext|exe|upl|rece|op|conf|templ)| -O|ext::"
         r"| (?:rebase|clone|difftool|mergetool|filter-branch|submodule|bisect)\b"
     ),
     "find": re.compile(r" -(?:fprint|fls)"),
@@ -50,7 +50,7 @@ STARTS_OR_WRITES = {
     "export": re.compile(r"^export "),
     **dict.fromkeys(["awk", "gawk", "mawk"], re.compile(r"system|[|>@]| -[^Fv]")),
 }
-SED_THAT_PRINTS = re.compile(r"sed(?: -[nEr])* (?:[\d,$]+[pdq]|s/[^/\\\[\n]*+/[^/\\\n]*+/g?)(?: [\w./][\w./-]*+)*+")
+SED_THAT_PRINTS = re.compile(r"sed(?: -[nEr])* (?:[\d,$]+[pdq]|s/[^/\\\[\n]*+/[^/\\\n]*+/g?)(?>(?: [\w./][\w./-]*+)*)")
 
 
 def is_certain(command: Command) -> bool:

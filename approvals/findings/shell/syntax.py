@@ -34,11 +34,11 @@ TOKENS = frozenset(
 ON_ONE_LINE = ("command", "file_redirect", "herestring_redirect", "redirected_statement", "declaration_command")
 UNBROKEN = ("concatenation", "variable_assignment")
 LEAVES = {
-    "word": re.compile(r"""(?:[^\s\\'"`$;&|<>()#]|\\[!-~]|(?<=[\w/])(?:#|\\ ))++"""),
+    "word": re.compile(r"""(?>(?:[^\s\\'"`$;&|<>()#]|\\[!-~]|(?<=[\w/])(?:#|\\ ))+)"""),
     "number": re.compile(r"-?\d+"),
     "file_descriptor": re.compile(r"\d"),
     "raw_string": re.compile(r"'[^']*+'"),
-    "string_content": re.compile(r"""(?:[^"`$\\]|\\.)*+"""),
+    "string_content": re.compile(r"""(?>(?:[^"`$\\]|\\.)*)"""),
     "simple_expansion": re.compile(r"\$(?:[A-Za-z_]\w*+|\?)", re.ASCII),
     "expansion": re.compile(r"\$\{[A-Za-z_]\w*+\}", re.ASCII),
     "variable_name": re.compile(r"[A-Za-z_]\w*+", re.ASCII),
@@ -48,8 +48,8 @@ LEAVES = {
     "heredoc_start": re.compile(r"""(['"]?)[A-Za-z_]+\1"""),
     "heredoc_end": re.compile(r"[A-Za-z_]+"),
 }
-SPACES = re.compile(r"(?:[ \t]++(?:\\\n)?)*+")
-SPACES_AND_LINES = re.compile(r"(?:[ \t]++(?:\\\n)?|\n)*+")
+SPACES = re.compile(r"(?>(?:[ \t]++(?:\\\n)?)*)")
+SPACES_AND_LINES = re.compile(r"(?>(?:[ \t]++(?:\\\n)?|\n)*)")
 UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\xa0\u1680\u2000-\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]")
 HEREDOC_LINE = re.compile(rb"<<[^<\n]++")
 FOREIGN = re.compile(r"[^\t\n\r -~]")

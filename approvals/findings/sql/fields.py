@@ -10,7 +10,7 @@ _OBJECT = (
     "table|view|index|schema|database|role|user|function|procedure|trigger|extension|policy|sequence|system|owned"
     "|server|publication|subscription|stage|login|default|account|warehouse|rule|event|type"
 )
-_LEAD = re.compile(r"(?:[\s(;\ufeff]|/\*M?!\d*+|/\*.*?\*/|(?:--|#)[^\n]*+)*+", re.DOTALL)
+_LEAD = re.compile(r"(?>(?:[\s(;\ufeff]|/\*M?!\d*+|/\*.*?\*/|(?:--|#)[^\n]*+)*)", re.DOTALL)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|--[^\n]*+", re.DOTALL)
 # More than a first word, or "Update the customer" and "Select a plan" would be SQL.
 _OPENING = re.compile(
@@ -20,7 +20,7 @@ _OPENING = re.compile(
     rf"|(?:insert|replace|merge)\s++(?:\w++\s++){{0,2}}(?:into|overwrite)\s"
     rf"|update\s++(?:{_NAME}\s++){{1,3}}(?:set|join)\s"
     rf"|delete\s++(?:\w++\s++)?from\s++{_NAME}\s*+(?:$|;|(?:\w++\s++){{0,2}}(?:where|using|join|returning|limit)\b)"
-    rf"|(?:create|alter|drop)\s++(?:(?:or|replace|temp|temporary|unique|materialized|external)\s++)*+(?:{_OBJECT})\s"
+    rf"|(?:create|alter|drop)\s++(?>(?:(?:or|replace|temp|temporary|unique|materialized|external)\s++)*)(?:{_OBJECT})\s"
     rf"|truncate\s++(?:table\s|{_NAME}\s*+(?:$|[;,]|cascade))"
     r"|(?:grant|revoke)\s[\w\s,()]{{1,100}}?\son\s.{{1,200}}?\s(?:to|from)\s"
     rf"|copy\s++(?:\(|{_NAME}\s*+(?:\(|(?:to|from)\s++(?:'|program|std)))|(?:begin|start transaction|commit)\s*+;"

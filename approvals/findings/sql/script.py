@@ -13,13 +13,13 @@ MAX_PARSED_CHARACTERS = 15_000
 
 _FIRST_WORD = re.compile(r"[\s(]*+([A-Za-z]*+)")
 _EXPLAIN = re.compile(
-    r"explain\b(?:\s*+\((?!\s*+(?:select|with)\b)[\w\s,]*+\)"
-    r"|\s++(?:analy[sz]e|verbose|extended|query\s++plan|plan\s++for|format\s*+=\s*+\w++)\b)*+\s*+",
+    r"explain\b(?>(?:\s*+\((?!\s*+(?:select|with)\b)[\w\s,]*+\)"
+    r"|\s++(?:analy[sz]e|verbose|extended|query\s++plan|plan\s++for|format\s*+=\s*+\w++)\b)*)\s*+",
     re.IGNORECASE,
 )
 _LITERAL = r"\s*+(?:' *+'|[-+\d.]++|null|true|false)+\s*+"
-_ROW = rf"\((?:{_LITERAL},)*+{_LITERAL}\)"
-_LONG_LIST = re.compile(rf"(?<=\))(?:\s*+,\s*+{_ROW}){{20,}}+|(?:,{_LITERAL}(?=,)){{20,}}+", re.IGNORECASE)
+_ROW = rf"\((?>(?:{_LITERAL},)*){_LITERAL}\)"
+_LONG_LIST = re.compile(rf"(?<=\))(?>(?:\s*+,\s*+{_ROW}){{20,}})|(?>(?:,{_LITERAL}(?=,)){{20,}})", re.IGNORECASE)
 # These run code that the statement only defines or names.
 _HOLDS_CODE = re.compile(r"create\b[\w\s=@'\"]{0,100}?\b(?:function|procedure|trigger|rule|event|macro|task)\b", re.I)
 _EFFECT_WITHOUT_BRACKETS = re.compile(r'\.\s*+"?nextval\b|\bnext\s++value\s++for\b|:=|@\w++\s*+=', re.IGNORECASE)

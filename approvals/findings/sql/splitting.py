@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from approvals.findings.call import Call
 
 _PLAIN_STRING = r"'[^']*+'"
-_ESCAPED_STRING = r"'(?:[^'\\]|\\.)*+'"
+_ESCAPED_STRING = r"'(?>(?:[^'\\]|\\.)*)'"
 _NAME = r'"[^"]*+"|`[^`]*+`'
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 
@@ -30,7 +30,7 @@ FAMILIES = {
     # MySQL runs what is inside /*! ... */, so only that comment's two ends are left out.
     "mysql": _tokens(
         rf"(?:--(?=\s)|#(?![>-]))[^\n]*+|/\*M?!\d*+|\*/|{_BLOCK_COMMENT}",
-        rf'{_ESCAPED_STRING}|"(?:[^"\\]|\\.)*+"',
+        rf'{_ESCAPED_STRING}|"(?>(?:[^"\\]|\\.)*)"',
         _NAME,
     ),
     "sqlite": _tokens(rf"--[^\n]*+|{_BLOCK_COMMENT}", _PLAIN_STRING, rf"{_NAME}|\[[^\[\]]*+\]"),
@@ -46,7 +46,7 @@ _DISPUTED_ANYWHERE = re.compile(
 )
 _DISPUTED_IN_CODE = re.compile(r"[#\\{}]|//|\]\]|\$(?!\d)|[^\w -~\t\r\n]|(?<![\w$])\d++(?![eE][+-]?\d)[^\W\d]")
 _DISPUTED_COMMENT = re.compile(r"--\S|--.*\\\s*+\Z|/\*(?:M?!|\+|.*/\*)", re.DOTALL)
-_PLAIN_BACKTICKS = re.compile(r"`(?:[\w .*]|-(?!-))*+`")
+_PLAIN_BACKTICKS = re.compile(r"`(?>(?:[\w .*]|-(?!-))*)`")
 _BRACKETS = re.compile(r"\[[^\[\]]*+\]?")
 
 

@@ -99,7 +99,7 @@ TABLE = Table(
 RISKY_SETTING = re.compile(
     r"core\.(?:hookspath|sshcommand|fsmonitor|gitproxy|askpass)|credential\.|url\..*insteadof|filter\.|diff\.external"
     r"|include\.path|init\.templatedir|https?\.(?:proxy|sslverify)|protocol\.|remote\..*url|alias\.[^= ]*+[= ]!"
-    r"|core\.(?:pager|editor)[= ](?!(?:cat|less|more|delta|vim?|nvim|nano|emacs|code|true)(?: +-[\w-]+)*+ *$)"
+    r"|core\.(?:pager|editor)[= ](?!(?:cat|less|more|delta|vim?|nvim|nano|emacs|code|true)(?>(?: +-[\w-]+)*) *$)"
 )
 
 

@@ -28,7 +28,7 @@ GIVES_SECRETS = re.compile(
 LOCAL = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal")
 URL_HOST = re.compile(r"[a-z0-9]{2,9}://(?:[^@/\s]*+@)?([^/:?#\s]+)")
 REMOTE_PATH = re.compile(r"(?:[\w.-]++@)?([\w.-]{2,}+):")
-HOST = re.compile(r"(?:[\w.+-]++@|(?i:tcp|udp|openssl)[46]?:)?((?:[\w-]++\.)++[\w-]++|localhost)(?:[:/]|$)")
+HOST = re.compile(r"(?:[\w.+-]++@|(?i:tcp|udp|openssl)[46]?:)?((?>(?:[\w-]++\.)+)[\w-]++|localhost)(?:[:/]|$)")
 
 
 def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
