@@ -1,5 +1,6 @@
 """Agents that pause for a person before a risky tool call."""
 
+from sayso import testing
 from sayso.config import RunnableConfig
 from sayso.contexts import NodeContext, ToolContext
 from sayso.errors import (
@@ -160,5 +161,6 @@ __all__ = [
     "WarningOutput",
     "ask_person",
     "gate",
+    "testing",
     "tool",
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from sayso import exactjson, responses
 from sayso.errors import (
@@ -40,6 +40,11 @@ class Answer:
     name: str | None = None
     arguments_json: str | None = None
     response: object = None
+
+    @classmethod
+    def of(cls, given: ToolFeedback) -> Self:
+        """From what a call's `approve()`, `reject()`, `edit()` or `answer()` returns."""
+        return cls(given.id, given.result, given.arguments, given.reason, given.version, response=given.response)
 
 
 def decide(

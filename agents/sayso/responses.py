@@ -1,6 +1,7 @@
 """What a person may respond in a tool's place: its JSON schema, and the check against that."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from json import loads
@@ -32,11 +33,22 @@ def schema_of(given: Any) -> dict[str, Any]:
 
 def check(call: ToolFeedback, response: Any) -> None:
     """Raises `InvalidArguments`. It is for this process's own schemas: a server runs submitted ones apart."""
-    if faults := dict(islice(_faults(call.response_schema or {}, response), MAX_FAULTS)):
+    if faults := dict(islice(_faults(call.response_schema or {}, response, CHECKED_FORMATS), MAX_FAULTS)):
         raise InvalidArguments(faults, whole="response")
 
 
-def _faults(schema: Mapping[str, Any], response: Any) -> Iterator[tuple[str, str]]:
+def check_edit(call: ToolFeedback, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The same for an edit of a call that has only its schema here. As on a server, no `format` is checked."""
+    faults: dict[str, str] = {}
+    # A flaw in a schema, such as a pattern that Python cannot read, never blocks its call.
+    with suppress(Exception):
+        faults.update(islice(_faults(call.schema, arguments, ()), MAX_FAULTS))
+    if faults:
+        raise InvalidArguments(faults)
+    return arguments
+
+
+def _faults(schema: Mapping[str, Any], response: Any, checked_formats: Iterable[str]) -> Iterator[tuple[str, str]]:
     # Imported late: they would add a third to the time that `import sayso` takes.
     import jsonschema
     import referencing
@@ -44,7 +56,7 @@ def _faults(schema: Mapping[str, Any], response: Any) -> Iterator[tuple[str, str
     exact_schema, exact_response = loads(exactjson.dumps([schema, response]), parse_float=_number)
     draft = jsonschema.validators.validator_for(exact_schema)
     # With an empty registry of its own, a reference is never fetched.
-    formats = jsonschema.FormatChecker(CHECKED_FORMATS)
+    formats = jsonschema.FormatChecker(checked_formats)
     validator = draft(exact_schema, registry=referencing.Registry(), format_checker=formats)
     for error in validator.iter_errors(exact_response):
         yield from _located(error)

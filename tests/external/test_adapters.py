@@ -1,4 +1,7 @@
-"""The same scenarios for every adapter, and for `@gate` where they make sense."""
+"""The same scenarios for every adapter, and for `@gate` where they make sense.
+
+`test_adapters_with_no_server.py` runs them again inside `reviewing`, apart from those marked `needs_server`.
+"""
 
 import subprocess
 import sys
@@ -36,6 +39,12 @@ RULES = [
 ]
 
 
+def needs_server(test):
+    """It is about rules, keys, a second process, or the conversation that a card shows."""
+    test.needs_server = True
+    return test
+
+
 @pytest.fixture(scope="module")
 def server(new_server, tmp_path_factory):
     """Apart from the shared one, since rules hold for every call."""
@@ -62,14 +71,15 @@ def conversation(reviewer, pause):
 
 
 @with_decorator
-def test_an_approved_call_runs_once(agent, framework, reviewer, thread, ledger):
+def test_an_approved_call_runs_once(agent, framework, server, reviewer, thread, ledger):
     told = meanwhile(agent().run)
     pause = reviewer.next_pause(thread)
     [shown] = pause["toolFeedbacks"]
     assert (shown["name"], shown["description"]) == ("refund", "Money leaves the company")
     assert shown["schema"]["properties"]["amount"]["type"] == "integer"
     assert pause["agent"] == "support"
-    assert conversation(reviewer, pause)[:1] == ([] if framework is Decorator else ["Refund me"])
+    if server:
+        assert conversation(reviewer, pause)[:1] == ([] if framework is Decorator else ["Refund me"])
     assert ledger.entries == []
     ok(reviewer.approve(pause))
     assert told() == "Refunded 100."
@@ -86,10 +96,11 @@ def test_a_rejected_call_never_runs_and_the_model_hears_why(agent, reviewer, thr
 
 
 @with_decorator
-def test_an_edit_runs_and_the_model_is_told(agent, reviewer, thread, ledger):
+def test_an_edit_runs_and_the_model_is_told(agent, server, reviewer, thread, ledger):
     told = meanwhile(agent().run)
     pause = reviewer.next_pause(thread)
-    assert reviewer.edit(pause, {"order": "A", "amount": "forty"}).status_code == 422
+    if server:  # In `reviewing`, it fails the test.
+        assert reviewer.edit(pause, {"order": "A", "amount": "forty"}).status_code == 422
     ok(reviewer.edit(pause, {"order": "A", "amount": 40}))
     assert (
         told() == 'A human reviewer edited this call. Its arguments became: {"order":"A","amount":40}.\n\nRefunded 40.'
@@ -161,6 +172,7 @@ def test_silence_is_not_yes(agent, reviewer, thread, ledger):
 
 
 @with_decorator
+@needs_server
 def test_a_wrong_key_runs_nothing(agent, monkeypatch, ledger):
     monkeypatch.setenv("SAYSO_API_KEY", "wrong")
     with pytest.raises(Exception, match="key"):
@@ -249,6 +261,7 @@ def test_a_default_that_is_made_anew_runs_as_it_was_shown_before_the_pause(frame
 
 
 @with_decorator
+@needs_server
 def test_a_call_that_expires_never_runs(agent, server, reviewer, thread, ledger):
     told = meanwhile(agent(arguments={"order": "EXPIRES", "amount": 100}).run)
     pause = reviewer.next_pause(thread)
@@ -257,6 +270,7 @@ def test_a_call_that_expires_never_runs(agent, server, reviewer, thread, ledger)
     assert ("This call expired" in told(), ledger.entries) == (True, [])
 
 
+@needs_server
 def test_a_crash_in_a_tool_goes_to_a_person_in_every_framework(server, reviewer, thread):
     threads = [f"{thread}-{each.__name__}" for each in EVERY_GATE]
     ledgers = [Ledger(server.folder, each) for each in threads]
@@ -272,6 +286,7 @@ def test_a_crash_in_a_tool_goes_to_a_person_in_every_framework(server, reviewer,
         assert (reviewer.call_of(pause)["execution"]["status"], ledger.entries) == ("UNKNOWN", [("A", 100)])
 
 
+@needs_server
 def test_a_star_puts_a_tool_that_is_not_listed_before_the_rules(agent, ledger):
     told = agent(gated={"*": "Any tool"}, arguments={"order": "DENIED", "amount": 100}).run()
     assert ('The rule "no" denies it' in told, ledger.entries) == (True, [])
@@ -287,6 +302,7 @@ def test_a_names_own_entry_wins_over_the_star(agent, reviewer, thread, ledger):
 
 @with_decorator
 @pytest.mark.parametrize("given", ["values", "functions"])
+@needs_server
 def test_four_eyes_bars_the_requester(agent, framework, given, reviewer, second_reviewer, thread, ledger):
     async def tenant(context):
         return {"tenant": "north"}
@@ -310,6 +326,7 @@ def test_a_call_whose_requester_cannot_be_found_is_not_submitted(agent, reviewer
 
 
 @by_each_delegation
+@needs_server
 def test_a_childs_call_is_gated_under_its_own_name_and_its_callers_identity(
     agent, framework, via, reviewer, second_reviewer, thread, ledger
 ):
@@ -322,6 +339,7 @@ def test_a_childs_call_is_gated_under_its_own_name_and_its_callers_identity(
 
 
 @by_each_delegation
+@needs_server
 def test_a_call_that_both_caller_and_child_gate_is_asked_once(agent, via, reviewer, second_reviewer, thread, ledger):
     made = agent(via=via, childs_gated={"refund": "The child's"}, metadata={"tenant": "north"}, requested_by="first")
     told = meanwhile(made.run)
@@ -372,6 +390,7 @@ def test_a_name_that_no_child_has_either_is_refused(agent, via, ledger):
     assert ledger.entries == []
 
 
+@needs_server
 def test_nothing_in_a_conversation_blocks_a_call_or_hides_the_rest(agent, reviewer, thread):
     history = ["Hello", IMAGE, "Half a pair: \ud83d", *["长" * 300_000] * 6, "Are you there?"]
     told = meanwhile(agent().run, history)

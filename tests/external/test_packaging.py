@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from tests.docs.test_examples import EXAMPLE
 from tests.support.server import ROOT, STARTUP
 
 # As if only the library and what it declares were installed.
@@ -36,6 +37,15 @@ def test_the_library_is_one_package_that_needs_no_server(wheel):
         wheel, WITHOUT.format(SERVER + FRAMEWORKS) + "import sayso, sayso.adapters.claude_code; print(sayso.__file__)"
     )
     assert done.stdout.startswith(str(wheel)), done.stderr
+
+
+def test_a_gated_tool_is_tested_with_no_server_and_no_settings(wheel, tmp_path):
+    examples = EXAMPLE.findall((ROOT / "docs/gate/testing.md").read_text())
+    (tmp_path / "test_refund.py").write_text("\n".join(code for code, _ in examples))
+    environment = {"PYTHONPATH": f"{wheel}{os.pathsep}{STARTUP}", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    code = WITHOUT.format(SERVER) + "import pytest; pytest.main(['-q'])"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1].startswith("3 passed"), done.stdout
 
 
 def test_it_lives_beside_openais_agents_package(wheel):

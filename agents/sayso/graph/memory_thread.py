@@ -133,11 +133,7 @@ class MemoryThread:
 
 def _answered(graph: Graph, place: Place, feedback: list[ToolFeedback | Settlement]) -> dict[str, ToolFeedback]:
     shown = place.turn.pause.tool_feedbacks if place.turn.pause else ()
-    answers = [
-        decisions.Answer(each.id, each.result, each.arguments, each.reason, each.version, response=each.response)
-        for each in feedback
-        if isinstance(each, ToolFeedback)
-    ]
+    answers = [decisions.Answer.of(each) for each in feedback if isinstance(each, ToolFeedback)]
     decided = decisions.decide(shown, answers, graph.at(place.checkpoint.path).check_edit)
     calls = {call.id: call for call in (*shown, *decided)}
     for settlement in (each for each in feedback if isinstance(each, Settlement)):

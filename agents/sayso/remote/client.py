@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing
+from copy import copy
 from typing import Any, Self
 
 from sayso import blocking, exactjson
@@ -11,6 +12,7 @@ from sayso.errors import Expired
 from sayso.feedback import DEFAULT_RESULTS, ExecutionStatus, ToolFeedback
 from sayso.messages import Message, to_json
 from sayso.questions import Question
+from sayso.remote import stand_ins
 from sayso.remote.connection import WAIT_SECONDS, Connection, segment
 from sayso.remote.records import Claim, Event, Interruption, Run, Snapshot
 from sayso.tools import as_text
@@ -37,6 +39,15 @@ class AsyncClient:
     async def close(self) -> None:
         """Close its sockets."""
         await self.connection.close()
+
+    def pinned(self) -> Self:
+        """Itself or, inside `reviewing`, one that stays with that block. Work that outlives it reaches no server."""
+        if self.connection.stand_in or not (stand_in := stand_ins.current()):
+            return self
+        client = copy(self)
+        client.connection = copy(self.connection)
+        client.connection.stand_in = stand_in
+        return client
 
     async def submit(
         self,

@@ -21,6 +21,7 @@ from sayso import blocking, errors, exactjson
 from sayso.config import new_id
 from sayso.errors import InvalidArguments, InvalidDefinition, InvalidRequest, SaysoError, Unavailable, describe
 from sayso.models.openai import tls
+from sayso.remote import stand_ins
 from sayso.retry_after import retry_after_seconds
 
 logger = logging.getLogger(__name__)
@@ -50,24 +51,33 @@ def segment(text: object) -> str:
 
 
 class Connection:
-    """A server's address and a key."""
+    """A server's address and a key. With a `stand_in`, or inside a test's block, it sends nothing."""
 
     def __init__(self, url: str | None, key: str | None, retry_seconds: float) -> None:
-        self.url = (url or os.environ.get("SAYSO_URL", "")).strip().rstrip("/").removesuffix("/api/v1")
+        self.url, self._key = url or "", key or ""
         self.retry_seconds = retry_seconds
-        self._key = (key or os.environ.get("SAYSO_API_KEY", "")).strip("\ufeff \t\r\n")
+        self.stand_in: stand_ins.StandIn | None = None
         self._pools: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
-        if not self.url.lower().startswith(("http://", "https://")):
+        # With no settings at all, the first request complains. So a test can import a module that makes an agent.
+        has_settings = bool(os.environ.get("SAYSO_URL") or os.environ.get("SAYSO_API_KEY"))
+        self._read_settings(may_be_missing=not has_settings or stand_ins.current() is not None)
+
+    def _read_settings(self, *, may_be_missing: bool = False) -> None:
+        self.url = (self.url or os.environ.get("SAYSO_URL", "")).strip().rstrip("/").removesuffix("/api/v1")
+        self._key = (self._key or os.environ.get("SAYSO_API_KEY", "")).strip("\ufeff \t\r\n")
+        if (self.url or not may_be_missing) and not self.url.lower().startswith(("http://", "https://")):
             raise InvalidDefinition(
                 "Set SAYSO_URL, or pass url=, to the server's address, with its http:// or https://."
             )
-        if not (self._key and self._key.isascii() and self._key.isprintable()):
+        if not ((self._key or may_be_missing) and self._key.isascii() and self._key.isprintable()):
             raise InvalidDefinition("Set SAYSO_API_KEY, or pass key=, to a key from `sayso addkey`.")
 
     @property
     def _http(self) -> httpx.AsyncClient:
         # By loop, because a forked child has a new one, and must not use its parent's sockets.
         if (loop := asyncio.get_running_loop()) not in self._pools:
+            if not (self.url and self._key):
+                self._read_settings()
             self._pools[loop] = httpx.AsyncClient(
                 base_url=f"{self.url}/api/v1",
                 # The server takes httpx's own User-Agent for the first release, which knows no ANSWERED.
@@ -107,6 +117,9 @@ class Connection:
 
     async def _until_answered(self, method: str, path: str, patience: float | None, **options: Any) -> Any:
         async def attempt() -> Any:
+            if stand_in := self.stand_in or stand_ins.current():
+                given = exactjson.loads(options["content"]) if method == "POST" else options["params"]
+                return await stand_in.answer(method, path, given)
             with self._translated():
                 response = await self._http.request(method, path, **options)
             return self._read(response)
@@ -133,6 +146,9 @@ class Connection:
 
     async def events(self, path: str, after: int) -> AsyncGenerator[Any, None]:
         """One connection's events. Advance it only on the library's loop."""
+        if stand_in := self.stand_in or stand_ins.current():
+            yield await stand_in.answer("GET", path, {"after": after})
+            return
         with self._translated():
             headers = {"Accept": "text/event-stream"}
             async with self._http.stream("GET", path, params={"after": after}, headers=headers) as response:

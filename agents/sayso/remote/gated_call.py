@@ -23,6 +23,7 @@ T = TypeVar("T")
 RECHECK_SECONDS = 0.5
 MIN_CONTEXT_BYTES = 10_000
 MAX_NAME_CHARACTERS = 200
+EDIT_REFUSED = "The tool refused the edit."
 
 
 def digest(*parts: object) -> str:
@@ -81,6 +82,7 @@ class GatedCall:
     _seen: Interruption | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
+        self.client = self.client.pinned()
         self.call = replace(self.call, id=as_name(self.call.id))
         self.thread_id, self.agent = as_name(self.thread_id), as_name(self.agent)
 
@@ -250,7 +252,7 @@ class GatedCall:
             if claim.notice:
                 self.check_edit(claim.arguments)
         except InvalidArguments as error:
-            await self.client.report(claim, ExecutionStatus.NOT_RUN, f"The tool refused the edit. {error}")
+            await self.client.report(claim, ExecutionStatus.NOT_RUN, f"{EDIT_REFUSED} {error}")
             return None
         return Permit(self.client, claim)
 

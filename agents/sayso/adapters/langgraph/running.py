@@ -124,7 +124,7 @@ class _Run:
             raise InvalidDefinition(
                 'A graph needs a checkpointer to wait, and a config such as {"configurable": {"thread_id": "order-7"}}.'
             )
-        thread_id = as_name(settings["thread_id"])
+        thread_id, client = as_name(settings["thread_id"]), client.pinned()
         self._goes_back = settings.pop("checkpoint_id", None) is not None
         self.head: RunnableConfig = {**config, "configurable": settings}
         self.output: Any = None
