@@ -1,6 +1,7 @@
 """The settings that an operator gives, in the environment or in `.env`."""
 
 import os
+import re
 import secrets
 import ssl
 from pathlib import Path
@@ -14,6 +15,12 @@ from pydantic_core import PydanticCustomError
 
 from approvals.validators import InLowerCase
 from sayso.settings import Settings
+
+_SLACK_SECRETS = {
+    "slack_bot_token": ("the Bot User OAuth Token, which starts with xoxb-", ("xapp-", "xoxp-", "xoxe")),
+    "slack_app_token": ("an app-level token, which starts with xapp-", ("xox",)),
+    "slack_signing_secret": ("the Signing Secret under the app's Basic Information", ("xox", "xapp-")),
+}
 
 
 class Environment(Settings):
@@ -38,6 +45,10 @@ class Environment(Settings):
     smtp_url: Annotated[AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtps"], host_required=True)] | None = None
     smtp_ca_file: Path | None = None
     mail_from: str = "Sayso <sayso@localhost>"
+    slack_signing_secret: str = ""
+    slack_app_token: str = ""
+    slack_api_url: AnyHttpUrl | None = None
+    slack_bot_token: str = Field("", validate_default=True)
     oidc_url: AnyHttpUrl | None = None
     oidc_client_id: str = Field("", validate_default=True)
     oidc_client_secret: str = ""
@@ -77,6 +88,29 @@ class Environment(Settings):
         except OSError:
             raise PydanticCustomError("ca", "It must name a readable file of certificates in PEM form") from None
         return path
+
+    @field_validator("slack_signing_secret", "slack_app_token", "slack_bot_token")
+    @classmethod
+    def _of_its_own_kind(cls, secret: str, given: ValidationInfo) -> str:
+        """Slack gives an app several secrets, which are easily taken for one another."""
+        wanted, others = _SLACK_SECRETS[str(given.field_name)]
+        if secret.startswith(others) or not re.fullmatch(r"[!-~]*", secret):
+            raise PydanticCustomError("slack", "It must be {wanted}", {"wanted": wanted})
+        return secret
+
+    @field_validator("slack_bot_token")
+    @classmethod
+    def _with_a_way_for_clicks(cls, token: str, given: ValidationInfo) -> str:
+        names = ("slack_signing_secret", "slack_app_token", "slack_api_url")
+        if not all(name in given.data for name in names):
+            return token  # One of those has a fault of its own.
+        present = [f"SAYSO_{name.upper()}" for name in names if given.data[name]]
+        if present and not token:
+            raise PydanticCustomError("slack", "Slack needs this too, since {other} is set", {"other": present[0]})
+        if token and not (given.data["slack_signing_secret"] or given.data["slack_app_token"]):
+            said = "For clicks to arrive, also set SAYSO_SLACK_APP_TOKEN (Socket Mode) or SAYSO_SLACK_SIGNING_SECRET"
+            raise PydanticCustomError("slack", said)
+        return token
 
     @field_validator("oidc_client_id")
     @classmethod

@@ -186,5 +186,6 @@ LOGGING = {
         "django": {"handlers": [], "level": "ERROR"},
         # In an outage these repeat, each second, what Sayso says once.
         **{name: {"level": "CRITICAL"} for name in ("channels_redis", "procrastinate", "psycopg.pool")},
+        "slack_sdk": {"level": "CRITICAL"},
     },
 }

@@ -65,14 +65,17 @@ def set_access(account: Account, role: Role, groups: Iterable[str], *, by: Accou
 
 
 @voiding.of_lost_approvals()
-def follow_provider(account: Account, role: Role, groups: Sequence[str], emails: Sequence[str]) -> None:
+def follow_provider(
+    account: Account, role: Role, groups: Sequence[str], emails: Sequence[str], verified_emails: Sequence[str] = ()
+) -> None:
     """Give an account the role and groups that its sign-in provider says it has, in place of all that it had."""
     before = (account.role, account.email, sorted(each.name for each in account.groups.all()))
     account.role = role
     account.email = emails[0][:254] if emails else ""
     # Earlier ones stay, or someone could get past four-eyes by changing theirs.
     account.known_emails = sorted({*account.known_emails, *emails})
-    account.save(update_fields=["role", "email", "known_emails"])
+    account.verified_email = next((each for each in verified_emails if len(each) <= 254 and each.isprintable()), "")
+    account.save(update_fields=["role", "email", "known_emails", "verified_email"])
     if (role, account.email, names := _set_groups(account, groups, None)) != before:
         audit_log.append(
             AuditAction.ACCOUNT_CHANGED, None, account=account.username, role=role, groups=names, source="sso"

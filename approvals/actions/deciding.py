@@ -23,11 +23,12 @@ from sayso.feedback import Settlement
 
 @transactions.atomic()
 def decide(
-    by: Account, interruption_id: str, answers: Sequence[Answer], prepared: Prepared | None = None
+    by: Account, interruption_id: str, answers: Sequence[Answer], prepared: Prepared | None = None, *, via: str = ""
 ) -> Interruption:
     """Record decisions. Edits and answers need what `preparing.prepare` has made of them.
 
     An edit is checked by the tool that will run it. An external tool has only its schema here, as has a response.
+    `via` names, for the audit log, a way in where the account has shown no key or session.
     """
     interruption, known = permissions.interruption(by, interruption_id), prepared or Prepared()
 
@@ -49,7 +50,7 @@ def decide(
         if faults:
             raise InvalidArguments(faults, whole=whole)
 
-    decisions.record(deadlines.reevaluate(interruption), by, answers, check_edit, check_response, known.edits)
+    decisions.record(deadlines.reevaluate(interruption), by, answers, check_edit, check_response, known.edits, via)
     return interruption
 
 

@@ -11,6 +11,7 @@ from approvals.models.risk_notes import UNWRITTEN, NoteStatus, RiskNote
 from approvals.models.rules import RuleSet
 from approvals.models.search import SearchText
 from approvals.models.secrets import Secret
+from approvals.models.slack import SlackInvitation, SlackLink, SlackMessage
 from approvals.models.thread_leases import ThreadLease
 from approvals.models.threads import LEASED, MOVING, UNFINISHED, Checkpoint, Run, RunKind, RunStatus, Thread
 
@@ -51,6 +52,9 @@ __all__ = [
     "RunStatus",
     "SearchText",
     "Secret",
+    "SlackInvitation",
+    "SlackLink",
+    "SlackMessage",
     "Thread",
     "ThreadLease",
     "Topic",

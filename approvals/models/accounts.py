@@ -22,6 +22,9 @@ class Account(AbstractUser):
     known_emails = ExactJSONField(
         default=list, blank=True, help_text="All that its sign-in provider ever gave, verified or not. They only bar"
     )
+    verified_email = models.CharField(
+        max_length=254, blank=True, default="", help_text="What its provider vouched for at the last sign-in"
+    )
 
     class Meta:
         constraints = [

@@ -33,6 +33,8 @@ class AuditAction(models.TextChoices):
     GROUP_REMOVED = "GROUP_REMOVED"
     KEY_ADDED = "KEY_ADDED"
     KEYS_REVOKED = "KEYS_REVOKED"
+    SLACK_LINKED = "SLACK_LINKED"
+    SLACK_UNLINKED = "SLACK_UNLINKED"
 
 
 class AuditEntry(models.Model):

@@ -22,15 +22,17 @@ class Topic(models.TextChoices):
 class Channel(models.TextChoices):
     EMAIL = "email", "Email"
     SLACK = "slack", "Slack"
+    SLACK_APP = "slack-app", "Slack app"
     WEBHOOK = "webhook", "Webhook"
 
 
 class Destination(models.Model):
     channel = models.CharField(max_length=16, choices=Channel)
-    address = models.TextField(help_text="An email address or a URL")
+    address = models.TextField(help_text="An email address, a URL or a Slack channel")
     group = models.CharField(max_length=150, blank=True, help_text="Empty for every call")
     topics = ExactJSONField()
     secret = models.CharField(max_length=100, blank=True, help_text="Signs a webhook")
+    shows_details = models.BooleanField(default=False, help_text="Whether a Slack channel sees what calls contain")
     held_until = models.DateTimeField(null=True, help_text="Its receiver asked for nothing to be sent before this")
     stopped_at = models.DateTimeField(null=True, help_text="When its receiver answered that it is gone")
 

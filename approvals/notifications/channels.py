@@ -5,6 +5,7 @@ import hmac
 import html
 import ssl
 import time
+from collections.abc import Awaitable, Callable
 from email.message import EmailMessage
 from email.utils import format_datetime
 from http import HTTPStatus
@@ -22,6 +23,8 @@ from sayso import exactjson
 from sayso.models.openai import tls
 from sayso.retry_after import retry_after_seconds
 
+Send = Callable[[Notice], Awaitable[None]]
+
 
 class Undelivered(Exception):
     """The receiver did not take it."""
@@ -31,8 +34,13 @@ class Undelivered(Exception):
         self.failure = failure
 
 
-async def send(notice: Notice) -> None:
-    """Raises if it was not taken."""
+async def send(notice: Notice, by_slack_app: Send | None = None) -> None:
+    """Raises if it was not taken. The Slack app is in a higher layer, so its own sender is handed in."""
+    if notice.destination.channel == Channel.SLACK_APP:
+        if by_slack_app is None:
+            raise Undelivered(Failure("SAYSO_SLACK_BOT_TOKEN is not set."))
+        await by_slack_app(notice)
+        return
     pause = notice.data.get("interruptionId")
     link = f"{settings.SAYSO.address}/{f'interruptions/{pause}' if pause else ''}"
     senders = {Channel.EMAIL: _email, Channel.SLACK: _slack, Channel.WEBHOOK: _webhook}

@@ -18,11 +18,12 @@ from sayso import ExecutionStatus, exactjson
 from sayso.masking import Masker
 
 TEST = "test"
+UPDATE = "message.update"
 RETRY_SECONDS = [2, 10, 60, 300, 1800, 7200, 18_000, 36_000]
 MAX_RETRY_AFTER_SECONDS = 6 * 3600
 KEPT_FOR = timedelta(days=30)
 MAX_ARGUMENT_CHARACTERS = 5000
-_ASKING = (Topic.REQUESTED, Topic.ESCALATED, Topic.UNKNOWN)
+ASKING = (Topic.REQUESTED, Topic.ESCALATED, Topic.UNKNOWN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,8 @@ class Failure:
     text: str
     retry_after_seconds: float | None = None
     is_gone: bool = False
+    is_throttled: bool = False
+    """Whether the receiver only limits the rate of this kind of notice, which then has not failed."""
 
 
 def add(interruption: Interruption, news: Mapping[Topic, Sequence[Feedback]]) -> None:
@@ -46,11 +49,19 @@ def add(interruption: Interruption, news: Mapping[Topic, Sequence[Feedback]]) ->
         )
         for destination in (_destinations() if news else ())
         for topic, rows in news.items()
-        if topic in destination.topics and (calls := [row for row in rows if _is_for(destination, row)])
+        if topic in destination.topics
+        for calls in _in_messages(destination, [row for row in rows if is_for(destination, row)])
     ]
     if notices:
         Notice.objects.bulk_create(notices)
         changes.notices_due.announce(interruption.uid)
+
+
+def _in_messages(destination: Destination, rows: list[Feedback]) -> list[list[Feedback]]:
+    """In the Slack app, each call has a message of its own, for its buttons."""
+    if destination.channel == Channel.SLACK_APP:
+        return [[row] for row in rows]
+    return [rows] if rows else []
 
 
 @prepared
@@ -68,7 +79,13 @@ def add_test(destination: Destination) -> None:
     changes.notices_due.announce(Notice.objects.create(destination=destination, topic=TEST, data={}).uid)
 
 
-def _is_for(destination: Destination, row: Feedback) -> bool:
+def add_update(destination: Destination, data: Mapping[str, object]) -> None:
+    """A notice that changes an earlier message. It has no interruption, so that it outlives an erasure."""
+    changes.notices_due.announce(Notice.objects.create(destination=destination, topic=UPDATE, data=data).uid)
+
+
+def is_for(destination: Destination, row: Feedback) -> bool:
+    """Whether a call is this destination's business."""
     # Unlike `row.groups`: a call that any reviewer may decide is still escalated to particular groups.
     groups = row.terms.groups + (row.terms.escalate_to if row.is_escalated else [])
     return not destination.group or in_any_case(destination.group) in map(in_any_case, groups)
@@ -113,7 +130,7 @@ def due(busy: Collection[int]) -> list[Notice]:
     oldest = waiting.values("destination").annotate(first=Min("pk")).values("first")
     notices = list(Notice.objects.filter(pk__in=oldest).select_related("destination", "interruption__run__thread"))
     for notice in notices:
-        if notice.interruption and notice.topic in _ASKING:
+        if notice.interruption and notice.topic in ASKING:
             _bring_up_to_date(notice, notice.interruption)
     return notices
 
@@ -128,7 +145,7 @@ def _bring_up_to_date(notice: Notice, interruption: Interruption) -> None:
         undecided = [] if interruption.cancelled_at else rows.filter(result="")
         # A call that has been edited or asked anew since has a notice of its own.
         same = [row for row in undecided if row.version == queued[row.call_id]["version"]]
-        waiting = [row for row in same if _is_for(notice.destination, row)]
+        waiting = [row for row in same if is_for(notice.destination, row)]
     reviewers = Reviewers.of_all()
     for call in queued.values():
         call["isWaiting"] = call["isStuck"] = False
@@ -141,7 +158,7 @@ def _bring_up_to_date(notice: Notice, interruption: Interruption) -> None:
 
 def is_outdated(notice: Notice) -> bool:
     """Whether it would ask a person for what is no longer wanted. A webhook is a record, and gets every event."""
-    if notice.topic not in _ASKING or notice.destination.channel == Channel.WEBHOOK:
+    if notice.topic not in ASKING or notice.destination.channel == Channel.WEBHOOK:
         return False
     return not any(call["isWaiting"] for call in notice.data["calls"])
 
@@ -155,8 +172,15 @@ def drop(notice: Notice) -> None:
 def record(notice: Notice, failure: Failure | None) -> None:
     """Note how a try went. One that failed is due again later, until there have been enough."""
     now, row = timezone.now(), Notice.objects.filter(pk=notice.pk)
+    if failure is None and notice.topic == UPDATE:
+        row.delete()  # Its record would only push the other notices off their page.
+        return
     if failure is None:
         row.update(tries=notice.tries + 1, error="", sent_at=now, due_at=None)
+        return
+    if failure.is_throttled:
+        until = now + timedelta(seconds=failure.retry_after_seconds or 0)
+        Notice.objects.filter(destination=notice.destination, topic=notice.topic, due_at__lt=until).update(due_at=until)
         return
     is_last_try = notice.topic == TEST or failure.is_gone
     waits = [] if is_last_try else RETRY_SECONDS[notice.tries :]

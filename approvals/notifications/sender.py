@@ -23,7 +23,8 @@ FORGET_SECONDS = 3600
 class Sender:
     """A notice is marked only after it is sent, so a crash may send it twice, under the same id."""
 
-    def __init__(self) -> None:
+    def __init__(self, by_slack_app: channels.Send | None = None) -> None:
+        self._by_slack_app = by_slack_app
         self._busy: set[int] = set()
 
     async def work(self) -> None:
@@ -43,7 +44,7 @@ class Sender:
         if outbox.is_outdated(notice):
             record = partial(outbox.drop, notice)
         else:
-            if failure := await _try(notice):
+            if failure := await _try(notice, self._by_slack_app):
                 logger.warning("A notice to destination %s failed: %s", notice.destination_id, failure.text)
             record = partial(outbox.record, notice, failure)
         # Until it is recorded it would be sent again, so the destination stays busy.
@@ -55,11 +56,11 @@ class Sender:
                 await asyncio.sleep(LOOK_SECONDS)
 
 
-async def _try(notice: Notice) -> outbox.Failure | None:
+async def _try(notice: Notice, by_slack_app: channels.Send | None) -> outbox.Failure | None:
     """Why it was not sent, or `None`."""
     try:
         async with asyncio.timeout(SEND_SECONDS):
-            await channels.send(notice)
+            await channels.send(notice, by_slack_app)
     except TimeoutError:
         return outbox.Failure(f"It gave no answer within {SEND_SECONDS} seconds.")
     except channels.Undelivered as error:

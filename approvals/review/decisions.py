@@ -36,6 +36,7 @@ def record(
     check_edit: decisions.EditCheck,
     check_response: decisions.ResponseCheck,
     edits: Mapping[str, Edit],
+    via: str = "",
 ) -> None:
     """Record all of the answers, or raise. The one that completes the last call wakes the run, in the same commit."""
     permissions.require_reviewer(by)
@@ -49,12 +50,18 @@ def record(
             reviewers.require_decider(by, batch.rows[call.id], interruption)
     decided = decisions.decide(calls, answers, check_edit, check_response=check_response)
     for call, answer in zip(decided, answers, strict=True):
-        _store(batch, reviewers, by, call, answer, edits.get(call.id))
+        _store(batch, reviewers, by, call, answer, edits.get(call.id), via)
     interruptions.follow(batch)
 
 
 def _store(
-    batch: CallBatch, reviewers: Reviewers, by: Account, call: ToolFeedback, answer: decisions.Answer, edit: Edit | None
+    batch: CallBatch,
+    reviewers: Reviewers,
+    by: Account,
+    call: ToolFeedback,
+    answer: decisions.Answer,
+    edit: Edit | None,
+    via: str,
 ) -> None:
     row, result = batch.rows[call.id], FeedbackResult(answer.result or "")
     if result is FeedbackResult.APPROVED and by.username in row.approvers:
@@ -88,6 +95,7 @@ def _store(
         version=answer.version,
         rule=row.rule,
         **shown,
+        **({"via": via} if via else {}),
     )
     if result in APPROVING:
         _count_approval(batch, reviewers, by, row, result)

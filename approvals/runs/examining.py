@@ -64,7 +64,7 @@ def examine_at(
     """The same, for calls at a checkpoint, which need not be stored yet. Their own earlier versions are no repeats."""
     own = Feedback.objects.filter(interruption__checkpoint_id=at.id, call_id__in=[each.id for each in calls])
     setting = Setting(
-        run.owner_name, run.thread.name, _conversation(run, at), set(own.values_list("pk", flat=True)), before
+        run.owner_name, run.thread.name, conversation(run, at), set(own.values_list("pk", flat=True)), before
     )
     return examine_here(calls, setting)
 
@@ -75,7 +75,8 @@ def examine_stored(interruption: Interruption, call: ToolFeedback, *, as_it_was_
     return examine_at(interruption.run, checkpoints.load(interruption.checkpoint), [call], before)[call.id]
 
 
-def _conversation(run: Run, at: sayso.Checkpoint) -> list[Message]:
+def conversation(run: Run, at: sayso.Checkpoint) -> list[Message]:
+    """The messages at a checkpoint. Those in the user's role that no user wrote are marked `automatic`."""
     held = at.state.get("messages")
     messages = [each for each in held if isinstance(each, Message)] if isinstance(held, list) else []
     if at.lane is None:

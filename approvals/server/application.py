@@ -18,6 +18,7 @@ from approvals.live.consumers import InboxConsumer
 from approvals.mcp import registry
 from approvals.risk import writer
 from approvals.server import background
+from approvals.slack import endpoint as slack
 from approvals.web.static_files import StaticHandler
 from sayso.errors import Unavailable
 
@@ -80,7 +81,7 @@ class Application:
             await send({"type": "websocket.close"})
 
     def _handler_of(self, path: str) -> Callable[[Any, Receive, Send], Awaitable[None]]:
-        if path.startswith("/api/") or path in health.PATHS:
+        if path.startswith("/api/") or path in (*health.PATHS, slack.PATH):
             return self._api
         return self._static if path in self._static.files else self._page
 

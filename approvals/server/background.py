@@ -38,7 +38,7 @@ async def of_a_server(broadcaster: Broadcaster, notes_model: ChatModel | None, *
 
     async def lead() -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(Sender().work())
+            tasks.create_task(_send_notices())
             if notes_model:
                 tasks.create_task(writer.NoteWriter(notes_model).work())
 
@@ -81,6 +81,15 @@ async def _beside(runs: Work, *others: Work) -> None:
         for each in others:
             tasks.create_task(each)
         await runs
+
+
+async def _send_notices() -> None:
+    if settings.SAYSO.slack_bot_token:
+        from approvals.slack import background, posting
+
+        await _beside(Sender(posting.send).work(), background.work())
+    else:
+        await Sender().work()
 
 
 async def _run_agents(*, is_left_to_workers: bool) -> None:

@@ -7,7 +7,8 @@ from django.views.generic import RedirectView
 
 from approvals.api import health
 from approvals.api.root import api
-from approvals.web import administration, auditlog, mcp_servers, notices, rules, signin, views
+from approvals.slack import endpoint
+from approvals.web import administration, auditlog, mcp_servers, notices, rules, signin, slack, views
 
 urlpatterns = [
     path("", views.inbox, name="inbox"),
@@ -25,6 +26,9 @@ urlpatterns = [
     path("settings/notices/<int:number>", notices.act, name="destination"),
     path("settings/mcp", mcp_servers.page, name="mcp_servers"),
     path("audit", auditlog.page, name="audit"),
+    path("slack", slack.own_link, name="slack"),
+    path("slack/link/<slug:token>", slack.confirm),
+    path("slack/interactions", endpoint.interactions),
     path("accounts/login/", account.LoginView.as_view(), name="account_login"),
     path("accounts/logout/", account.LogoutView.as_view(), name="account_logout"),
     path("accounts/inactive/", account.AccountInactiveView.as_view(), name="account_inactive"),

@@ -13,7 +13,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from approvals.accounts import lookup
-from approvals.actions import accounts, groups
+from approvals.actions import accounts, groups, slack_links
 from approvals.models import Account, Role
 from approvals.web.views import AdminRequest, for_admins
 from sayso import SaysoError
@@ -102,16 +102,20 @@ def account_page(request: AdminRequest, number: int) -> HttpResponse:
         if account == by:
             update_session_auth_hash(request, account)
         messages.success(request, "The password was set.")
-    elif action in ("activate", "deactivate", "revoke-key"):
+    elif action in ("activate", "deactivate", "revoke-key", "unlink-slack"):
         _report(request, lambda: _press(request, account, action))
     else:
         context = {"account": account, "access": access, "password": password, "new_key": key}
         context["based_on"] = accounts.access_version(account)
+        context["slack_link"] = slack_links.in_force().filter(account=account).first()
         return render(request, "approvals/account.html", context)
     return redirect("account", account.pk)
 
 
 def _press(request: AdminRequest, account: Account, action: str) -> str:
+    if action == "unlink-slack":
+        slack_links.unlink(request.user, account)
+        return "The Slack user was unlinked."
     if action != "revoke-key":
         accounts.set_active(account, is_active=action == "activate", by=request.user)
         return f"The account was {action}d."

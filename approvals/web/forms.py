@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest
 
@@ -22,5 +23,9 @@ def is_repeat(request: HttpRequest, account: Account) -> bool:
 
 
 def page_context(request: HttpRequest) -> dict[str, Any]:
-    """For templates: a key for the page's forms, and the words that its scripts have for states."""
-    return {"form_key": secrets.token_hex(16), "states": {"calls": states.CALL_STATES, "runs": states.RUN_STATES}}
+    """For templates: a key for the page's forms, the words that its scripts have for states, and what is set up."""
+    return {
+        "form_key": secrets.token_hex(16),
+        "states": {"calls": states.CALL_STATES, "runs": states.RUN_STATES},
+        "has_slack": bool(settings.SAYSO.slack_bot_token),
+    }

@@ -18,12 +18,8 @@ from sayso import SaysoError
 MAX_SHOWN = 30
 
 
-class DestinationForm(forms.Form):
-    channel = forms.ChoiceField(choices=Channel.choices)
-    address = forms.CharField(
-        max_length=2000, help_text="An email address, a Slack incoming webhook's URL, or your own."
-    )
-    group = forms.ModelChoiceField(
+def _group_field() -> forms.Field:
+    return forms.ModelChoiceField(
         Group.objects.order_by("name"),
         required=False,
         to_field_name="name",
@@ -31,15 +27,64 @@ class DestinationForm(forms.Form):
         label="About",
         help_text="With a group, only calls whose rule names it.",
     )
+
+
+class DestinationForm(forms.Form):
+    channel = forms.ChoiceField(choices=[(each, each.label) for each in Channel if each != Channel.SLACK_APP])
+    address = forms.CharField(
+        max_length=2000, help_text="An email address, a Slack incoming webhook's URL, or your own."
+    )
+    group = _group_field()
     topics = forms.MultipleChoiceField(
         label="When there is", choices=Topic.choices, initial=Topic.values, widget=forms.CheckboxSelectMultiple
     )
 
 
+class SlackChannelForm(forms.Form):
+    prefix = "slack"
+
+    channel = forms.CharField(
+        label="Slack channel", max_length=200, help_text="Its id, its link or its name. Invite the app to it first."
+    )
+    group = _group_field()
+    topics = forms.MultipleChoiceField(
+        label="Post when there is",
+        choices=[(each, each.label) for each in outbox.ASKING],
+        initial=list(outbox.ASKING),
+        widget=forms.CheckboxSelectMultiple,
+    )
+    # It has no default, since the channel's members need not be reviewers.
+    shows = forms.ChoiceField(
+        label="Everyone who can read the channel will see",
+        choices=[
+            ("details", "The request, arguments, facts and warnings, with secrets masked. Reviewers approve in Slack."),
+            ("names", "Only the tool, the agent and who decided. Reviewers reject in Slack, and approve on the card."),
+        ],
+        widget=forms.RadioSelect,
+    )
+
+
+def _add_slack_channel(request: AdminRequest, form: SlackChannelForm) -> bool:
+    if not form.is_valid():
+        return False
+    channel, group, topics, shows = form.cleaned_data.values()
+    try:
+        group_name = group.name if group else ""
+        destinations.add_slack_channel(request.user, channel, group_name, topics, shows_details=shows == "details")
+    except SaysoError as error:
+        form.add_error("channel", str(error))
+    return form.is_valid()
+
+
 @for_admins
 def page(request: AdminRequest) -> HttpResponse:
     """Every destination, the latest notices, and a form for a new destination."""
-    form, secret = DestinationForm(request.POST or None), ""
+    is_for_slack = "slack-channel" in request.POST
+    slack_form = SlackChannelForm(request.POST if is_for_slack else None)
+    if _add_slack_channel(request, slack_form):
+        messages.success(request, "The Slack channel was added. Send it a test.")
+        return redirect("notices")
+    form, secret = DestinationForm(None if is_for_slack else request.POST or None), ""
     if form.is_valid():
         channel, address, group, topics = form.cleaned_data.values()
         try:
@@ -65,6 +110,7 @@ def page(request: AdminRequest) -> HttpResponse:
         "is_sending": any(each.due_at and each.due_at <= now for each in shown),
         "now": now,
         "form": form,
+        "slack_form": slack_form,
         "secret": secret,
     }
     return render(request, "approvals/notices.html", context)

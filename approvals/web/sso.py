@@ -64,7 +64,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
             account = identity.user
             was_admin = account.is_admin and account.is_active
             # Also for the last admin: a role that the provider has taken away must not live on in sessions and keys.
-            accounts.follow_provider(account, role, groups, said.emails)
+            accounts.follow_provider(account, role, groups, said.emails, said.trusted("email"))
             if was_admin and not lookup.has_admin():
                 notes.append(f"The provider no longer makes this account an admin. {lookup.NO_ADMIN}")
         sociallogin.account, sociallogin.user = identity, account

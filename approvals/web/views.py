@@ -16,10 +16,14 @@ from approvals.models import Account, Feedback, Interruption, Role, Run, RunStat
 from approvals.web import forms
 
 
-class AdminRequest(HttpRequest):
-    """A request that has passed `for_admins`."""
+class SignedInRequest(HttpRequest):
+    """A request that has passed `login_required`."""
 
     user: Account
+
+
+class AdminRequest(SignedInRequest):
+    """A request that has passed `for_admins`."""
 
 
 def for_admins(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:

@@ -23,7 +23,7 @@ MODULES = """
     approvals.web.outages allauth.account.middleware approvals.mcp.gateway daphne.http_protocol daphne.ws_protocol
     twisted.internet.asyncioreactor tests.support.hosted tests.support.talking tests.support.teams
     approvals.findings.sql.trees approvals.findings.sql.conditions confusable_homoglyphs.confusables
-    publicsuffixlist regex
+    publicsuffixlist regex slack_sdk websockets.asyncio.client
     tree_sitter tree_sitter_bash yaml
 """.split()  # noqa: SIM905
 IS_ON_POSTGRES = bool(os.environ.get("TEST_POSTGRES_URL"))

@@ -155,6 +155,8 @@ def test_only_a_verified_email_gives_a_role_or_a_group(new_server, issuer, tmp_p
             page = sign_in(server)[1]
             assert account(server, name_on(page)) == (("admin", [lead["email"]]) if is_admin else ("none", []))
             assert ("has not verified your email" in page.text) != is_admin
+            vouched_for = server.sql("SELECT verified_email FROM approvals_account WHERE verified_email != ''")
+            assert vouched_for == ([(lead["email"],)] if is_admin else [])
     finally:
         server.kill()
 

@@ -14,7 +14,7 @@ from approvals.findings import registry as finders
 from approvals.hosted import registry
 from approvals.management.base import SaysoCommand
 from approvals.mcp import registry as mcp_registry
-from approvals.models import Account
+from approvals.models import Account, Channel, Destination
 from approvals.runs import examining
 from approvals.server import restoring
 
@@ -68,6 +68,13 @@ class Command(SaysoCommand):
             lines.append("Hosted agents run in workers. Start one or more: sayso worker")
         if given.database_url and given.sqlite_file.exists():
             lines.append(f"The SQLite store in {given.data_dir} is not in use. To bring it over: sayso movestore")
+        has_slack_channels = Destination.objects.filter(channel=Channel.SLACK_APP).exists()
+        if given.slack_bot_token and not has_slack_channels:
+            lines.append("The Slack app posts nowhere yet. Add a Slack channel under Settings, in Notices.")
+        if has_slack_channels and not given.slack_bot_token:
+            lines.append("Slack channels get no messages, since SAYSO_SLACK_BOT_TOKEN is not set.")
+        if given.slack_bot_token and not given.base_url:
+            lines.append("For buttons in Slack that open Sayso from other machines, set SAYSO_BASE_URL.")
         if not Account.objects.exists():
             lines.append("There is no account yet: sayso adduser NAME --role admin")
         elif not lookup.has_admin():
