@@ -9,18 +9,18 @@ IN_PARALLEL := --numprocesses $(WORKERS) --maxprocesses 4 --dist worksteal
 PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 # What can differ on PostgreSQL: locks, leases and workers, constraints, stored texts, and the queries of lists.
 DATABASE_TESTS := $(addprefix tests/,chaos cluster compatibility commands/test_upkeep.py history/test_on_the_server.py \
-	$(patsubst %,api/test_%.py,audit_subjects bad_input deciding idempotency inspector lists odd_ids overview quotas search) \
+	$(patsubst %,api/test_%.py,audit_subjects bad_input busy_threads deciding idempotency inspector lists odd_ids overview quotas search) \
 	browser/test_liveness.py::test_a_paged_inbox_keeps_its_place_while_redis_is_away \
 	$(patsubst %,external/test_%.py,claims langgraph_checkpointer submitting writes) \
 	gateway/test_faults.py::test_two_servers_share_one_call_and_know_when_it_is_over gateway/test_deciding.py \
 	$(patsubst %,runs/test_%.py,late_reports prepared restored_runs shared_commits store) \
 	slack/test_delivery.py \
-	$(patsubst %,team/test_%.py,audit last_admin names))
+	$(patsubst %,team/test_%.py,audit budgets last_admin names standing_approvals))
 # The browser, the adapters and the library alone never meet the database, but through what these test.
 SERVER_TESTS := $(addprefix tests/,api chaos cluster compatibility gateway history live runs slack team web \
 	$(patsubst %,commands/test_%.py,commands upkeep) \
 	$(patsubst %,external/test_%.py,claims langgraph_checkpointer remote_saver schemas submitting writes))
-BENCHMARKS := cycle release statements lists busy growth sockets cluster streaming waiting gateway large_calls rules findings inspector checkpointer
+BENCHMARKS := cycle release statements lists busy growth sockets cluster streaming waiting gateway large_calls rules findings inspector checkpointer asking
 FIGURES := .venv-bench/figures.jsonl
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .claude-code/$(CLAUDE_CODE_VERSION)/node_modules/.bin/claude

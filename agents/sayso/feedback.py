@@ -101,7 +101,7 @@ class Fact:
     label: str
     value: str
     url: str | None = None
-    kind: FactKind | None = None
+    kind: FactKind | None = field(default=None, repr=False)
 
     @classmethod
     def diff(cls, label: str, old: str, new: str) -> Self:

@@ -12,10 +12,10 @@ from approvals.models import (
     Interruption,
 )
 from approvals.review import decisions, interruptions, unknown_outcomes
-from approvals.rules import rulebook
+from approvals.rules import budgets, judging, rulebook
 from approvals.rules.judging import Ruling
 from approvals.runs import deadlines
-from sayso import FeedbackResult, RunnableConfig, ToolFeedback
+from sayso import RunnableConfig, ToolFeedback
 from sayso.decisions import Answer
 from sayso.errors import InvalidArguments, StaleCheckpoint, StaleVersion
 from sayso.feedback import Settlement
@@ -58,14 +58,8 @@ def ruling_on_edit(by: Account, interruption_id: str, call_id: str, edit: decisi
     """What the rules would make of an edited call."""
     interruption = permissions.interruption(by, interruption_id)
     row = interruption.feedbacks.get(call_id=call_id)
-    return rulebook.current().judge(
-        interruption.run,
-        interruption.path,
-        row.name,
-        edit.arguments,
-        is_approvable=FeedbackResult.APPROVED in row.own_results,
-        examination=edit.examination.stored(),
-    )
+    row.arguments, row.examination = edit.arguments, edit.examination.stored()
+    return rulebook.current().judge(judging.Call.of_row(row, interruption), budgets.no_budgets)
 
 
 @transactions.atomic()

@@ -16,7 +16,7 @@ from approvals.api import responses
 from approvals.api.auth import AuthenticatedRequest
 from approvals.api.paging import Paging
 from approvals.db import database
-from approvals.inspector import overview, picture, records, tree
+from approvals.inspector import overview, picture, records, suggestions, tree
 from approvals.models import Thread
 from approvals.runs import frontier
 from approvals.serializers import sizes
@@ -95,6 +95,16 @@ async def get_picture(request: AuthenticatedRequest, query: Query[Where]) -> Htt
     """The agent's graph, as the run stood at a checkpoint."""
     found = await _of_thread(request, query, lambda thread: picture.at(frontier.find(thread, query.checkpoint_id)))
     return responses.json(found)
+
+
+@get("/suggested-rules")
+async def list_suggested_rules(request: AuthenticatedRequest) -> HttpResponse:
+    """Rules that would have saved questions."""
+    permissions.require_admin(request.auth, ACT)
+    found = await database.long_read(suggestions.suggestions)
+    fields = ("id", "text", "before", "saved", "asked", "kept", "free")
+    items = [{name: getattr(each, name) for name in fields} | {"name": each.keys["name"]} for each in found]
+    return responses.json({"items": items, "nextCursor": None})
 
 
 @get("/overview")

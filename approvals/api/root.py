@@ -19,6 +19,7 @@ from approvals.api import (
     langgraph_inspector,
     responses,
     runs,
+    standing_approvals,
     threads,
 )
 from approvals.models import Account
@@ -29,7 +30,7 @@ from sayso.errors import InvalidRequest, SaysoError
 
 logger = logging.getLogger(__name__)
 
-_PUBLIC = (runs, interruptions, external, langgraph, threads)
+_PUBLIC = (runs, interruptions, standing_approvals, external, langgraph, threads)
 _FOR_WRITES = frozenset({"wait", "owner"})
 _SAFEGUARDS = (
     *("allowedResults", "arguments", "checkpointId", "claimId", "dryRun", "headId"),

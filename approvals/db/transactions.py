@@ -116,9 +116,18 @@ def _take_last_steps(connection: Any) -> None:
 
 def lock_audit_log() -> None:
     """Keep other transactions from adding to it until this one ends."""
+    _take_lock("AUDIT_LOG")
+
+
+def lock_allowances() -> None:
+    """The same, for budgets and standing approvals, which threads share. One lock for all of them cannot deadlock."""
+    _take_lock("ALLOWANCES")
+
+
+def _take_lock(name: str) -> None:
     connection = _connection()
     if connection.vendor == "postgresql":
-        connection.lock_audit_log()
+        connection.take_lock(name)
 
 
 @contextmanager

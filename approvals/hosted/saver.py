@@ -123,7 +123,7 @@ class DatabaseJournal:
         book = rulebook.current()
         if any(self._screened[at.id, call.id].lacks_findings(book) for call in calls):
             return None
-        return [call for call in calls if self._screened[at.id, call.id].ruling(book, self._run).effect != "allow"]
+        return [call for call in calls if not self._screened[at.id, call.id].free_pass(book, self._run)]
 
     async def _examine(self, at: Checkpoint, calls: Sequence[ToolFeedback]) -> Examined:
         if not calls:

@@ -58,8 +58,9 @@ def waiting(now: datetime) -> dict[str, Any]:
 
 
 def decision_times(since: datetime) -> dict[str, Any]:
-    """From a pause to the decision that completed a call's review. One that was asked anew is left out."""
+    """From a pause to the decision that completed a call's review. Those asked anew or approved ahead are left out."""
     decided = Feedback.objects.filter(source=DecisionSource.REVIEWER, decided_at__gte=since, asked_anew="")
+    decided = decided.filter(standing_uid=None)
     moments = decided.order_by("-pk").values_list("decided_at", "interruption__created_at")[:MAX_DECISIONS]
     seconds = sorted((at - asked).total_seconds() for at, asked in moments if at)
     buckets = Counter(bisect_right(BOUNDS_SECONDS, each) for each in seconds)

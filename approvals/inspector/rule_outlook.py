@@ -24,6 +24,8 @@ def outlook(rules: Sequence[Rule], server: str, tool: str, *, runs_unasked: bool
         if not (for_tool.match(tool) and for_agent.match(server)):
             continue
         conditions = [rule.when] if rule.when else []
+        if rule.budget:
+            conditions.append("its budget has room")
         if rule.owner not in (None, "*"):
             conditions.insert(0, f"the owner is {rule.owner}")
         steps.append(Step(rule.effect, rule.name, " and ".join(conditions)))

@@ -1,20 +1,21 @@
 """Replays stored calls under draft rules. Nothing is changed."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
+from functools import partial
 from typing import Any
 from uuid import UUID
 
-from approvals.findings.examination import Examination
-from approvals.models import Checkpoint, Execution, Feedback, Run
-from approvals.review.executions import Unreviewed
+from approvals.inspector import stored_calls
+from approvals.inspector.stored_calls import StoredCall
+from approvals.models import Run
+from approvals.rules import budgets
+from approvals.rules.budgets import Charge
 from approvals.rules.judging import Ruling
 from approvals.rules.rulebook import Rulebook
-from approvals.runs import checkpoints, examining
-from sayso import FeedbackResult, ToolFeedback
-
-MAX_CALLS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,48 +38,35 @@ class Replayed:
         return now != draft
 
 
-@dataclass(frozen=True, slots=True)
-class _Stored:
-    at: datetime
-    checkpoint_id: UUID
-    run: Run
-    call: Unreviewed
-    fate: str
-    row: Feedback | None = None
+class _Ledger:
+    """Budgets that start empty, for calls that come in the order of their times."""
+
+    def __init__(self) -> None:
+        self._paid: defaultdict[tuple[str, str], list[tuple[datetime, Decimal]]] = defaultdict(list)
+
+    def spent(self, at: datetime, charge: Charge) -> Decimal:
+        since = at - charge.budget.window
+        return budgets.total((amount, 1) for paid_at, amount in self._paid[charge.account] if paid_at > since)
+
+    def pay(self, at: datetime, charge: Charge) -> None:
+        self._paid[charge.account].append((at, charge.amount))
 
 
 def replay(in_force: Rulebook, draft: Rulebook) -> list[Replayed]:
     """The latest calls, newest first, with what each version of the rules makes of them."""
+    stored = [each.with_findings_for(in_force, draft) for each in stored_calls.latest()]
     replayed = []
-    for each in sorted(_stored(), key=lambda each: each.at, reverse=True)[:MAX_CALLS]:
-        call, row = each.call, each.row
-        if call.lacks_findings(in_force) or call.lacks_findings(draft):
-            call = replace(call, examination=_examined(each).stored())
-        is_approvable = row is None or FeedbackResult.APPROVED in row.own_results
-        rulings = [call.ruling(book, each.run, is_approvable=is_approvable) for book in (in_force, draft)]
-        uid = row.interruption.uid if row else None
-        replayed.append(Replayed(each.at, each.run, uid, call.tool, call.arguments, each.fate, *rulings))
-    return replayed
+    for each, now, drafted in zip(stored, rulings(in_force, stored), rulings(draft, stored), strict=True):
+        uid = each.row.interruption.uid if each.row else None
+        replayed.append(Replayed(each.at, each.run, uid, each.call.tool, each.call.arguments, each.fate, now, drafted))
+    return replayed[::-1]
 
 
-def _examined(stored: _Stored) -> Examination:
-    """For a call that was edited, that no rule needed examined, or that is from before there were findings."""
-    call, row = stored.call, stored.row
-    shown = ToolFeedback(row.call_id if row else "", call.tool, call.arguments, schema=row.schema if row else {})
-    at = checkpoints.load(Checkpoint.objects.get(pk=stored.checkpoint_id))
-    return examining.examine_at(stored.run, at, [shown], before=stored.at)[shown.id]
-
-
-def _stored() -> Iterator[_Stored]:
-    for row in Feedback.objects.select_related("interruption__run__thread").order_by("-pk")[:MAX_CALLS]:
-        pause = row.interruption
-        if row.original_arguments is None:
-            call = Unreviewed(row.name, row.arguments, pause.path, row.is_gated, row.examination)
-        else:
-            call = Unreviewed(row.name, row.original_arguments, pause.path, row.is_gated)
-        fate = "expired" if row.source == "EXPIRY" else row.result.lower() or "undecided"
-        yield _Stored(pause.created_at, pause.checkpoint_id, pause.run, call, fate, row)
-    ran = Execution.objects.filter(unreviewed__isnull=False).select_related("checkpoint__run__thread")
-    for each in ran.defer("checkpoint__changes", "output").order_by("-pk")[:MAX_CALLS]:
-        call = Unreviewed(**each.unreviewed)
-        yield _Stored(each.claimed_at, each.checkpoint_id, each.checkpoint.run, call, "ran unreviewed")
+def rulings(book: Rulebook, calls: Sequence[StoredCall]) -> Iterator[Ruling]:
+    """One for each call. They must be oldest first."""
+    ledger = _Ledger()
+    for each in calls:
+        ruling = each.ruling(book, partial(ledger.spent, each.at))
+        if ruling.charge:
+            ledger.pay(each.at, ruling.charge)
+        yield ruling

@@ -17,14 +17,14 @@ CALLS_LOOKED_AT = 200
 
 def slips(rules: Sequence[Rule]) -> list[str]:
     """A sentence on each. Ask before these rules are put in force."""
-    in_force = len(rulebook.current().rules)
+    in_force = rulebook.current().rules
     if in_force and not rules:
-        return [f"There are no rules here, so all that are in force ({in_force}) would be removed."]
-    conditions = [(rule, rule.condition) for rule in rules if rule.condition and not rule.condition.fault]
+        return [f"There are no rules here, so all that are in force ({len(in_force)}) would be removed."]
+    conditions = [(rule, each) for rule in rules for each in rule.expressions.values() if not each.fault]
     known = _known_arguments() if conditions else {}
-    found = []
+    found = list(_refilled_budgets(in_force, rules))
     for rule, condition in conditions:
-        if condition.is_constant:
+        if condition is rule.condition and condition.is_constant:
             advice = "Write one such as args.amount > 500."
             found.append(f'The condition of rule "{rule.name}" reads nothing of the call. {advice}')
         names = {name for tool, its_names in known.items() if rule.patterns[0].match(tool) for name in its_names}
@@ -33,6 +33,16 @@ def slips(rules: Sequence[Rule]) -> list[str]:
             advice = f" Did you mean args.{alike[0]}?" if alike else ""
             found.append(f'Rule "{rule.name}" reads args.{unknown}, which none of its tools is known to have.{advice}')
     return found
+
+
+def _refilled_budgets(in_force: Sequence[Rule], rules: Sequence[Rule]) -> Iterator[str]:
+    """What was spent is known by its rule's name and its key."""
+    before, after = (
+        {(rule.name.casefold(), rule.budget.per): rule for rule in each if rule.budget} for each in (in_force, rules)
+    )
+    for old in (before[key] for key in before if key not in after):
+        for new in (after[key] for key in after if key not in before and after[key].tool == old.tool):
+            yield f'The budget of "{new.name}" starts empty: it has another name or per than that of "{old.name}".'
 
 
 def _known_arguments() -> dict[str, set[str]]:

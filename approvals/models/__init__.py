@@ -12,6 +12,8 @@ from approvals.models.rules import RuleSet
 from approvals.models.search import SearchText
 from approvals.models.secrets import Secret
 from approvals.models.slack import SlackInvitation, SlackLink, SlackMessage
+from approvals.models.spending import Spending
+from approvals.models.standing_approvals import StandingApproval, StandingScope
 from approvals.models.thread_leases import ThreadLease
 from approvals.models.threads import LEASED, MOVING, UNFINISHED, Checkpoint, Run, RunKind, RunStatus, Thread
 
@@ -55,6 +57,9 @@ __all__ = [
     "SlackInvitation",
     "SlackLink",
     "SlackMessage",
+    "Spending",
+    "StandingApproval",
+    "StandingScope",
     "Thread",
     "ThreadLease",
     "Topic",

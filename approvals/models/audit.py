@@ -11,6 +11,8 @@ class AuditAction(models.TextChoices):
     DECIDED = "DECIDED"
     ASKED_ANEW = "ASKED_ANEW"
     VOIDED = "VOIDED"
+    STANDING_GIVEN = "STANDING_GIVEN", "Gave a standing approval"
+    STANDING_REVOKED = "STANDING_REVOKED", "Revoked a standing approval"
     ESCALATED = "ESCALATED"
     RESUMED = "RESUMED"
     CLAIMED = "CLAIMED"

@@ -104,6 +104,8 @@ class Feedback(models.Model):
     source = models.CharField(max_length=16, choices=choices(DecisionSource), blank=True)
     approvers = ExactJSONField(default=list, help_text="Who has approved this version")
     asked_anew = models.TextField(blank=True, help_text="Why this version was asked, if not for an edit")
+    standing_uid = models.UUIDField(null=True, help_text="The standing approval that approved this version")
+    over_budget = ExactJSONField(null=True, help_text="A sentence on each budget that it did not fit")
     rule = models.CharField(max_length=150, blank=True)
     stored_terms = ExactJSONField(default=dict, help_text="What its rule asks of a review, apart from the defaults")
     is_gated = models.BooleanField(default=True, help_text="Whether its agent itself asked for a review")
@@ -195,10 +197,14 @@ class Decision(models.Model):
     is_void = models.BooleanField(
         default=False, help_text="Its giver lost the right before it was used, or has answered anew"
     )
+    standing_uid = models.UUIDField(null=True, help_text="The standing approval by which it was given")
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["pk"]
+        indexes = [
+            models.Index(fields=["standing_uid"], condition=Q(standing_uid__isnull=False), name="decision_ahead")
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["feedback", "version", "by", "result"],

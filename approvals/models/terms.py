@@ -14,7 +14,8 @@ from pydantic import (
 
 from approvals.validators import InLowerCase, InUpperCase
 
-YEAR_SECONDS = 366 * 86_400
+DAY_SECONDS = 86_400
+YEAR_SECONDS = 366 * DAY_SECONDS
 
 # Python does not call these printable, but each is part of something that shows.
 _SHOWN = re.compile(
@@ -37,6 +38,7 @@ Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 Words = Annotated[list[Word], OneOrMore]
 Result = Annotated[Literal["APPROVED", "REJECTED", "EDITED", "ANSWERED"], InUpperCase]
+Cel = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 Seconds = Annotated[float, Field(ge=1, le=YEAR_SECONDS)]
 
 
@@ -45,7 +47,7 @@ class Terms(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    when: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)] | None = None
+    when: Cel | None = None
     groups: Words = []
     approvals: Annotated[int, Field(ge=1, le=100)] = 1
     four_eyes: bool = False
@@ -54,3 +56,4 @@ class Terms(BaseModel):
     escalate_to: Words = []
     use_within_seconds: Seconds | None = None
     allowed_results: Annotated[list[Result], Field(min_length=1), OneOrMore] | None = None
+    remember_seconds: Annotated[float, Field(ge=0, le=YEAR_SECONDS)] = DAY_SECONDS

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -13,12 +13,22 @@ from django.utils import timezone
 from approvals.accounts import visibility
 from approvals.accounts.reviewers import Reviewers
 from approvals.audit import audit_log
-from approvals.db.writing import create, update
+from approvals.db.writing import create, insert, update
 from approvals.findings.examination import Examination, Examined
-from approvals.models import OPEN, Account, AuditAction, Feedback, Interruption, RunKind, Topic
+from approvals.models import (
+    OPEN,
+    Account,
+    AuditAction,
+    Decision,
+    Feedback,
+    Interruption,
+    RunKind,
+    StandingApproval,
+    Topic,
+)
 from approvals.notifications import outbox
-from approvals.review import loaders
-from approvals.rules import rulebook
+from approvals.review import loaders, standing_approvals
+from approvals.rules import budgets, judging, rulebook, spending
 from approvals.rules.judging import Ruling
 from sayso import DecisionSource, Fact, FeedbackResult, ToolFeedback
 from sayso.feedback import APPROVING, DEFAULT_RESULTS
@@ -43,6 +53,8 @@ class CallBatch:
         self._is_new = is_new
         self._now = timezone.now()
         self._changed: dict[str, Feedback] = {}
+        self._charged: set[str] = set()
+        self._given_ahead: list[Feedback] = []
         self._news: defaultdict[Topic, dict[str, Feedback]] = defaultdict(dict)
 
     @property
@@ -72,27 +84,20 @@ class CallBatch:
 
     def judge(self, row: Feedback) -> Ruling:
         """What today's rules make of a call as it now stands."""
-        run = self.interruption.run
-        is_approvable = FeedbackResult.APPROVED in row.own_results
-        ruling = self._book.judge(
-            run,
-            self.interruption.path,
-            row.name,
-            row.arguments,
-            is_approvable=is_approvable,
-            examination=row.examination,
-        )
+        run, call = self.interruption.run, judging.Call.of_row(row, self.interruption)
+        is_unasked = row.pk is None or row.source == DecisionSource.RULE
+        ledger = partial(spending.spent_by_others, self.interruption, row.call_id) if is_unasked else budgets.no_budgets
+        ruling = self._book.judge(call, ledger)
         # Only an MCP server's read-only tool is submitted ungated. Once it is put to a person, it stays theirs.
         is_read_only = run.kind == RunKind.SUBMITTED and not row.is_gated
-        is_unasked = row.pk is None or row.source == DecisionSource.RULE
-        if is_read_only and is_unasked and is_approvable and not ruling.rule:
+        if is_read_only and is_unasked and call.is_approvable and not (ruling.rule or ruling.over_budget):
             return Ruling("allow", READ_ONLY_RULE if run.is_gateway else OWN_READ_ONLY_RULE)
         return ruling
 
     def add(
         self, calls: Sequence[ToolFeedback], ungated: Collection[str], examined: Examined, warning: str = ""
     ) -> None:
-        """Ask about new calls, of which only a rule holds back the `ungated`. Only now can a rule approve one."""
+        """Ask about new calls, of which only a rule holds back the `ungated`. Only now can one be approved unseen."""
         rows = [Feedback(interruption=self.interruption, call_id=each.id, name=each.name) for each in calls]
         for row, call in zip(rows, calls, strict=True):
             row.description, row.is_gated = call.description, call.id not in ungated
@@ -103,21 +108,53 @@ class CallBatch:
         asker = {"owner": self.interruption.run.thread.owner_id, "agent": self.interruption.agent}
         self.audit(AuditAction.PAUSED, rows, None, **asker, calls={row.call_id: row.name for row in rows})
         for row in rows:
-            ruling = self.judge(row)
-            if self.interruption.run.was_restored:
-                explain(row, RESTORED)
-                self._ask(row, ruling)
-            elif ruling.effect == "allow":
-                self.take(row, ruling)
-                self.close(row, FeedbackResult.APPROVED, DecisionSource.RULE)
-            else:
-                self._ask(row, ruling)
+            self._first_ask(row)
+
+    def _first_ask(self, row: Feedback) -> None:
+        if self.interruption.run.was_restored:
+            explain(row, RESTORED)
+            self._ask(row, self._book.judge(judging.Call.of_row(row, self.interruption), budgets.no_budgets))
+            return
+        ruling = self.judge(row)
+        row.over_budget = list(ruling.over_budget) or None
+        self.take(row, ruling)
+        if ruling.effect == "allow":
+            self._pay(row, ruling)
+            self.close(row, FeedbackResult.APPROVED, DecisionSource.RULE)
+        elif ruling.effect == "review" and (standing := standing_approvals.use_one_for(row, self.interruption)):
+            self._approve_ahead(row, standing)
+        else:
+            self._ask(row, ruling)
+
+    def _pay(self, row: Feedback, ruling: Ruling) -> None:
+        if ruling.charge:
+            spending.pay(self.interruption, row.call_id, ruling.charge)
+            self._charged.add(row.call_id)
+
+    def note_start(self, row: Feedback) -> None:
+        """For a call that has just been reconsidered, and is now claimed."""
+        if row.call_id in self._charged:
+            spending.note_start(self.interruption, row.call_id)
+
+    def _give_back(self, row: Feedback) -> None:
+        """Before a call loses its approval."""
+        if row.source == DecisionSource.RULE:
+            spending.give_back(self.interruption, [row.call_id])
+            self._charged.discard(row.call_id)
+
+    def _approve_ahead(self, row: Feedback, standing: StandingApproval) -> None:
+        row.standing_uid, row.approvers = standing.uid, [standing.by_id]
+        self.close(row, FeedbackResult.APPROVED, DecisionSource.REVIEWER, standing.by)
+        said = {"result": row.result, "rule": row.rule, "standingApproval": str(standing.uid)}
+        self.audit(AuditAction.DECIDED, [row], standing.by, None, call=row.call_id, version=row.version, **said)
+        self._given_ahead.append(row)
 
     def ask_anew(self, row: Feedback, cause: str = "") -> None:
         """Void a call's approvals. An answer to the old version no longer counts."""
+        self._give_back(row)
         row.version += 1
         row.result, row.source, row.reason, row.decided_by, row.decided_at = "", "", None, None, None
-        row.approvers = []
+        row.approvers, row.standing_uid = [], None
         explain(row, cause)
         self.executions.pop(row.call_id, None)
         self.audit(AuditAction.ASKED_ANEW, [row], call=row.call_id, version=row.version, cause=cause)
@@ -143,7 +180,8 @@ class CallBatch:
             self.tell(Topic.REQUESTED, row)
 
     def _deny(self, row: Feedback, ruling: Ruling) -> None:
-        row.rule, row.reason = ruling.rule, ruling.reason
+        self._give_back(row)
+        row.rule, row.reason, row.standing_uid = ruling.rule, ruling.reason, None
         self.close(row, FeedbackResult.REJECTED, DecisionSource.RULE)
 
     def take(self, row: Feedback, ruling: Ruling, *, restarts: bool = False) -> None:
@@ -171,7 +209,7 @@ class CallBatch:
         self.touch(row)
         if result is FeedbackResult.ANSWERED:
             self.tell(Topic.ANSWERED, row)
-        elif by or result not in APPROVING:
+        elif result not in APPROVING or (by and not row.standing_uid):
             self.tell(Topic.DECIDED, row)
 
     def reconsider(self) -> None:
@@ -200,6 +238,7 @@ class CallBatch:
 
     def _follow_rules(self, row: Feedback) -> None:
         ruling, groups = self.judge(row), row.groups
+        self._pay(row, ruling)
         if ruling.is_fault and self._spares_faults:
             # A slip in a new rule must not reject all that waits. Nothing runs meanwhile: a claim is judged afresh.
             row.judged_under = self._book.version
@@ -207,6 +246,7 @@ class CallBatch:
         elif ruling.effect == "deny":
             self._deny(row, ruling)
         elif row.source == DecisionSource.RULE and ruling.effect != "allow":
+            row.over_budget = list(ruling.over_budget) or None
             self.ask_anew(row, "The rule that allowed it no longer does.")
         elif (row.judged_under, row.rule) != (self._book.version, ruling.rule):
             self.take(row, ruling)
@@ -224,6 +264,8 @@ class CallBatch:
             self.ask_anew(row, _CHANGED)
         elif row.use_by and row.use_by <= self._now:
             self.ask_anew(row, "Its approval was not used in time.")
+        elif row.standing_uid and not standing_approvals.still_covers(row, self.interruption):
+            self.ask_anew(row, "The standing approval that covered it no longer does.")
 
     def void_answers(self, row: Feedback, names: Sequence[str]) -> None:
         """Strike off these people's answers to a call that is still short of its quorum."""
@@ -284,11 +326,13 @@ class CallBatch:
                 update(row, **{name: getattr(row, name) for name in _MUTABLE})
             else:
                 create(row)
+        insert([_decision_given_ahead(row) for row in self._given_ahead])
         if (audience := self._audience()) is not None:
             interruption.audience = audience
         outbox.add(interruption, {topic: list(rows.values()) for topic, rows in self._news.items()})
         self._changed.clear()
         self._news.clear()
+        self._given_ahead.clear()
 
     def _audience(self) -> str | None:
         """Those whom its calls are put to, or `None` to leave it. One that only rules have decided is put to nobody."""
@@ -298,6 +342,12 @@ class CallBatch:
             return visibility.of([], owner) if self._is_new and self.rows else None
         groups = [row.groups for row in asked]
         return visibility.of(chain(*groups), owner) if all(groups) else visibility.ANYONE
+
+
+def _decision_given_ahead(row: Feedback) -> Decision:
+    return Decision(
+        feedback=row, by=row.decided_by, version=row.version, result=row.result, standing_uid=row.standing_uid
+    )
 
 
 def _take_results(row: Feedback, call: ToolFeedback) -> None:

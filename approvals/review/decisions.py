@@ -13,7 +13,7 @@ from approvals.db.writing import insert
 from approvals.errors import DeniedByRule
 from approvals.findings.examination import Examination
 from approvals.models import Account, AuditAction, Decision, Feedback, Topic
-from approvals.review import interruptions
+from approvals.review import interruptions, standing_approvals
 from approvals.review.calls import CallBatch, explain, note_findings, stored_facts
 from sayso import DecisionSource, FeedbackResult, ToolFeedback, decisions, exactjson
 from sayso.errors import AlreadyDecided, Cancelled, ResultNotAllowed
@@ -51,6 +51,8 @@ def record(
     decided = decisions.decide(calls, answers, check_edit, check_response=check_response)
     for call, answer in zip(decided, answers, strict=True):
         _store(batch, reviewers, by, call, answer, edits.get(call.id), via)
+        if isinstance(answer, standing_approvals.Answer) and answer.remember:
+            standing_approvals.give(by, batch.rows[call.id], interruption, answer.remember)
     interruptions.follow(batch)
 
 

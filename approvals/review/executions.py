@@ -20,7 +20,8 @@ from approvals.db.writing import create, update
 from approvals.models import Account, AuditAction, Execution, Interruption, Run, Topic
 from approvals.review import interruptions, loaders
 from approvals.review.calls import CallBatch
-from approvals.rules import rulebook
+from approvals.rules import budgets, judging, rulebook
+from approvals.rules.budgets import Ledger
 from approvals.rules.judging import Ruling
 from sayso import ExecutionStatus, decisions, model_feedback
 from sayso.errors import AlreadyClaimed, NotApproved
@@ -57,20 +58,26 @@ class Unreviewed:
     def lacks_findings(self, book: rulebook.Rulebook) -> bool:
         return self.examination is None and book.reads_findings_of(self.tool)
 
-    def ruling(self, book: rulebook.Rulebook, run: Run, *, is_approvable: bool = True) -> Ruling:
-        ruling = book.judge(
+    def ruling(self, book: rulebook.Rulebook, run: Run, ledger: Ledger, *, is_approvable: bool = True) -> Ruling:
+        call = judging.Call.of_run(
             run,
-            self.path,
-            self.tool,
-            self.arguments,
+            tool=self.tool,
+            arguments=self.arguments,
+            path=self.path,
             is_gated=self.is_gated,
             is_approvable=is_approvable,
-            examination=self.examination,
+            stored_examination=self.examination,
         )
+        ruling = book.judge(call, ledger)
         if ruling.effect == "allow" and self.is_gated and run.was_restored:
             # The rule may have let this very call run once already, after the backup was made.
             return Ruling("review")
         return ruling
+
+    def free_pass(self, book: rulebook.Rulebook, run: Run) -> Ruling | None:
+        """The ruling by which it needs no interruption. A call that meets a budget is counted in one."""
+        ruling = self.ruling(book, run, budgets.nothing_spent)
+        return ruling if ruling.effect == "allow" and not ruling.charge else None
 
 
 def claim(
@@ -97,8 +104,8 @@ def claim(
     details: dict[str, Any] = {}
     if unreviewed:
         book = rulebook.current()
-        ruling = unreviewed.ruling(book, run)
-        if ruling.effect != "allow" or unreviewed.lacks_findings(book):
+        ruling = unreviewed.free_pass(book, run)
+        if ruling is None or unreviewed.lacks_findings(book):
             return None
         details = {"payload": [unreviewed.tool, unreviewed.arguments], "tool": unreviewed.tool, "rule": ruling.rule}
     stored = {"unreviewed": asdict(unreviewed), "unreviewed_tool": unreviewed.tool} if unreviewed else {}
@@ -116,6 +123,7 @@ def claim_gated(batch: CallBatch, call_id: str, *, is_delegated: bool = False, l
     audit_log.append(
         AuditAction.CLAIMED, interruption, by, about=[call], tool=call.name, call=call_id, version=call.version
     )
+    batch.note_start(call)
     batch.executions[call_id] = loaders.execution(row)
     interruptions.changed(interruption, batch.calls)
     return row

@@ -27,8 +27,9 @@ from approvals.models import (
 from approvals.review import loaders, run_status
 from approvals.review.calls import CallBatch, note_findings, show
 from approvals.review.run_status import Step
+from approvals.rules import spending
 from approvals.wakeups import changes
-from sayso import Checkpoint, ToolFeedback
+from sayso import Checkpoint, DecisionSource, ToolFeedback
 from sayso.errors import Cancelled, DecisionsPending
 from sayso.graph.checkpoints import Pause
 from sayso.messages import call_to_json
@@ -248,6 +249,8 @@ def void(interruption: Interruption) -> None:
         call.is_unknown or (call.is_approved and not call.execution) for call in calls
     ):
         interruption.cancelled_at = timezone.now()
+        unstarted = [call.id for call in calls if call.source is DecisionSource.RULE and not call.execution]
+        spending.give_back(interruption, unstarted)
         changed(interruption, calls)
 
 

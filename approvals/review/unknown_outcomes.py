@@ -11,7 +11,8 @@ from approvals.db import transactions
 from approvals.models import Account, AuditAction, Execution, Feedback, Interruption, Run, Topic
 from approvals.review import executions, interruptions, loaders
 from approvals.review.calls import CallBatch
-from sayso import ExecutionStatus, decisions
+from approvals.rules import spending
+from sayso import DecisionSource, ExecutionStatus, decisions
 from sayso.feedback import Settlement
 
 _APPROVAL = (
@@ -24,6 +25,7 @@ _APPROVAL = (
     "decided_by_id",
     "source",
     "approvers",
+    "standing_uid",
     "rule",
     "stored_terms",
 )
@@ -82,7 +84,10 @@ def _void(interruption: Interruption, row: Execution, outcome: sayso.Execution, 
     """Record that a claimed call never ran. Its approval is spent, so it is asked anew."""
     call = interruption.feedbacks.filter(call_id=row.call_id)
     executions.write(row, outcome, by)
-    Execution.objects.filter(pk=row.pk).update(voided_approval=call.values(*_APPROVAL).get())
+    approval = call.values(*_APPROVAL).get()
+    approval["standing_uid"] = approval["standing_uid"] and str(approval["standing_uid"])
+    Execution.objects.filter(pk=row.pk).update(voided_approval=approval)
+    spending.give_back(interruption, [row.call_id])
     batch = CallBatch(interruption)
     if not interruption.cancelled_at:
         batch.ask_anew(batch.rows[row.call_id], "It was claimed, and then never ran.")
@@ -97,6 +102,8 @@ def _overturn(interruption: Interruption, row: Execution, outcome: sayso.Executi
     call = interruption.feedbacks.get(call_id=row.call_id)
     is_first = not loaders.standing_executions().filter(feedback=call).exists()
     counts = is_first and outcome.status is not ExecutionStatus.NOT_RUN
+    if outcome.status is not ExecutionStatus.NOT_RUN and row.voided_approval["source"] == DecisionSource.RULE:
+        spending.note_start(interruption, row.call_id)
     restored = Feedback(call_id=call.call_id, name=call.name, **row.voided_approval)
     Execution.objects.filter(pk=row.pk).update(late_outcome={"status": outcome.status, "output": outcome.output})
     audit_log.append(

@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 
 from approvals.accounts.reviewers import Reviewers
 from approvals.models import UNFINISHED, Decision, Feedback, InterruptionStatus, Run, RunStatus
-from approvals.review import interruptions, loaders
+from approvals.review import interruptions, loaders, standing_approvals
 from approvals.review.calls import CallBatch
 from sayso.feedback import APPROVING, FeedbackResult
 
@@ -29,6 +29,7 @@ def of_lost_approvals() -> Iterator[None]:
 
 def _void_lost() -> None:
     reviewers = Reviewers.of_all()
+    standing_approvals.revoke_lost(reviewers)
     affected = {
         row.interruption
         for row in _with_unused_approvals()

@@ -1,4 +1,4 @@
-"""A rule's `when`, in CEL. The library for it is loaded only once a rule has a condition."""
+"""A rule's `when` and a budget's `sum` and `per`, in CEL. The library for it is loaded only once a rule has one."""
 
 import math
 import re
@@ -20,10 +20,10 @@ _BUILDING = re.compile(r"\.\s*(?:map|filter)\s*\(")
 
 
 class Unanswerable(Exception):
-    """A condition gave neither true nor false. The text holds none of the call's values."""
+    """An expression failed, or gave a value of the wrong type. The text holds none of the call's values."""
 
 
-class Condition:
+class Expression:
     """One that cannot be used has its cause in `fault`, and fails on every call."""
 
     def __init__(self, source: str) -> None:
@@ -45,6 +45,13 @@ class Condition:
             self.argument_names = set(syntax.fields_of("args", syntax.parse(source)))
 
     def holds(self, scope: "Scope") -> bool:
+        """For a condition. Raises `Unanswerable`."""
+        result = self.value(scope)
+        if not isinstance(result, bool):
+            raise Unanswerable("it gives neither true nor false")
+        return result
+
+    def value(self, scope: "Scope") -> object:
         """Raises `Unanswerable`."""
         if self.fault:
             raise Unanswerable(f"its condition is no longer accepted, and an admin must mend it. {self.fault}")
@@ -52,12 +59,9 @@ class Condition:
             raise Unanswerable(f"it uses filter or map, and the call has a list of over {MAX_BUILT:,} members")
         scope.loops.begin()
         try:
-            result = self._program.execute(scope.context)
+            return self._program.execute(scope.context)
         except Exception as error:
             raise Unanswerable(self._cause(error, scope)) from None
-        if not isinstance(result, bool):
-            raise Unanswerable("it gives neither true nor false")
-        return result
 
     def _cause(self, error: Exception, scope: "Scope") -> str:
         if missing := sorted(self.reads_from_finders - scope.names):

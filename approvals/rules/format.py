@@ -15,7 +15,8 @@ from pydantic import (
 )
 
 from approvals.models.terms import Terms, Word
-from approvals.rules.conditions import Condition
+from approvals.rules.budgets import Budget
+from approvals.rules.conditions import Expression
 from approvals.validators import InLowerCase
 from sayso.errors import InvalidRequest
 
@@ -38,12 +39,15 @@ class Rule(Terms):
     agent: Glob = "*"
     owner: Glob | None = None
     effect: Annotated[Literal["allow", "deny", "review"], InLowerCase]
+    budget: Budget | None = None
 
     @model_validator(mode="after")
     def _means_what_it_says(self) -> Self:
         given = self.model_fields_set
         if self.effect != "review" and (idle := sorted(given & Terms.model_fields.keys() - {"when"})):
             raise ValueError(f'{idle[0]} goes only with effect = "review"')
+        if self.budget and self.effect != "allow":
+            raise ValueError('budget goes only with effect = "allow"')
         if "on_expiry" in given and not self.expires_seconds:
             raise ValueError("on_expiry needs expires_seconds")
         if (self.on_expiry == "escalate") != bool(self.escalate_to):
@@ -51,13 +55,25 @@ class Rule(Terms):
         return self
 
     @cached_property
-    def condition(self) -> Condition | None:
-        return Condition(self.when) if self.when else None
+    def condition(self) -> Expression | None:
+        return Expression(self.when) if self.when else None
+
+    @cached_property
+    def expressions(self) -> dict[str, Expression]:
+        """Its condition and those of its budget, by key."""
+        found = {"when": self.condition} if self.condition else {}
+        if self.budget:
+            found |= {f"budget.{key}": each for key, each in self.budget.expressions.items()}
+        return found
 
     @property
     def reads_findings(self) -> bool:
-        """Whether its condition needs the call to have been examined."""
-        return bool(self.condition and self.condition.reads_from_finders)
+        """Whether it needs the call to have been examined."""
+        return any(each.reads_from_finders for each in self.expressions.values())
+
+    @property
+    def reads_metadata(self) -> bool:
+        return any(each.reads_metadata for each in self.expressions.values())
 
     @cached_property
     def patterns(self) -> list[re.Pattern[str]]:
@@ -93,8 +109,9 @@ def read(text: str, *, is_stored: bool = False) -> list[Rule]:
             rule = Rule.model_validate(table)
         except ValidationError as error:
             raise InvalidRequest(f"{called}: {'; '.join(map(_cause, error.errors()))}.") from None
-        if rule.condition and rule.condition.fault and not is_stored:
-            raise InvalidRequest(f"{called}: when: {rule.condition.fault}.")
+        for key, expression in rule.expressions.items():
+            if expression.fault and not is_stored:
+                raise InvalidRequest(f"{called}: {key}: {expression.fault}.")
         if rules.setdefault(rule.name.casefold(), rule) is not rule:
             raise InvalidRequest(f"{called}: An earlier rule has this name. Each needs its own.")
     return list(rules.values())
@@ -110,9 +127,13 @@ def _line_at(error: Exception, text: str) -> str:
 
 
 def _cause(fault: Mapping[str, Any]) -> str:
-    key = str(fault["loc"][0]) if fault["loc"] else ""
+    names = [each for each in fault["loc"] if isinstance(each, str)]
+    key = ".".join(names)
+    if key == "budget" and fault["type"] == "model_type":
+        return "budget: Write it as { limit = 500, seconds = 86400 }"
     if fault["type"] == "extra_forbidden":
-        alike = difflib.get_close_matches(key.strip().lower(), Rule.model_fields, n=1)
+        known = Budget.model_fields if len(names) > 1 else Rule.model_fields
+        alike = difflib.get_close_matches(names[-1].strip().lower(), known, n=1)
         return f'There is no key "{key}"' + (f": write {alike[0]}" if alike else "")
     said = "It is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
     return f"{key}: {said}" if key else said

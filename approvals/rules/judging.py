@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from approvals.findings.examination import Examination
+from approvals.models import Feedback, Interruption, Run
 from approvals.models.terms import Terms
 from approvals.rules import conditions
+from approvals.rules.budgets import Budget, Charge, Ledger
 from approvals.rules.format import Rule
+from sayso import FeedbackResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,29 @@ class Call:
     is_approvable: bool = True
     stored_examination: dict[str, Any] | None = None
 
+    @classmethod
+    def of_run(cls, run: Run, **given: Any) -> Self:
+        """With what its run says of it."""
+        return cls(
+            owner=run.thread.owner_id,
+            metadata=run.metadata,
+            is_external=not (run.is_hosted or run.is_gateway),
+            is_steered=bool(run.thread.steered_by),
+            **given,
+        )
+
+    @classmethod
+    def of_row(cls, row: Feedback, interruption: Interruption) -> Self:
+        """A stored call, as it now stands."""
+        return cls.of_run(
+            interruption.run,
+            tool=row.name,
+            arguments=row.arguments,
+            path=interruption.path,
+            is_approvable=FeedbackResult.APPROVED in row.own_results,
+            stored_examination=row.examination,
+        )
+
     @cached_property
     def examination(self) -> Examination:
         return Examination.read(self.stored_examination)
@@ -48,7 +74,8 @@ class Call:
 class Ruling:
     """What is to become of a call. `rule` is empty if none matched, and `reason` is that of a denial.
 
-    `is_fault` marks a denial by a condition that could not be applied.
+    `is_fault` marks a denial by a condition that could not be applied. An allowed call may have a `charge` to pay.
+    `over_budget` has a sentence on each earlier rule that would have allowed it, but for its budget.
     """
 
     effect: Literal["allow", "deny", "review"]
@@ -56,10 +83,13 @@ class Ruling:
     terms: Terms = field(default_factory=Terms)
     reason: str | None = None
     is_fault: bool = False
+    charge: Charge | None = None
+    over_budget: tuple[str, ...] = ()
 
 
-def judge(rules: Sequence[Rule], call: Call) -> Ruling:
-    """The first rule that matches wins."""
+def judge(rules: Sequence[Rule], call: Call, ledger: Ledger) -> Ruling:
+    """The first rule that matches wins. Nothing is spent here."""
+    over_budget: tuple[str, ...] = ()
     for rule in rules:
         try:
             if not _matches(rule, call):
@@ -67,12 +97,31 @@ def judge(rules: Sequence[Rule], call: Call) -> Ruling:
         except conditions.Unanswerable as fault:
             if rule.effect == "allow":
                 continue
-            return Ruling(
-                "deny", rule.name, reason=f'The rule "{rule.name}" could not be applied to it: {fault}.', is_fault=True
-            )
-        reason = f'The rule "{rule.name}" denies it.' if rule.effect == "deny" else None
-        return Ruling(rule.effect, rule.name, rule.terms, reason)
-    return Ruling("review" if call.is_gated or not call.is_approvable else "allow")
+            cause = f'The rule "{rule.name}" could not be applied to it: {fault}.'
+            return Ruling("deny", rule.name, reason=cause, is_fault=True, over_budget=over_budget)
+        if rule.budget is None:
+            reason = f'The rule "{rule.name}" denies it.' if rule.effect == "deny" else None
+            return Ruling(rule.effect, rule.name, rule.terms, reason, over_budget=over_budget)
+        match _charge(rule.name, rule.budget, call, ledger):
+            case Charge() as charge:
+                return Ruling("allow", rule.name, rule.terms, charge=charge, over_budget=over_budget)
+            case str() as cause:
+                over_budget += (cause,)
+    # If a call past its budget ran for want of a gate, the budget would hold nothing back.
+    needs_review = call.is_gated or not call.is_approvable or over_budget
+    return Ruling("review" if needs_review else "allow", over_budget=over_budget)
+
+
+def _charge(rule: str, budget: Budget, call: Call, ledger: Ledger) -> Charge | str | None:
+    """What the call takes from a budget, or why it cannot."""
+    try:
+        charge = Charge(rule, budget, budget.key_of(call.scope), budget.amount_of(call.arguments, call.scope))
+    except conditions.Unanswerable as fault:
+        return f'The budget of "{rule}" cannot count this call: {fault}.'
+    spent = ledger(charge)
+    if spent is None:
+        return None
+    return charge if charge.fits_beside(spent) else charge.ran_out(spent)
 
 
 def _matches(rule: Rule, call: Call) -> bool:
@@ -89,6 +138,6 @@ def _matches(rule: Rule, call: Call) -> bool:
 
 def _may_allow(rule: Rule, call: Call) -> bool:
     """An external agent's name, and any metadata, are the owner's word. A rule may trust that only by naming them."""
-    if rule.condition and rule.condition.reads_metadata:
+    if rule.reads_metadata:
         return rule.owner is not None and not call.is_steered
     return rule.owner is not None or not call.is_external

@@ -4,10 +4,9 @@ import hashlib
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -15,8 +14,9 @@ from django.db.models import QuerySet
 from approvals.accounts.reviewers import Reviewers
 from approvals.audit import audit_log
 from approvals.db.prepared import prepared
-from approvals.models import Account, AuditAction, RuleSet, Run
+from approvals.models import Account, AuditAction, RuleSet
 from approvals.rules import format, judging
+from approvals.rules.budgets import Ledger
 from approvals.rules.format import Rule
 from sayso.errors import StaleVersion
 
@@ -30,32 +30,9 @@ class Rulebook:
     version: int
     rules: Sequence[Rule]
 
-    def judge(
-        self,
-        run: Run,
-        path: Sequence[str],
-        tool: str,
-        arguments: Mapping[str, Any],
-        *,
-        is_gated: bool = True,
-        is_approvable: bool = True,
-        examination: dict[str, Any] | None = None,
-    ) -> judging.Ruling:
-        """What these rules make of one of a run's calls."""
-        thread = run.thread
-        call = judging.Call(
-            tool=tool,
-            arguments=arguments,
-            path=path,
-            owner=thread.owner_id,
-            metadata=run.metadata,
-            is_external=not (run.is_hosted or run.is_gateway),
-            is_gated=is_gated,
-            is_approvable=is_approvable,
-            stored_examination=examination,
-            is_steered=bool(thread.steered_by),
-        )
-        return judging.judge(self.rules, call)
+    def judge(self, call: judging.Call, ledger: Ledger) -> judging.Ruling:
+        """What these rules make of a call."""
+        return judging.judge(self.rules, call, ledger)
 
     def reads_findings_of(self, tool: str) -> bool:
         """Whether a call to this tool must be examined before it can be judged."""
@@ -64,9 +41,9 @@ class Rulebook:
     def faults(self) -> Iterator[str]:
         """A sentence on each stored condition that would be refused today."""
         for rule in self.rules:
-            if rule.condition and rule.condition.fault:
+            for fault in filter(None, (each.fault for each in rule.expressions.values())):
                 effect = "allows nothing" if rule.effect == "allow" else "denies every call that reaches it"
-                yield f'Rule "{rule.name}" {effect} until its condition is mended. {rule.condition.fault}.'
+                yield f'Rule "{rule.name}" {effect} until its condition is mended. {fault}.'
 
 
 def current() -> Rulebook:
@@ -116,7 +93,7 @@ def doubts(rules: Sequence[Rule]) -> Iterator[str]:
             yield f'{called} never applies: "{earlier.name}" comes first, and takes all of its calls.'
         if not re.fullmatch(r"\S*[^\s.]", rule.tool) or unicodedata.normalize("NFKC", rule.tool) != rule.tool:
             yield f'{called} is for the tool "{rule.tool}", which does not look like the name of one.'
-        if rule.effect == "allow" and rule.owner is None and rule.condition and rule.condition.reads_metadata:
+        if rule.effect == "allow" and rule.owner is None and rule.reads_metadata:
             yield f"{called} never applies: an allow rule that reads metadata must name an owner."
         if rule.effect == "review" and (count := len(reviewers.members(rule.groups))) < rule.approvals:
             yield f"{called} needs {rule.approvals} to approve, and only {count} may, so its calls cannot be decided."

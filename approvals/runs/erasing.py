@@ -23,6 +23,8 @@ from approvals.models import (
     Run,
     Thread,
 )
+from approvals.review import standing_approvals
+from approvals.rules import spending
 from approvals.runs import checkpoints
 from approvals.wakeups import changes
 from sayso import ExecutionStatus, exactjson
@@ -65,6 +67,7 @@ def over_since(moment: datetime) -> QuerySet[Thread]:
         Exists(Run.objects.filter(recent, thread=OuterRef("pk")))
         | Exists(Interruption.objects.filter(thread=OuterRef("pk"), status__in=OPEN))
         | Exists(Execution.objects.filter(at_work, checkpoint__thread=OuterRef("pk")))
+        | Exists(standing_approvals.in_force().filter(interruption__thread=OuterRef("pk")))
         | Exists(LangGraphThread.objects.filter(_SAME_THREAD, written_at__gt=moment))
     )
 
@@ -81,6 +84,7 @@ def count_over_since(moment: datetime) -> int:
 
 def prune(moment: datetime) -> int:
     """Erase those threads, and give how many. It goes in batches, so that a running server gets its turns to write."""
+    spending.forget_old()
     return _prune(over_since(moment), _delete) + _prune(_only_langgraph_over_since(moment), _delete_langgraph)
 
 
@@ -108,6 +112,9 @@ def _delete(thread: Thread, by: Account | None) -> None:
         changes.events.announce(run.uid)
     for saved in LangGraphThread.objects.filter(owner__username=thread.owner_id, name=thread.name):
         _delete_langgraph(saved, by)
+    for each in standing_approvals.in_force().filter(interruption__thread=thread):
+        standing_approvals.revoke(each, by, "The thread that it was given in was erased.")
+    spending.forget_keys(thread)
     checkpoints.forget(thread)
     thread.delete()
 

@@ -22,7 +22,7 @@ from approvals.models import (
     RunKind,
     RunStatus,
 )
-from approvals.review import loaders
+from approvals.review import loaders, standing_approvals
 from approvals.serializers import shapes, values
 from approvals.serializers.reviews import Reviews
 from sayso import ExecutionStatus, FeedbackResult, exactjson, model_feedback, responses
@@ -57,6 +57,8 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
     if for_reviewer:
         for call in feedbacks:
             by_pk[call.pk]["findings"] = call.examination["findings"] if call.examination else []
+            by_pk[call.pk]["overBudget"] = call.over_budget or []
+            by_pk[call.pk]["rememberSeconds"] = _remember_seconds(call, shown[call.interruption_id])
         reviews = Reviews()
         for call in (each for each in feedbacks if each.rule or each.asked_anew):
             by_pk[call.pk]["review"] = reviews.of(call, shown[call.interruption_id])
@@ -64,6 +66,10 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
         for note in RiskNote.objects.filter(pk__in=by_pk):
             by_pk[note.pk]["riskNote"] = _risk_note(note)
     return [_interruption(row, [by_pk[call.pk] for call in calls[row.pk]]) for row in rows]
+
+
+def _remember_seconds(row: Feedback, interruption: Interruption) -> float:
+    return 0 if row.result or standing_approvals.obstacle(row, interruption) else row.terms.remember_seconds
 
 
 def _may_have_decisions(row: Feedback) -> bool:
@@ -162,6 +168,7 @@ def _call(
         "result": call.result,
         "reason": call.reason,
         "source": call.source,
+        "standingApprovalId": str(row.standing_uid) if row.standing_uid else None,
         "rule": row.rule or None,
         "approvalsNeeded": row.terms.approvals,
         "expiresAt": None if call.result or interruption.cancelled_at else row.due_at,
@@ -186,6 +193,7 @@ def _decision(row: Decision, with_note: bool) -> shapes.Decision:
         "version": row.version,
         "at": row.at,
         "isVoid": row.is_void,
+        "standingApprovalId": str(row.standing_uid) if row.standing_uid else None,
     }
     if with_note:
         shown["note"] = row.note

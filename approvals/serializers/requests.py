@@ -9,10 +9,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
+from approvals.models import StandingScope
+from approvals.models.terms import YEAR_SECONDS, Cel
+from approvals.review.standing_approvals import Answer, Remember
 from approvals.serializers import shapes
 from approvals.validators import InLowerCase, InUpperCase
 from sayso import ExecutionStatus, FeedbackResult, RunnableConfig, ToolFeedback, exactjson
-from sayso.decisions import Answer
 from sayso.errors import InvalidRequest
 from sayso.feedback import Settlement
 from sayso.remote import records
@@ -115,6 +117,23 @@ class StateBody(Body):
     dry_run: bool = Field(False, description="Answer as the edit would, and store nothing")
 
 
+class RememberBody(Body):
+    """Also approves later calls of this owner, agent and tool."""
+
+    scope: Annotated[Literal["THREAD", "OWNER"], InUpperCase]
+    same_fields: list[str] | None = Field(
+        None,
+        max_length=1000,
+        description="The arguments that must be equal. If left out, all, and no other may be added",
+    )
+    when: Cel | None = Field(None, description="A condition, as in a rule, that a later call must also meet")
+    seconds: float = Field(gt=0, le=YEAR_SECONDS, strict=True)
+    uses: int | None = Field(None, ge=1, le=2**31 - 1, strict=True, description="How many later calls, at most")
+
+    def parsed(self) -> Remember:
+        return Remember(StandingScope(self.scope), float(self.seconds), self.same_fields, self.when, self.uses)
+
+
 class AnswerBody(Body):
     """A client may also send a whole tool feedback back, with its `result` set. Any other field is refused."""
 
@@ -129,6 +148,13 @@ class AnswerBody(Body):
     version: Version | None = Field(None, description="The version that was looked at; 1 if left out")
     name: str | None = Field(None, description="If given, it must be the call's")
     arguments_json: str | None = Field(None, description="If given, it must mean the call's arguments, or the edit's")
+    remember: RememberBody | None = Field(None, description="With APPROVED: gives a standing approval")
+
+    @model_validator(mode="after")
+    def _remembers_only_an_approval(self) -> Self:
+        if self.remember and self.result != "APPROVED":
+            raise PydanticCustomError("required", "remember: It goes only with APPROVED")
+        return self
 
     def parsed(self) -> Answer:
         return Answer(
@@ -141,6 +167,7 @@ class AnswerBody(Body):
             name=self.name,
             arguments_json=self.arguments_json,
             response=self.response,
+            remember=self.remember.parsed() if self.remember else None,
         )
 
 

@@ -52,7 +52,9 @@ class Reviews:
 
 def precedents(viewer: Account, interruption: Interruption) -> list[shapes.Precedents]:
     """For each call, what people decided on earlier ones to the same tool, of those that the viewer may see."""
-    decided = Feedback.objects.filter(source=DecisionSource.REVIEWER).exclude(interruption=interruption)
+    decided = Feedback.objects.filter(source=DecisionSource.REVIEWER, standing_uid=None).exclude(
+        interruption=interruption
+    )
     is_visible = Exists(permissions.interruptions(viewer).filter(pk=OuterRef("interruption")))
     visible = decided.filter(is_visible).order_by("-pk")
     calls = list(interruption.feedbacks.all())

@@ -105,6 +105,7 @@ class Decision(TypedDict):
     version: int
     at: datetime
     isVoid: bool
+    standingApprovalId: str | None
     note: NotRequired[str | None]
     response: NotRequired[Any]
 
@@ -189,6 +190,9 @@ class ToolFeedback(ToolCall):
 
     `allowedResults` are those that both its agent and its rule allow. `responseSchema` is null unless `ANSWERED` is
     among them, and `response` until it is answered. The `description` of one that `isQuestion` is the question.
+
+    Reviewers also get `overBudget`, a sentence on each budget that the call did not fit, and `rememberSeconds`: the
+    longest standing approval that can be given with it, or 0.
     """
 
     originalArguments: dict[str, Any]
@@ -206,6 +210,7 @@ class ToolFeedback(ToolCall):
     result: FeedbackResult | None
     reason: str | None
     source: DecisionSource | None
+    standingApprovalId: str | None
     rule: str | None
     approvalsNeeded: int
     expiresAt: datetime | None
@@ -215,7 +220,42 @@ class ToolFeedback(ToolCall):
     voidedExecutions: list[Execution]
     review: NotRequired[Review]
     findings: NotRequired[list[Finding]]
+    overBudget: NotRequired[list[str]]
+    rememberSeconds: NotRequired[float]
     riskNote: NotRequired[RiskNote]
+
+
+class StandingUse(TypedDict):
+    """A call that a standing approval has approved."""
+
+    interruptionId: str
+    id: str
+    argumentsStart: str
+    at: datetime
+
+
+class StandingApproval(TypedDict):
+    """`sameFields` is null if all arguments must be equal. `uses` is its limit, if any, and `used` the count so far.
+
+    `interruptionId` is where it was given. `latestUses` has those of the latest that you may see.
+    """
+
+    id: str
+    by: str
+    owner: str
+    agent: str
+    tool: str
+    scope: Literal["THREAD", "OWNER"]
+    threadId: str | None
+    sameFields: list[str] | None
+    arguments: dict[str, Any]
+    when: str | None
+    uses: int | None
+    used: int
+    createdAt: datetime
+    expiresAt: datetime
+    interruptionId: str
+    latestUses: list[StandingUse]
 
 
 class RunEnd(TypedDict):

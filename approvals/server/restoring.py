@@ -12,7 +12,7 @@ import sayso
 from approvals.audit import audit_log
 from approvals.db import copies, store
 from approvals.models import UNFINISHED, AuditAction, InterruptionStatus, Run, RunStatus
-from approvals.review import executions, interruptions, loaders
+from approvals.review import executions, interruptions, loaders, standing_approvals
 from approvals.review.calls import CallBatch
 from approvals.runs import checkpoints, endings, events, frontier, thread_heads
 from sayso import ExecutionStatus
@@ -42,6 +42,9 @@ def recover() -> int:
     audit_log.append(AuditAction.RESTORED, None, runs=len(runs))
     for run in runs:
         _recover(run)
+    # One may have been revoked or used up since the backup was made.
+    for each in standing_approvals.in_force():
+        standing_approvals.revoke(each, None, "Sayso was restored from a backup.")
     copies.adopt()
     return len(runs)
 

@@ -13,6 +13,7 @@ from approvals.web import administration, auditlog, mcp_servers, notices, rules,
 urlpatterns = [
     path("", views.inbox, name="inbox"),
     path("interruptions/<uuid:interruption_id>", views.inbox, name="interruption"),
+    path("standing", views.standing_approvals, name="standing"),
     path("chat", views.chat, name="chat"),
     path("inspector", views.inspector, name="inspector"),
     path("inspector/thread", views.thread, name="thread"),

@@ -10,9 +10,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from approvals.findings import Call, registry, runner
-from approvals.inspector import rule_simulation, rule_slips
+from approvals.inspector import rule_simulation, rule_slips, suggestions
 from approvals.models import RuleSet
-from approvals.rules import format, judging, rulebook
+from approvals.rules import format, judging, rulebook, spending
 from approvals.web.views import AdminRequest, for_admins
 from sayso import SaysoError, exactjson
 from sayso.messages import read_arguments
@@ -67,6 +67,9 @@ def page(request: AdminRequest, version: int | None = None) -> HttpResponse:
     based_on = request.POST.get("based_on", str(book.version))
     call = CallForm(request.POST) if action == "try" else CallForm(initial=request.POST.dict())
     found: dict[str, Any] = {}
+    suggested = _suggested(request)
+    if suggested:
+        text, action = suggestions.added_to(text, suggested), "replay"
     try:
         draft = rulebook.Rulebook(0, format.read(text, is_stored=request.method != "POST"))
         slips = rule_slips.slips(draft.rules)
@@ -81,7 +84,7 @@ def page(request: AdminRequest, version: int | None = None) -> HttpResponse:
             found["despite"] = _digest(slips)
         if call.is_valid():
             tried = call.call()
-            found["ruling"], found["examination"] = judging.judge(draft.rules, tried), tried.examination
+            found["ruling"], found["examination"] = draft.judge(tried, spending.spent), tried.examination
         elif action == "replay":
             found["replay"] = _replayed(book, draft)
     except SaysoError as error:
@@ -91,8 +94,21 @@ def page(request: AdminRequest, version: int | None = None) -> HttpResponse:
     versions = RuleSet.objects.defer("text").order_by("-pk")
     context = {"text": text, "based_on": based_on, "call": call, "versions": versions, "opened": version, **found}
     context["action"] = action
+    context["suggested"] = [each.keys["name"] for each in suggested]
+    context["statements"] = list(spending.statements(book.rules))
     context["faults_in_force"] = list(book.faults())
     return render(request, "approvals/rules.html", context, status=422 if "fault" in found else 200)
+
+
+def _suggested(request: AdminRequest) -> list[suggestions.Suggestion]:
+    """Those that the address names. It has only their ids, so no link can put a rule of its own in an admin's draft."""
+    wanted = set(request.GET.getlist("suggestion"))
+    found = [each for each in suggestions.suggestions() if each.id in wanted] if wanted else []
+    if len(found) < len(wanted):
+        messages.warning(
+            request, "A rule is no longer suggested as it was, so it is left out. Look at the Overview again."
+        )
+    return found
 
 
 def _digest(slips: list[str]) -> str:

@@ -61,6 +61,15 @@ def _lately(table: Any, column: str) -> set[str]:
 
 @require_safe
 @login_required
+def standing_approvals(request: HttpRequest) -> HttpResponse:
+    """Those in force."""
+    if not (isinstance(request.user, Account) and request.user.can_review):
+        return redirect("chat")
+    return render(request, "approvals/standing.html")
+
+
+@require_safe
+@login_required
 def chat(request: HttpRequest) -> HttpResponse:
     """A conversation with a hosted agent."""
     if isinstance(request.user, Account) and request.user.role == Role.NONE:

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.client import answer, at_once, ok, refused
+from tests.support.client import answer, as_its_owner_sees, at_once, ok, refused
 from tests.support.puppet import call, script
 
 TWO_REFUNDS = script([call("refund", order="A", amount=100), call("refund", order="B", amount=7)])
@@ -95,7 +95,7 @@ def test_a_late_repeat_of_an_approval_does_not_touch_the_next_call_with_that_id(
 def test_a_bad_edit_names_its_field_and_leaves_the_call_pending(reviewer, pending_refund, ledger, arguments, field):
     response = reviewer.edit(pending_refund, arguments)
     assert (refused(response), list(response.json()["fields"])) == ((422, "INVALID_ARGUMENTS"), [field])
-    assert reviewer.again(pending_refund) == pending_refund
+    assert as_its_owner_sees(reviewer.again(pending_refund)) == pending_refund
     assert ledger.entries == []
 
 
@@ -115,7 +115,7 @@ def test_a_bad_edit_names_its_field_and_leaves_the_call_pending(reviewer, pendin
 def test_one_bad_answer_records_none(bot, reviewer, thread, ledger, bad):
     pause = bot.pause(TWO_REFUNDS, thread)
     assert refused(reviewer.decide(pause, answer(pause, "APPROVED"), bad)) == (422, "INVALID_REQUEST")
-    assert reviewer.again(pause) == pause
+    assert as_its_owner_sees(reviewer.again(pause)) == pause
     ok(reviewer.approve(pause))
     bot.told(pause)
     assert len(ledger.entries) == 2

@@ -30,6 +30,8 @@ ROUTES = {
     "POST /interruptions/{interruption_id}/claims": "ynff",
     "POST /interruptions/{interruption_id}/resume": "ynfy",
     "POST /interruptions/{interruption_id}/cancel": "ynfy",
+    "GET /standing-approvals": "ffyy",
+    "DELETE /standing-approvals/{standing_id}": "ffnn",
     "POST /mcp-calls": "ynnn",
     "POST /thread-leases": "yyyy",
     # Each reaches only the caller's own threads, whatever their names.
@@ -51,6 +53,7 @@ ROUTES = {
     "DELETE /threads/{thread_id}": "fffy",
     # The inspector's own, which the document leaves out.
     **{f"GET /inspector/{each}": "fffy" for each in ("tree", "change", "checkpoint", "picture", "overview")},
+    "GET /inspector/suggested-rules": "fffy",
     **{f"GET /inspector/langgraph/{each}": "fffy" for each in ("threads", "tree", "change", "checkpoint")},
 }
 
@@ -75,7 +78,7 @@ def test_the_document_lists_each_form_in_which_a_run_can_be_started(document):
 def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(server, bot, thread, document):
     pause, found = bot.submit(thread), {}
     [run] = ok(bot.get("/runs", threadId=thread, external=True))["items"]
-    ids = {"interruption_id": pause["id"], "run_id": run["id"], "thread_id": thread}
+    ids = {"interruption_id": pause["id"], "run_id": run["id"], "thread_id": thread, "standing_id": uuid4()}
     with Client(server.url, server.key("bot")) as client:
         SaysoCheckpointer(client).put({"configurable": {"thread_id": thread}}, empty_checkpoint(), {}, {})
     ask = {"kind": "ask", "tool": "refund", "arguments": {"order": thread}, "definition": {}}

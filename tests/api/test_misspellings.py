@@ -7,7 +7,7 @@ import pytest
 
 from sayso import Client
 from tests.live.test_socket import decide
-from tests.support.client import answer, ok, refused
+from tests.support.client import answer, as_its_owner_sees, ok, refused
 
 LOWER = {"order": "A", "amount": 4}
 
@@ -31,7 +31,7 @@ def test_a_decision_that_would_be_misread_records_nothing_on_either_way_in(
     assert (refused(response), said in response.json()["detail"]) == ((422, "INVALID_REQUEST"), True)
     with reviewer.socket() as socket:
         assert said in decide(socket, pending_refund, misread)["detail"]
-    assert reviewer.again(pending_refund) == pending_refund
+    assert as_its_owner_sees(reviewer.again(pending_refund)) == pending_refund
 
 
 def test_a_field_beside_the_answers_is_refused(reviewer, pending_refund):

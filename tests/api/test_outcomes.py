@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.client import ok, refused
+from tests.support.client import as_its_owner_sees, ok, refused
 from tests.support.ledger import eventually
 from tests.support.puppet import call, script
 
@@ -69,7 +69,7 @@ def test_not_run_spends_the_approval_and_asks_anew(bot, reviewer, approved, ledg
 
 def test_a_call_that_has_not_started_cannot_be_settled(reviewer, pending_refund):
     assert refused(reviewer.settle(pending_refund, "SUCCEEDED"))[0] == 409
-    assert reviewer.again(pending_refund) == pending_refund
+    assert as_its_owner_sees(reviewer.again(pending_refund)) == pending_refund
 
 
 def test_an_unknown_outcome_stays_listed_after_a_cancel_and_cannot_revive_the_run(

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import APPROVE, button, rows, select, sign_in, steady
 from tests.support import services
-from tests.support.client import answer, at_once, ok
+from tests.support.client import answer, as_its_owner_sees, at_once, ok
 from tests.support.cluster import Cluster
 from tests.support.puppet import call, script
 
@@ -48,7 +48,7 @@ def test_no_key_or_click_lands_on_a_call_that_has_just_appeared(inbox, bot, revi
         inbox.keyboard.press(key)
     button(inbox, "Approve").click(force=True)
     expect(inbox.locator("#toast")).to_contain_text("only just changed")
-    assert reviewer.again(pause) == pause
+    assert as_its_owner_sees(reviewer.again(pause)) == pause
     inbox.clock.run_for(600)
     inbox.keyboard.press(APPROVE)
     expect(inbox.locator(".answer")).to_be_visible()
@@ -92,7 +92,7 @@ def test_a_decision_made_while_disconnected_is_not_sent_later(inbox, own_server,
     expect(inbox.locator(".card")).to_contain_text("Not connected, so nothing was sent.")
     own_server.start()
     expect(inbox.locator("#connection")).to_have_text("Live")
-    assert reviewer.again(pending_refund) == pending_refund
+    assert as_its_owner_sees(reviewer.again(pending_refund)) == pending_refund
 
 
 def test_an_ended_session_is_shown_as_such(inbox, own_server, bot):

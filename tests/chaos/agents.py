@@ -11,6 +11,7 @@ from tests.support import puppet
 from tests.support.ledger import Ledger
 
 AT_ONCE = 4
+BUDGETED, REMEMBERED = 11, 13
 
 
 def pay(number: int, amount: int, ctx: ToolContext) -> str:
@@ -25,9 +26,14 @@ def thread_of(number):
     return f"call-{number}"
 
 
-def amount_of(number):
+def reviewed_amount_of(number):
     """Every fifth needs two approvals."""
     return 900 if number % 5 == 0 else 100
+
+
+def amount_of(number):
+    """Every fifth may fit the budget, and every fifth a standing approval."""
+    return {1: BUDGETED, 2: REMEMBERED}.get(number % 5, reviewed_amount_of(number))
 
 
 agent = ReactAgent(

@@ -9,7 +9,7 @@ from random import Random
 
 from mcp.server.mcpserver import MCPServer
 
-from tests.chaos.agents import amount_of, thread_of
+from tests.chaos.agents import reviewed_amount_of, thread_of
 from tests.support.ledger import Ledger
 from tests.support.mcp_agent import McpAgent, said, status, stdio_entry, write_config
 
@@ -35,7 +35,8 @@ def ask(storm, number):
     """Gives what it was told in the end. Each try has a connection of its own, to any server, in either protocol."""
     random, call_id, is_repeat = Random(f"{storm.seed} {number}"), None, False
     while not storm.is_over.is_set():
-        request = ("pay", {"number": number, "amount": amount_of(number)})
+        # A retry that crosses its answer is a new call, which only a person can know for a repeat.
+        request = ("pay", {"number": number, "amount": reviewed_amount_of(number)})
         if is_repeat or (call_id and random.random() < 0.5):
             request = ("sayso_wait", {"id": call_id})
         result = None

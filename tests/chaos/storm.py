@@ -15,7 +15,7 @@ from random import Random
 
 from sayso import Client, SaysoError, blocking
 from tests.chaos import mcp_calls
-from tests.chaos.agents import AT_ONCE, amount_of, thread_of
+from tests.chaos.agents import AT_ONCE, BUDGETED, REMEMBERED, amount_of, thread_of
 from tests.support.ledger import Ledger
 from tests.support.puppet import call, script
 from tests.support.server import ROOT
@@ -23,6 +23,7 @@ from tests.support.team import toml
 
 REVIEWERS = ["first", "second", "third"]
 QUORUM = {"name": "large", "when": "args.amount > 500", "effect": "review", "approvals": 2}
+REMEMBER = {"scope": "OWNER", "sameFields": ["amount"], "seconds": 3600, "uses": 3}
 STALL_SECONDS = 60
 
 
@@ -35,6 +36,7 @@ class Decided:
     result: str
     version: int
     amount: int
+    is_remembered: bool = False
 
 
 @dataclass
@@ -64,6 +66,11 @@ class Storm:
     def numbers(self):
         return range(self.calls + self.mcp_calls)
 
+    @property
+    def limit(self):
+        """Room for half of the calls that the budget is for."""
+        return BUDGETED * (self.calls // 10)
+
     def server_for(self, number):
         """Clients are spread over the servers, and each stays with its own."""
         return self.site.servers[number % len(self.site.servers)]
@@ -81,7 +88,9 @@ class Storm:
 
     def run(self):
         """Until every call has ended, one has run twice, or nothing has moved for a minute."""
-        assert self.server.command("loadrules", "-", stdin=toml(QUORUM).encode()).returncode == 0
+        small = {"name": "small", "owner": "bot", "when": f"args.amount == {BUDGETED}", "effect": "allow"}
+        small["budget"] = {"sum": "args.amount", "limit": self.limit, "seconds": 86_400}
+        assert self.server.command("loadrules", "-", stdin=toml(QUORUM, small).encode()).returncode == 0
         reviewers = [threading.Thread(target=self.review, args=[name]) for name in REVIEWERS]
         agents = [self.start_agent(0), self.start_agent(1)]
         threading.Thread(target=self.ask_hosted, daemon=True).start()
@@ -185,7 +194,7 @@ class Storm:
         [result] = random.choices(["APPROVED", "EDITED", "REJECTED"], [7, 2, 1])
         amount = random.choice([40, 700]) if result == "EDITED" else amount
         arguments = {"number": number, "amount": amount}
-        reviewer.decide(
-            pause.id, [{"id": shown.id, "version": shown.version, "result": result, "arguments": arguments}]
-        )
-        self.decided.append(Decided(number, name, result, shown.version, amount))
+        answer = {"id": shown.id, "version": shown.version, "result": result, "arguments": arguments}
+        is_remembered = (result, amount) == ("APPROVED", REMEMBERED)
+        reviewer.decide(pause.id, [answer | {"remember": REMEMBER} if is_remembered else answer])
+        self.decided.append(Decided(number, name, result, shown.version, amount, is_remembered))

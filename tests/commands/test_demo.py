@@ -133,4 +133,4 @@ def test_an_install_from_a_wheel_runs_the_demo_with_styles_and_one_from_git_is_t
     assets = re.findall(r'"(/static/[^"]+)"', http.get("/").text)
     assert "/static/approvals/sayso.css" in assets
     assert {http.get(path).status_code for path in assets} == {200}
-    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 6
+    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 8

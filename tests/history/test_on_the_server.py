@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.client import next_frame, ok, refused, until
+from tests.support.client import as_its_owner_sees, next_frame, ok, refused, until
 from tests.support.puppet import call, script
 
 
@@ -66,7 +66,7 @@ def test_erasing_leaves_no_payload_and_tells_sockets_and_streams(server, bot, re
         )
     assert refused(reviewer.approve(pause))[0] == 404
     assert refused(bot.post("/runs", body, {"Idempotency-Key": "k"}))[0] == 404
-    assert reviewer.again(kept) == kept
+    assert as_its_owner_sees(reviewer.again(kept)) == kept
     assert ("DECIDED", "first") in server.sql("SELECT action, actor FROM approvals_auditentry")
     assert b"private-words" not in server.stored_bytes()
 

@@ -44,7 +44,7 @@ def ids(pages):
 def test_a_call_as_large_as_a_request_reaches_both_kinds_of_socket_and_is_decided(own_server, bot, reviewer, thread):
     with reviewer.socket() as whole, compact_socket(reviewer) as compact:
         next_frame(whole), next_frame(compact)
-        pause, later = bot.submit(thread, large(4 * MIB - 300)), bot.submit(thread)
+        pause, later = map(reviewer.again, [bot.submit(thread, large(4 * MIB - 300)), bot.submit(thread)])
         assert [next_frame(whole)["interruption"] for _ in range(2)] == [pause, later]
         summary, small = (next_frame(compact)["interruption"] for _ in range(2))
         assert (summary["id"], summary["isSummary"], small) == (pause["id"], True, later)

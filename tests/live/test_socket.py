@@ -16,10 +16,10 @@ def decide(socket, pause, *answers):
 
 
 def test_a_socket_gets_a_snapshot_and_then_every_change(own_server, bot, reviewer, thread, ledger):
-    earlier = bot.pause(REFUND)
+    earlier = reviewer.again(bot.pause(REFUND))
     with reviewer.socket() as socket:
         assert next_frame(socket) == {"type": "snapshot", "interruptions": [earlier], "pending": 1, "unknown": 0}
-        pause = bot.pause(REFUND, thread)
+        pause = reviewer.again(bot.pause(REFUND, thread))
         assert next_frame(socket) == {"type": "interruption", "interruption": pause, "pending": 2, "unknown": 0}
         assert (
             decide(socket, pause, answer(pause, "EDITED", arguments='{"order":"A","amount":40}'))["type"] == "decided"

@@ -7,10 +7,10 @@ import pytest
 from django.db import IntegrityError
 
 from approvals.actions import accounts, deciding
-from approvals.models import Interruption, Role
+from approvals.models import Feedback, Interruption, Role
 from approvals.review import decisions as stored_decisions
 from approvals.rules import rulebook
-from sayso import FeedbackResult, ToolFeedback, decisions, model_feedback
+from sayso import FeedbackResult, ToolFeedback, decisions, feedback, model_feedback
 from tests.support.one_call import approve, submit
 from tests.support.team import toml
 
@@ -25,6 +25,8 @@ def test_another_result_does_not_count_towards_a_quorum(monkeypatch):
     with monkeypatch.context() as patched, suppress(IntegrityError):  # The table's constraint does not know it.
         for module in (decisions, stored_decisions):
             patched.setattr(module, "FeedbackResult", WithAnother)
+        patched.setattr(Feedback, "allowed_results", tuple(WithAnother))
+        patched.setattr(feedback, "read_results", tuple)
         deciding.decide(first, str(Interruption.objects.get().uid), [decisions.Answer("call_1", "PASSED_ON")])
     call = approve(second)
     assert (call.result, call.approvers) == ("", ["second"])

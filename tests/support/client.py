@@ -156,6 +156,13 @@ class Client:
         return open_socket(self.url, {"Authorization": f"Bearer {self.key}"})
 
 
+def as_its_owner_sees(interruption):
+    """Without what reviewers alone are told of every call."""
+    theirs = ("findings", "overBudget", "rememberSeconds")
+    calls = [{key: each for key, each in call.items() if key not in theirs} for call in interruption["toolFeedbacks"]]
+    return interruption | {"toolFeedbacks": calls}
+
+
 def answer(pause, result, index=0, **fields):
     return {"id": pause["toolFeedbacks"][index]["id"], "result": result, **fields}
 

@@ -10,9 +10,15 @@ from tests.web.test_signin import submit, visitor
 LARGE = {"name": "large", "tool": "refund", "when": "args.amount > 500", "effect": "review", "groups": ["finance"]}
 
 
+def toml_value(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {json.dumps(each)}" for key, each in value.items()) + "}"
+    return json.dumps(value)
+
+
 def toml(*rules):
     return "".join(
-        "[[rule]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in rule.items()) for rule in rules
+        "[[rule]]\n" + "".join(f"{key} = {toml_value(value)}\n" for key, value in rule.items()) for rule in rules
     )
 
 

@@ -45,6 +45,9 @@ class Hook:
 
 @pytest.fixture
 def hook(settings, receiver):
+    # The calls that earlier tests left are told anew if the reset of the rules routes them elsewhere.
+    behind = "SELECT id FROM approvals_feedback WHERE judged_under < (SELECT max(id) FROM approvals_ruleset)"
+    eventually(lambda: not settings.server.sql(behind))
     hook = Hook(settings, receiver)
     yield hook
     hook.press("remove")

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from approvals.rules import format
+from approvals.rules import budgets, format
 from approvals.rules.judging import Call, judge
 from sayso import InvalidRequest, exactjson
 from tests.support.server import ROOT
@@ -14,7 +14,7 @@ def ruling(*rules, arguments=None, **fields):
     call = Call(
         **{"tool": "refund", "arguments": arguments or {}, "path": ["team", "support"], "owner": "bot"} | fields
     )
-    found = judge(format.read(toml(*rules)), call)
+    found = judge(format.read(toml(*rules)), call, budgets.nothing_spent)
     return found.effect, found.rule
 
 

@@ -1,7 +1,7 @@
 """Each transaction begins by taking its locks, so what it has read still holds when it writes, as on SQLite.
 
 Unless it has said what it is about, it locks the whole store. Those about one thread share the store's lock and take
-the thread's. Locks are always taken in one order: the store, idempotency keys, threads, the audit log.
+the thread's. Locks are always taken in one order: the store, idempotency keys, threads, allowances, the audit log.
 """
 
 import zlib
@@ -69,11 +69,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 self.connection.rollback()
             raise
 
-    def lock_audit_log(self) -> None:
-        """Until the transaction ends."""
+    def take_lock(self, name: str) -> None:
+        """Until the transaction ends. One that holds the whole store needs no other."""
         if self.scope is not None:
             with self.cursor() as cursor:
-                cursor.execute(f"SELECT pg_advisory_xact_lock({Lock.AUDIT_LOG:d})")
+                cursor.execute(f"SELECT pg_advisory_xact_lock({Lock[name]:d})")
 
 
 def _number(name: str) -> int:

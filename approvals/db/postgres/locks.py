@@ -24,6 +24,8 @@ class Lock(IntEnum):
     """Held by the server that does what only one should."""
     AUDIT_LOG = _SAYSO + 5
     """Held by the transaction that is adding to the chain."""
+    ALLOWANCES = _SAYSO + 6
+    """Held by the transaction that is counting a budget, or a standing approval's uses."""
 
 
 class Locks:

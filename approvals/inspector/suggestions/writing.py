@@ -1,0 +1,45 @@
+"""Writes suggested rules as TOML, and into the text that is in force. All else in that text stays as it is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import tomlkit
+from tomlkit.items import Table
+
+
+class Placed(Protocol):
+    @property
+    def keys(self) -> Mapping[str, Any]: ...
+
+    @property
+    def before(self) -> str:
+        """The name of the rule that it must come before, or empty for the end."""
+
+
+def added_to(text: str, added: Sequence[Placed]) -> str:
+    """The whole text, as a draft."""
+    document = tomlkit.parse(text)
+    rules = document.get("rule")
+    for each in added:
+        if each.before and rules is not None:
+            names = [table["name"].strip() for table in rules]
+            rules.insert(names.index(each.before), _table(each.keys).add(tomlkit.nl()))
+    at_the_end = [as_toml(each.keys) for each in added if not each.before]
+    return "\n\n".join(filter(None, [tomlkit.dumps(document).strip(), *at_the_end])) + "\n"
+
+
+def as_toml(keys: Mapping[str, Any]) -> str:
+    """One rule."""
+    return f"[[rule]]\n{_table(keys).as_string()}".strip()
+
+
+def _table(keys: Mapping[str, Any]) -> Table:
+    table = tomlkit.table()
+    for key, value in keys.items():
+        if isinstance(value, dict):
+            table[key] = tomlkit.inline_table()
+            table[key].update(value)
+        else:
+            # In single quotes, a condition's own quotes need no backslashes.
+            table[key] = tomlkit.string(value, literal='"' in value and "'" not in value and value.isprintable())
+    return table
