@@ -15,7 +15,7 @@ DATABASE_TESTS := $(addprefix tests/,chaos cluster compatibility commands/test_u
 	gateway/test_faults.py::test_two_servers_share_one_call_and_know_when_it_is_over gateway/test_deciding.py \
 	$(patsubst %,runs/test_%.py,late_reports prepared restored_runs shared_commits store) \
 	slack/test_delivery.py \
-	$(patsubst %,team/test_%.py,audit budgets last_admin names standing_approvals))
+	$(patsubst %,team/test_%.py,admin_api audit budgets last_admin names standing_approvals))
 # The browser, the adapters and the library alone never meet the database, but through what these test.
 SERVER_TESTS := $(addprefix tests/,api chaos cluster compatibility gateway history live runs slack team web \
 	$(patsubst %,commands/test_%.py,commands upkeep) \

@@ -39,6 +39,12 @@ class KeyReused(Conflict):
     code = "IDEMPOTENCY_KEY_REUSED"
 
 
+class AlreadyShown(Conflict):
+    """A request that made an API key came back. The key is not stored, so its answer cannot be given again."""
+
+    code = "ALREADY_SHOWN"
+
+
 class MissingPieces(Conflict):
     """A LangGraph checkpoint relies on parts of values that its thread does not have."""
 

@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 from django.http import parse_cookie
 from django.utils import timezone
 
+from approvals.accounts import key_use
 from approvals.db.prepared import prepared
 from approvals.errors import AccountChanged, Forbidden, Unauthenticated
 from approvals.models import Account, ApiKey
@@ -28,7 +29,7 @@ class Credential:
     """An account as it was when it showed one of its keys or sessions."""
 
     account: Account
-    key_digest: str | None = None
+    key: ApiKey | None = None
     session_key: str | None = None
 
 
@@ -57,15 +58,19 @@ def require_shown(account: Account, shown_name: str) -> None:
 
 
 def _by_key(key: str) -> Credential:
-    digest = key_digest(key)
-    if found := _holders(digest):
-        return Credential(found[0], key_digest=digest)
-    raise Unauthenticated("This API key is not valid.")
+    found = _keys_with(key_digest(key))
+    if not found:
+        raise Unauthenticated("This API key is not valid.")
+    [row] = found
+    if row.is_expired:
+        raise Unauthenticated(f"This API key expired on {row.expires_at:%Y-%m-%d at %H:%M} UTC. Ask for a new one.")
+    key_use.note(row)
+    return Credential(row.account, key=row)
 
 
 @prepared
-def _holders(digest: str) -> QuerySet[Account]:
-    return Account.objects.filter(keys__digest=digest, is_active=True)
+def _keys_with(digest: str) -> QuerySet[ApiKey]:
+    return ApiKey.objects.filter(digest=digest, account__is_active=True).select_related("account")
 
 
 def _by_session(session_key: str) -> Credential:
@@ -92,7 +97,7 @@ def still_reviewing(credentials: Collection[Credential]) -> dict[Credential, Acc
         .prefetch_related("groups")
         .in_bulk({each.account.pk for each in credentials})
     )
-    keys = ApiKey.objects.filter(digest__in={each.key_digest for each in credentials} - {None})
+    keys = ApiKey.objects.filter(digest__in={each.key.digest for each in credentials if each.key})
     sessions = Session.objects.filter(
         pk__in={each.session_key for each in credentials} - {None}, expire_date__gt=timezone.now()
     )
@@ -102,8 +107,8 @@ def still_reviewing(credentials: Collection[Credential]) -> dict[Credential, Acc
         account = accounts.get(credential.account.pk)
         if account is None or not account.can_review:
             return False
-        if credential.key_digest:
-            return credential.key_digest in live
+        if credential.key:
+            return credential.key.digest in live and not credential.key.is_expired
         return credential.session_key in live and account.password == credential.account.password
 
     return {each: accounts[each.account.pk] for each in credentials if holds(each)}

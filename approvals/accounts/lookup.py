@@ -31,6 +31,13 @@ def named(name: str) -> Account:
     return account
 
 
+def stored_name(typed: str) -> str:
+    """The name as other rows have it, to search them by. A name that no account has is left as it is."""
+    typed = typed.strip()
+    account = find(typed) if typed else None
+    return account.username if account else typed
+
+
 def namesake(name: str) -> str | None:
     """The name of an account that keeps a new one from having this, since people would take one for the other."""
     wanted = in_any_spelling(name)

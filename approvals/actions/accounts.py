@@ -2,15 +2,19 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
 
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from approvals.accounts import credentials, lookup
+from approvals.accounts.names import in_any_case
 from approvals.actions.groups import add as add_group
 from approvals.actions.groups import find as find_group
 from approvals.audit import audit_log
@@ -19,6 +23,7 @@ from approvals.review import voiding
 from sayso.errors import Conflict, InvalidRequest, NotFound, StaleVersion
 
 PREFIX_LENGTH = 12
+MAX_KEY_DAYS = 36_500
 
 
 def add(
@@ -48,18 +53,39 @@ def access_version(account: Account) -> str:
     return hashlib.sha256(ascii(held).encode()).hexdigest()[:16]
 
 
+@transaction.atomic
+def change(
+    account: Account,
+    *,
+    role: Role | None = None,
+    groups: Sequence[str] | None = None,
+    is_active: bool | None = None,
+    by: Account,
+    based_on: str = "",
+) -> None:
+    """Make all of these changes, or none. What is already so is not done again, and adds nothing to the audit log."""
+    _check_version(account, based_on)
+    held = [group.name for group in account.groups.all()]
+    role = role or Role(account.role)
+    groups = held if groups is None else groups
+    wanted = {in_any_case(name.strip()) for name in groups if name.strip()}
+    if role != account.role or wanted != set(map(in_any_case, held)):
+        set_access(account, role, groups, by=by)
+    if is_active is not None and is_active != account.is_active:
+        set_active(account, is_active=is_active, by=by)
+
+
 @voiding.of_lost_approvals()
 def set_access(account: Account, role: Role, groups: Iterable[str], *, by: Account, based_on: str = "") -> None:
     """Give an account this role and these groups. No admin can lock themselves out, so one always remains.
 
     With `based_on`, that must still be its `access_version`.
     """
-    if based_on and based_on != access_version(Account.objects.get(pk=account.pk)):
-        raise StaleVersion("Someone has changed this account since you opened it, so nothing was saved.")
+    _check_version(account, based_on)
     if account == by and role != Role.ADMIN:
         raise InvalidRequest("You cannot take away your own admin role. Ask another admin.")
-    _check_still_admin(by)
-    Account.objects.filter(pk=account.pk).update(role=role)
+    with _keeping_an_admin(by):
+        Account.objects.filter(pk=account.pk).update(role=role)
     names = _set_groups(account, groups, by)
     audit_log.append(AuditAction.ACCOUNT_CHANGED, None, by, account=account.username, role=role, groups=names)
 
@@ -82,10 +108,25 @@ def follow_provider(
         )
 
 
-def _check_still_admin(by: Account) -> None:
-    """Two admins may each be removing the other."""
+def _check_version(account: Account, based_on: str) -> None:
+    if based_on and based_on != access_version(Account.objects.get(pk=account.pk)):
+        raise StaleVersion("Someone has changed this account since you opened it, so nothing was saved.")
+
+
+@contextmanager
+def _keeping_an_admin(by: Account | None) -> Iterator[None]:
+    """Around a change that an admin makes, in its transaction. A command, which has no `by`, may remove any."""
+    if by is None:
+        yield
+        return
+    # Two admins may each be removing the other.
     if by not in Account.objects.select_for_update().filter(role=Role.ADMIN, is_active=True):
         raise Conflict("You are no longer an admin.")
+    # An admin that has only keys remains, but could not let anyone back into the pages.
+    had_admin = lookup.has_admin()
+    yield
+    if had_admin and not lookup.has_admin():
+        raise Conflict("That is the last admin who can sign in. Make another first.")
 
 
 def _set_groups(account: Account, names: Iterable[str], by: Account | None) -> list[str]:
@@ -111,9 +152,8 @@ def set_active(account: Account, *, is_active: bool, by: Account | None = None) 
     """Every request and every push checks this, so it holds at once."""
     if account == by and not is_active:
         raise InvalidRequest("You cannot deactivate your own account. Ask another admin.")
-    if by:
-        _check_still_admin(by)
-    Account.objects.filter(pk=account.pk).update(is_active=is_active)
+    with _keeping_an_admin(by):
+        Account.objects.filter(pk=account.pk).update(is_active=is_active)
     if not is_active:
         # Or they would work again once the account is activated.
         own = [each.pk for each in Session.objects.all() if each.get_decoded().get(SESSION_KEY) == str(account.pk)]
@@ -134,10 +174,22 @@ def revoke_keys(account: Account, starting: str = "", *, by: Account | None = No
     return len(prefixes)
 
 
+def revoke_key(account: Account, prefix: str, *, by: Account) -> None:
+    """One key, by its whole prefix. Less of it could be the start of them all."""
+    if len(prefix.strip()) != PREFIX_LENGTH:
+        raise InvalidRequest(f"Name the key to revoke by its first {PREFIX_LENGTH} characters.")
+    revoke_keys(account, prefix, by=by)
+
+
 @transaction.atomic
-def add_key(account: Account, *, by: Account | None = None) -> str:
+def add_key(account: Account, *, expires_at: datetime | None = None, by: Account | None = None) -> str:
     """A new API key. Only its digest is stored, so it cannot be shown again."""
+    now = timezone.now()
+    if expires_at and not now < expires_at <= now + timedelta(days=MAX_KEY_DAYS):
+        raise InvalidRequest(f"A key must expire in the future, and within {MAX_KEY_DAYS:,} days.")
     key = f"sayso_{secrets.token_hex(24)}"
-    row = ApiKey.objects.create(account=account, digest=credentials.key_digest(key), prefix=key[:PREFIX_LENGTH])
-    audit_log.append(AuditAction.KEY_ADDED, None, by, account=account.username, prefix=row.prefix)
+    prefix = key[:PREFIX_LENGTH]
+    ApiKey.objects.create(account=account, digest=credentials.key_digest(key), prefix=prefix, expires_at=expires_at)
+    expiry = audit_log.moment(expires_at) if expires_at else None
+    audit_log.append(AuditAction.KEY_ADDED, None, by, account=account.username, prefix=prefix, expiresAt=expiry)
     return key

@@ -17,6 +17,8 @@ from approvals.serializers import shapes
 # keep the first request waiting for longer than the whole start.
 Schema.model_config["defer_build"] = True
 
+ADMINISTER = "manage rules and accounts, or read the audit log"
+
 
 class AuthenticatedRequest(HttpRequest):
     """A request that has passed `ApiKey`."""
@@ -45,6 +47,13 @@ def authenticate_again(request: HttpRequest) -> Account:
     """The account as it is now, for a request that has waited: its key or its role may have gone meanwhile."""
     account = credentials.check(request.headers, can_act=False).account
     permissions.require_role(account)
+    return account
+
+
+def admin_again(request: HttpRequest) -> Account:
+    """For an admin's write, in its transaction. Otherwise a key could make another just after it was revoked."""
+    account = authenticate_again(request)
+    permissions.require_admin(account, ADMINISTER)
     return account
 
 

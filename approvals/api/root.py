@@ -10,7 +10,10 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 
+from approvals.accounts import permissions
 from approvals.api import (
+    accounts,
+    audit,
     auth,
     external,
     inspector,
@@ -18,6 +21,7 @@ from approvals.api import (
     langgraph,
     langgraph_inspector,
     responses,
+    rules,
     runs,
     standing_approvals,
     threads,
@@ -32,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 _PUBLIC = (runs, interruptions, standing_approvals, external, langgraph, threads)
 _FOR_WRITES = frozenset({"wait", "owner"})
+_FOR_ADMINS = (rules, audit, accounts)
 _SAFEGUARDS = (
     *("allowedResults", "arguments", "checkpointId", "claimId", "dryRun", "headId"),
     *("metadata", "replayKey", "requestedBy", "resume", "version"),
@@ -69,9 +74,8 @@ def check_query(request: HttpRequest) -> None:
 @cache
 def _query_names() -> frozenset[str]:
     """Not from the OpenAPI document, since making that would keep the first request waiting."""
-    paths = (
-        path for module in (*_PUBLIC, inspector, langgraph_inspector) for path in module.router.path_operations.values()
-    )
+    modules = (*_PUBLIC, audit, inspector, langgraph_inspector)
+    paths = (path for module in modules for path in module.router.path_operations.values())
     routes = (route for path in paths for route in path.operations)
     queries = (each for route in routes for each in route.models if each.__ninja_param_source__ == "query")
     return frozenset(name for query in queries for name in query.__ninja_flatten_map__)
@@ -83,6 +87,21 @@ class ApiKey(auth.ApiKey):
     async def authenticate(self, request: HttpRequest, token: str) -> Account:
         account = await super().authenticate(request, token)
         check_query(request)
+        return account
+
+
+class AdminKey(auth.ApiKey):
+    """For the routers that only admins may use. Its writes ignore no parameter: `?dry=true` would really write."""
+
+    async def authenticate(self, request: HttpRequest, token: str) -> Account:
+        account = await super().authenticate(request, token)
+        permissions.require_admin(account, auth.ADMINISTER)
+        if request.method in ("GET", "HEAD"):
+            check_query(request)
+            return account
+        known = ["dryRun"] if request.path_info == "/api/v1/rules" else []
+        for given in request.GET.keys() - known:
+            raise InvalidRequest(f"{given}: There is no such parameter. This route takes {', '.join(known) or 'none'}")
         return account
 
 
@@ -110,6 +129,8 @@ api = Api(
 )
 for module in _PUBLIC:
     api.add_router("", module.router)
+for module in _FOR_ADMINS:
+    api.add_router("", module.router, auth=AdminKey())
 api.add_router("/inspector", inspector.router)
 api.add_router("/inspector/langgraph", langgraph_inspector.router)
 

@@ -20,19 +20,20 @@ LONGEST_REST_SECONDS = 0.05
 COLUMNS = ["number", "at", "action", "actor", "runId", "interruptionId", "details", "hash"]
 
 
-def _fields(entry: AuditEntry) -> dict[str, Any]:
+def fields(entry: AuditEntry) -> dict[str, Any]:
+    """An entry as JSON, with each value as its hash covers it."""
     ids = (each and str(each) for each in (entry.run_uid, entry.interruption_uid))
     values = [entry.pk, audit_log.moment(entry.at), entry.action, entry.actor, *ids, entry.details, entry.hash]
     return dict(zip(COLUMNS, values, strict=True))
 
 
 def _json_lines(entries: Iterable[AuditEntry]) -> str:
-    return "".join(f"{exactjson.dumps(_fields(entry))}\n" for entry in entries)
+    return "".join(f"{exactjson.dumps(fields(entry))}\n" for entry in entries)
 
 
 def _csv(entries: Iterable[AuditEntry]) -> str:
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, _fields(entry).values()) for entry in entries)
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, fields(entry).values()) for entry in entries)
     return text.getvalue()
 
 

@@ -11,6 +11,22 @@ from sayso import exactjson
 Entries = QuerySet[AuditEntry]
 
 
+def entries(*, action: str, actor: str, account: str, tool: str, about: str) -> Entries:
+    """Those that pass every filter that is not empty. `actor` and `account` are names as they are stored."""
+    found = AuditEntry.objects.all()
+    if action:
+        found = found.filter(action=action)
+    if actor:
+        found = found.filter(actor=actor)
+    if account:
+        found = about_account(found, account)
+    if tool:
+        found = about_tool(found, tool)
+    if about:
+        found = about_thread(found, about)
+    return found
+
+
 def about_tool(entries: Entries, tool: str) -> Entries:
     """Entries that name the tool, and those that name none and are about an interruption with a call to it."""
     with_its_calls = Feedback.objects.filter(name__iexact=tool).values("interruption__uid")

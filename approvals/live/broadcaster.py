@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from uuid import UUID
 
+from approvals.accounts import key_use
 from approvals.accounts.credentials import Credential
 from approvals.db import database
 from approvals.live import frames
@@ -88,9 +89,14 @@ class Broadcaster:
                     await self._tell_company()
 
     async def _watch_access(self) -> None:
-        """A command changes accounts from a process of its own, which gives no hint."""
+        """A command changes accounts from a process of its own, which gives no hint. Nor does a key that expires."""
         while True:
             await asyncio.sleep(ACCESS_SECONDS)
+            for key in (member.credential.key for member in self._seats if member.credential.key):
+                if key.is_expired:
+                    self._read_soon()
+                else:
+                    key_use.note(key)
             with suppress(Unavailable):
                 if self._seats and (stamp := await database.call(frames.access_stamp)) != self._stamp:
                     self._stamp = stamp

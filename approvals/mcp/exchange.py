@@ -2,16 +2,22 @@
 
 The `mcp` package tells a handler neither. With an older client it even lets the handler go on after the connection has
 closed, and drops its answer. So a call would run for nobody, and count as delivered.
+
+A stream that only listens for changes can stay open for ever, so it is ended here once its key has gone.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
+from django.conf import settings
+
 from approvals.db import database
+from approvals.errors import Forbidden, Unauthenticated
 from approvals.external import mcp_acts
 from approvals.external.mcp_calls import Origin
-from sayso.errors import Cancelled
+from sayso.errors import Cancelled, Unavailable
 from sayso.mcp import wire
 
 Receive = Callable[[], Awaitable[Any]]
@@ -32,12 +38,16 @@ class HttpExchange:
         self._send = send
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._on_answer: Callable[[], None] | None = None
+        self._is_call = False
+        self._is_streaming = False
+        self._was_cut_off = False
 
     async def sayso(self, act: wire.Act) -> wire.Standing | None:
         database.whose_turn.set(self._origin.account.username)
         return await mcp_acts.do(self._origin, act, self._reauthenticate)
 
     async def while_open(self, holding: Coroutine[Any, Any, wire.Standing]) -> wire.Standing:
+        self._is_call = True
         task = asyncio.create_task(holding)
         try:
             either: list[asyncio.Future[Any]] = [task, self._closed]
@@ -52,12 +62,36 @@ class HttpExchange:
         self._on_answer = callback
 
     async def receive(self) -> Any:
-        message = await self._receive()
+        message = await self._next_message()
         if message["type"] == "http.disconnect":
             self.close()
         return message
 
+    async def _next_message(self) -> Any:
+        """To the `mcp` package, a stream that is cut off looks like one whose client has gone."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(settings.SAYSO.heartbeat_seconds):
+                    return await self._receive()
+            # A call checks the key at each of its own steps, and answers with the cause.
+            if not self._is_call and await self._has_lost_access() and self._is_streaming:
+                self._was_cut_off = True
+                await self._send({"type": "http.response.body"})
+                return {"type": "http.disconnect"}
+
+    async def _has_lost_access(self) -> bool:
+        try:
+            await database.call(self._reauthenticate)
+        except (Unauthenticated, Forbidden):
+            return True
+        except Unavailable:
+            pass
+        return False
+
     async def send(self, message: Any) -> None:
+        if self._was_cut_off:
+            return
+        self._is_streaming = message["type"] == "http.response.start" or message.get("more_body", False)
         if self._on_answer and not self._closed.done():
             body = message.get("body", b"")
             if any(mark in body for mark in _MARKS_OF_AN_ANSWER):

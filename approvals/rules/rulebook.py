@@ -65,19 +65,25 @@ def _book(version: int, digest: str) -> Rulebook:
     return book
 
 
-def latest() -> RuleSet | None:
-    """The version in force, as it was written."""
-    return RuleSet.objects.order_by("-pk").first()
+def latest(*, based_on: int | None = None) -> RuleSet | None:
+    """The version in force, as it was written. With `based_on`, it must be that one."""
+    row = RuleSet.objects.order_by("-pk").first()
+    if based_on is not None and based_on != (row.pk if row else 0):
+        raise StaleVersion("Someone has changed the rules since you opened them. Compare, and save again.")
+    return row
+
+
+def as_stored(text: str) -> str:
+    """Without what an editor adds to a file, so that the same rules saved on Windows are no new version."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def replace(text: str, *, by: Account | None = None, based_on: int | None = None) -> Rulebook:
     """Put these rules in force. With `based_on`, that must still be the latest version."""
-    text = text.replace("\r\n", "\n")
+    text = as_stored(text)
     rules, digest = format.read(text), hashlib.sha256(text.encode()).hexdigest()
     with transaction.atomic():
-        row = latest()
-        if based_on is not None and based_on != (row.pk if row else 0):
-            raise StaleVersion("Someone has changed the rules since you opened them. Compare, and save again.")
+        row = latest(based_on=based_on)
         if row is None or row.digest != digest:
             row = RuleSet.objects.create(text=text, digest=digest, author=by.username if by else "")
             audit_log.append(AuditAction.RULES_CHANGED, None, by, version=row.pk, sha256=digest)

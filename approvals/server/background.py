@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 
-from approvals.accounts import credentials
+from approvals.accounts import credentials, key_use
 from approvals.api import idempotency
 from approvals.db import store
 from approvals.external import expired_leases, thread_leases
@@ -51,6 +51,7 @@ async def of_a_server(broadcaster: Broadcaster, notes_model: ChatModel | None, *
             idempotency.forget_old,
             thread_leases.forget_old,
             credentials.forget_expired_sessions,
+            key_use.save,
         ).work(),
         store.keep_holding(lead),
     ]

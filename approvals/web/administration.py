@@ -1,23 +1,24 @@
 """Pages on which admins manage accounts, groups and API keys."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import Group
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 
 from approvals.accounts import lookup
 from approvals.actions import accounts, groups, slack_links
 from approvals.models import Account, Role
 from approvals.web.views import AdminRequest, for_admins
 from sayso import SaysoError
-from sayso.errors import InvalidRequest
 
 NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
 
@@ -52,6 +53,15 @@ class PasswordForm(forms.Form):
     password = forms.CharField(label="New password", strip=False, widget=NEW_PASSWORD)
 
 
+class KeyForm(forms.Form):
+    days = forms.TypedChoiceField(
+        label="A new key expires",
+        choices=[("", "Never"), (7, "In 7 days"), (30, "In 30 days"), (90, "In 90 days"), (365, "In a year")],
+        coerce=lambda days: timedelta(days=int(days)),
+        required=False,
+    )
+
+
 class GroupForm(forms.Form):
     name = forms.CharField(max_length=groups.MAX_NAME)
 
@@ -78,7 +88,9 @@ def account_list(request: AdminRequest) -> HttpResponse:
     if _submitted(form, add):
         messages.success(request, "The account was added.")
         return redirect("account", lookup.named(form.cleaned_data["name"]).pk)
-    rows = Account.objects.annotate(key_count=Count("keys")).prefetch_related("groups").order_by(Lower("username"))
+    expired = Count("keys", filter=Q(keys__expires_at__lte=timezone.now()))
+    rows = Account.objects.annotate(key_count=Count("keys") - expired, expired_count=expired)
+    rows = rows.prefetch_related("groups").order_by(Lower("username"))
     return render(request, "approvals/accounts.html", {"accounts": rows, "form": form})
 
 
@@ -89,8 +101,12 @@ def account_page(request: AdminRequest, number: int) -> HttpResponse:
     held = {"role": account.role, "groups": [group.name for group in account.groups.all()]}
     access = AccessForm(request.POST if action == "access" else None, initial=held)
     password = PasswordForm(request.POST if action == "password" else None)
+    key_form = KeyForm(request.POST if action == "add-key" else None)
     # A new key is in this one answer, and so never in a session or a cookie.
-    key = accounts.add_key(account, by=by) if action == "add-key" else None
+    key = None
+    if key_form.is_valid():
+        lifetime = key_form.cleaned_data["days"]
+        key = accounts.add_key(account, expires_at=timezone.now() + lifetime if lifetime else None, by=by)
 
     def save_access() -> None:
         based_on = request.POST.get("based_on", "")
@@ -105,7 +121,8 @@ def account_page(request: AdminRequest, number: int) -> HttpResponse:
     elif action in ("activate", "deactivate", "revoke-key", "unlink-slack"):
         _report(request, lambda: _press(request, account, action))
     else:
-        context = {"account": account, "access": access, "password": password, "new_key": key}
+        context = {"account": account, "access": access, "password": password, "key_form": key_form, "new_key": key}
+        context["keys"] = account.keys.order_by("pk")
         context["based_on"] = accounts.access_version(account)
         context["slack_link"] = slack_links.in_force().filter(account=account).first()
         return render(request, "approvals/account.html", context)
@@ -119,9 +136,7 @@ def _press(request: AdminRequest, account: Account, action: str) -> str:
     if action != "revoke-key":
         accounts.set_active(account, is_active=action == "activate", by=request.user)
         return f"The account was {action}d."
-    if len(prefix := request.POST.get("prefix", "").strip()) != accounts.PREFIX_LENGTH:
-        raise InvalidRequest("Choose the key to revoke.")
-    accounts.revoke_keys(account, prefix, by=request.user)
+    accounts.revoke_key(account, request.POST.get("prefix", ""), by=request.user)
     return "The key was revoked."
 
 

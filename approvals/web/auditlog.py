@@ -33,20 +33,18 @@ class Filters(forms.Form):
 
     def entries(self) -> QuerySet[AuditEntry]:
         given = self.cleaned_data
-        lookups = {"action": "action", "at__date__gte": "since", "at__date__lte": "until"}
-        rows = AuditEntry.objects.filter(**{lookup: given[name] for lookup, name in lookups.items() if given[name]})
-        if given["tool"]:
-            rows = searching.about_tool(rows, given["tool"])
-        if given["about"]:
-            rows = searching.about_thread(rows, given["about"])
-        if given["account"]:
-            rows = searching.about_account(rows, _stored_name(given["account"]))
-        return rows.filter(actor=_stored_name(given["actor"])) if given["actor"] else rows
-
-
-def _stored_name(typed: str) -> str:
-    account = lookup.find(typed)
-    return account.username if account else typed
+        rows = searching.entries(
+            action=given["action"],
+            actor=lookup.stored_name(given["actor"]),
+            account=lookup.stored_name(given["account"]),
+            tool=given["tool"],
+            about=given["about"],
+        )
+        if given["since"]:
+            rows = rows.filter(at__date__gte=given["since"])
+        if given["until"]:
+            rows = rows.filter(at__date__lte=given["until"])
+        return rows
 
 
 @require_safe

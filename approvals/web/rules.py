@@ -4,15 +4,14 @@ import hashlib
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from approvals.findings import Call, registry, runner
 from approvals.inspector import rule_simulation, rule_slips, suggestions
+from approvals.inspector.rule_trials import Trial
 from approvals.models import RuleSet
-from approvals.rules import format, judging, rulebook, spending
+from approvals.rules import format, rulebook, spending
 from approvals.web.views import AdminRequest, for_admins
 from sayso import SaysoError, exactjson
 from sayso.messages import read_arguments
@@ -46,17 +45,6 @@ class CallForm(forms.Form):
         ],
     )
 
-    def call(self) -> judging.Call:
-        given = self.cleaned_data
-        examination = runner.examine(Call(given["tool"], given["arguments"]), registry.chosen(settings.SAYSO.finders))
-        return judging.Call(
-            **{name: given[name] for name in ("tool", "arguments", "owner", "metadata")},
-            path=[given["agent"]],
-            is_external=given["kind"] == "external",
-            is_gated=given["kind"] != "ungated",
-            stored_examination=examination.stored(),
-        )
-
 
 @for_admins
 def page(request: AdminRequest, version: int | None = None) -> HttpResponse:
@@ -83,8 +71,7 @@ def page(request: AdminRequest, version: int | None = None) -> HttpResponse:
         if action == "save":
             found["despite"] = _digest(slips)
         if call.is_valid():
-            tried = call.call()
-            found["ruling"], found["examination"] = draft.judge(tried, spending.spent), tried.examination
+            found["ruling"], found["examination"] = Trial(**call.cleaned_data).under(draft)
         elif action == "replay":
             found["replay"] = _replayed(book, draft)
     except SaysoError as error:

@@ -51,6 +51,10 @@ ROUTES = {
     "PATCH /threads/{thread_id}/state": "fffy",
     "GET /threads/{thread_id}/export": "fffy",
     "DELETE /threads/{thread_id}": "fffy",
+    **dict.fromkeys(["GET /rules", "PUT /rules", "GET /audit", "GET /accounts", "POST /accounts"], "fffy"),
+    **{f"{method} /accounts/{{name}}": "fffy" for method in ("GET", "PATCH", "DELETE")},
+    "DELETE /accounts/{name}/keys/{prefix}": "fffy",
+    **{f"{method} /accounts/{{name}}/keys": "fffy" for method in ("GET", "POST", "DELETE")},
     # The inspector's own, which the document leaves out.
     **{f"GET /inspector/{each}": "fffy" for each in ("tree", "change", "checkpoint", "picture", "overview")},
     "GET /inspector/suggested-rules": "fffy",
@@ -75,10 +79,12 @@ def test_the_document_lists_each_form_in_which_a_run_can_be_started(document):
     assert set(forms) == {"application/json", "text/event-stream", "application/x-ndjson"}
 
 
-def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(server, bot, thread, document):
+def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(server, bot, admin, thread, document):
     pause, found = bot.submit(thread), {}
     [run] = ok(bot.get("/runs", threadId=thread, external=True))["items"]
     ids = {"interruption_id": pause["id"], "run_id": run["id"], "thread_id": thread, "standing_id": uuid4()}
+    ids["name"] = ok(admin.post("/accounts", {"name": thread, "role": "agent"}), 201)["name"]
+    ids["prefix"] = ok(admin.post(f"/accounts/{thread}/keys"), 201)["prefix"]
     with Client(server.url, server.key("bot")) as client:
         SaysoCheckpointer(client).put({"configurable": {"thread_id": thread}}, empty_checkpoint(), {}, {})
     ask = {"kind": "ask", "tool": "refund", "arguments": {"order": thread}, "definition": {}}
@@ -102,6 +108,9 @@ def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(serv
         },
         "/checkpoints": {"lease": str(uuid4())},
         "/state": {"values": {}},
+        "/rules": {"version": 2**31, "text": ""},
+        "/accounts": {"name": thread, "role": "agent"},
+        "/{name}": {"groups": []},
     }
     # The erasure is last.
     for route in sorted(ROUTES, key=lambda route: route.startswith("DELETE")):

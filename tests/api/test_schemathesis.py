@@ -22,12 +22,15 @@ values = ["hosted", "external"]
 values = ["puppet", "press"]
 [dictionaries.calls]
 values = ["c1", "call_1"]
+[dictionaries.accounts]
+values = ["other-bot", "third"]
 
 [parameters]
 "query.wait" = 0
 "path.interruption_id" = {{ dictionary = "interruptions", probability = 0.7 }}
 "path.run_id" = {{ dictionary = "runs", probability = 0.7 }}
 "path.thread_id" = {{ dictionary = "threads", probability = 0.7 }}
+"path.name" = {{ dictionary = "accounts", probability = 1.0 }}
 "body.agent" = {{ dictionary = "agents", probability = 0.7 }}
 "body.id" = {{ dictionary = "calls", probability = 0.7 }}
 "body.toolFeedbacks[*].id" = {{ dictionary = "calls", probability = 0.7 }}
@@ -52,4 +55,5 @@ def test_schemathesis_finds_nothing(own_server, admin):
     found = subprocess.run(command, cwd=own_server.folder, capture_output=True, text=True)
     print(found.stdout)
     assert found.returncode == 0, found.stdout + found.stderr
+    ok(admin.get("/agents"))  # Had it revoked its own key, it would have tried nothing after that.
     assert " ERROR " not in own_server.log, own_server.log

@@ -1,7 +1,11 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.conftest import button, confirm, keep_screenshot, sign_in
 from tests.support.client import Client
+from tests.support.keys import expire, keys_of, lifetime_days
+from tests.support.ledger import eventually
 
 
 def test_an_admin_sets_up_a_group_an_account_and_a_key_with_no_shell(page, own_server):
@@ -19,10 +23,16 @@ def test_an_admin_sets_up_a_group_an_account_and_a_key_with_no_shell(page, own_s
     button(page, "Add the account").click()
     expect(page.get_by_label("finance")).to_be_checked()
 
+    page.get_by_label("A new key expires").select_option("In 30 days")
     button(page, "Make a key").click()
+    expect(page.get_by_text("No use recorded")).to_be_visible()
     clerk = Client(own_server.url, page.locator("#new-key").inner_text())
     assert clerk.get("/runs").status_code == 200
+    [key] = eventually(lambda: [each for each in keys_of(own_server, "clerk") if each["lastUsedAt"]])
+    assert lifetime_days(key) == 30
     page.reload()
+    expect(page.get_by_text(re.compile(r"Expires \d.*Last used \d", re.DOTALL))).to_be_visible()
+    keep_screenshot(page, "account")
     expect(button(page, "Revoke")).to_have_count(1)
     button(page, "Deactivate the account").click()
     confirm(page, "Deactivate")
@@ -37,6 +47,17 @@ def test_an_admin_sets_up_a_group_an_account_and_a_key_with_no_shell(page, own_s
     assert clerk.get("/runs").status_code == 401
     for action in ("GROUP_ADDED", "ACCOUNT_ADDED", "KEY_ADDED", "ACCOUNT_CHANGED", "KEYS_REVOKED"):
         assert own_server.audited(action)[-1] == "boss"
+
+    expire(own_server, own_server.key("bot"))
+    page.goto(f"{own_server.url}/settings/accounts")
+    expect(page.get_by_role("row").filter(has_text="1 expired")).to_have_count(1)
+    keep_screenshot(page, "accounts")
+    page.get_by_role("link", name="bot", exact=True).click()
+    button(page, "Make a key").click()
+    expect(page.get_by_text("Expired", exact=True)).to_be_visible()
+    expect(page.get_by_text("Never expires")).to_be_visible()
+    page.set_viewport_size({"width": 380, "height": 800})
+    keep_screenshot(page, "expired-key")
 
 
 def test_a_reviewer_reaches_no_admin_page(page, server):

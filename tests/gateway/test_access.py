@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from mcp import MCPError
 from tests.docs.test_examples import EXAMPLE
 from tests.gateway.conftest import SECRET, both_protocols
 from tests.support.client import NO_TLS, ok, refused
+from tests.support.keys import expire
 from tests.support.mcp_agent import McpAgent, over_http, pauses_of, said, status, waiting
 from tests.support.mcp_upstream import REFUND, text
 from tests.support.server import ROOT
@@ -100,6 +102,28 @@ def test_a_key_that_is_revoked_while_its_call_waits_runs_nothing(own_gateway, co
     assert own_gateway.command("revokekeys", "bot").returncode == 0
     ok(reviewer.approve(pause))
     assert ("key is not valid" in said(call.result()), ledger.entries) == (True, [])
+
+
+def test_the_streams_of_both_protocols_end_when_their_key_expires(server, admin):
+    key = ok(admin.post("/accounts/bot/keys"), 201)["key"]
+    headers = {"Authorization": f"Bearer {key}", "Accept": "application/json, text/event-stream"}
+    meta = {"protocolVersion": "2026-07-28", "clientCapabilities": {}, "clientInfo": HELLO["clientInfo"]}
+    params = {
+        "notifications": {"toolsListChanged": True},
+        "_meta": {f"io.modelcontextprotocol/{name}": value for name, value in meta.items()},
+    }
+    listen = {"jsonrpc": "2.0", "id": 1, "method": "subscriptions/listen", "params": params}
+    current = {"Mcp-Protocol-Version": "2026-07-28", "Mcp-Method": "subscriptions/listen"}
+    with httpx.Client(base_url=server.url, headers=headers, verify=NO_TLS, timeout=10) as http:
+        greeting = http.post("/mcp/shop", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO})
+        session = {"Mcp-Session-Id": greeting.headers["Mcp-Session-Id"]}
+        with ThreadPoolExecutor() as pool, http.stream("POST", "/mcp/shop", json=listen, headers=current) as newer:
+            # An older client's stream sends nothing at first. That a second one is refused shows that it is open.
+            older = as_completed([pool.submit(http.get, "/mcp/shop", headers=session) for _ in range(2)])
+            assert next(older).result().status_code == 409
+            expire(server, key)
+            assert (next(older).result().status_code, b"acknowledged" in newer.read()) == (200, True)
+        assert "key expired" in http.get("/mcp/shop", headers=session).json()["error"]["message"]
 
 
 @pytest.mark.parametrize("name", ["open", "open_local"])

@@ -150,6 +150,16 @@ def test_a_deactivated_account_stays_out(server, sign_in):
     assert sign_in("4", groups=["staff"])[0].get("/api/v1/interruptions").status_code == 401
 
 
+def test_the_api_marks_an_account_whose_role_the_provider_will_set_again(server, admin, sign_in):
+    claims = {"preferred_username": "managed", "groups": ["staff"]}
+    sign_in("subject-managed", **claims)
+    changed = admin.http.patch("/accounts/managed", json={"role": "agent"}).json()
+    assert (changed["role"], changed["hasSingleSignOn"], changed["hasPassword"]) == ("agent", True, False)
+    assert admin.get("/accounts/boss").json()["hasSingleSignOn"] is False
+    sign_in("subject-managed", **claims)
+    assert account(server, "managed") == ("reviewer", ["staff"])
+
+
 def test_a_refusal_or_another_browsers_answer_signs_nobody_in(server, issuer, sign_in):
     assert sign_in("5", form={"action": "deny"})[1].status_code == 401
     asked, other = visitor(server).get(LOGIN).headers["Location"], visitor(server)
