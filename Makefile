@@ -14,13 +14,14 @@ DATABASE_TESTS := $(addprefix tests/,chaos cluster compatibility commands/test_u
 	$(patsubst %,external/test_%.py,claims langgraph_checkpointer submitting writes) \
 	gateway/test_faults.py::test_two_servers_share_one_call_and_know_when_it_is_over gateway/test_deciding.py \
 	$(patsubst %,runs/test_%.py,late_reports prepared restored_runs shared_commits store) \
+	traces/test_server.py::test_one_trace_runs_from_the_caller_through_a_restart_to_the_tool \
 	slack/test_delivery.py \
 	$(patsubst %,team/test_%.py,admin_api audit budgets last_admin names standing_approvals))
 # The browser, the adapters and the library alone never meet the database, but through what these test.
-SERVER_TESTS := $(addprefix tests/,api chaos cluster compatibility gateway history live runs slack team web \
+SERVER_TESTS := $(addprefix tests/,api chaos cluster compatibility gateway history live runs slack team traces web \
 	$(patsubst %,commands/test_%.py,commands upkeep) \
 	$(patsubst %,external/test_%.py,claims langgraph_checkpointer remote_saver schemas submitting writes))
-BENCHMARKS := cycle release statements lists busy growth sockets cluster streaming waiting gateway large_calls rules findings inspector checkpointer asking
+BENCHMARKS := cycle release statements lists busy growth sockets cluster streaming waiting gateway large_calls rules findings spans inspector checkpointer asking
 FIGURES := .venv-bench/figures.jsonl
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .claude-code/$(CLAUDE_CODE_VERSION)/node_modules/.bin/claude

@@ -32,6 +32,7 @@ from sayso.config import new_id
 from sayso.errors import StaleCheckpoint
 from sayso.graph import history
 from sayso.graph.definition import Graph
+from sayso.tracing import spans
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -128,6 +129,7 @@ def _admitted(thread: Thread, new: NewRun, first: Sequence[checkpoints.Unsaved])
         resumes_itself=new.resumes_itself,
         has_gone_back=bool(new.branch_from),
         reader=new.reader,
+        trace=spans.headers_of_new_run(first[0].checkpoint.agent, thread.name) or None,
     )
 
 

@@ -9,10 +9,14 @@ from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase
+from django.http.request import HttpHeaders
 
 from approvals.api import first_release, responses
 from approvals.web.headers import secure
 from sayso.errors import SaysoError
+from sayso.tracing import propagation
+
+_TRACE_HEADERS = {name: HttpHeaders.to_wsgi_name(name) for name in propagation.NAMES}
 
 
 class ApiHandler(ASGIHandler):
@@ -39,7 +43,9 @@ class ApiHandler(ASGIHandler):
         await self.send_response(await self.get_response_async(request) if request else cast(Any, refusal), send)
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        response: HttpResponseBase = await self._view(request)
+        given = {name: request.META[key] for name, key in _TRACE_HEADERS.items() if key in request.META}
+        with propagation.within(propagation.read(given)):
+            response: HttpResponseBase = await self._view(request)
         if response.status_code >= 400 and response.get("Content-Type") != responses.PROBLEM:
             response = _as_problem(request, response)
         return secure(first_release.adapted(request, response))

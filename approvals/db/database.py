@@ -28,6 +28,7 @@ from approvals.db import transactions
 from approvals.db.transactions import OUTAGES, Scope
 from approvals.db.turns import Turns
 from sayso.errors import Unavailable
+from sayso.tracing import propagation
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ class _Write(_Job):
     scope: Scope | None
     key: str
     if_lost: Callable[[], None] | None
+    trace: Any = field(default_factory=propagation.current)
 
 
 class _Readers:
@@ -114,7 +116,7 @@ async def write(
     """As `call`, in a transaction with this scope and idempotency key. See `transactions.atomic`.
 
     One account's writes are done in the order in which they were asked for. `if_lost` is called, before any later
-    write, if the store fails and this one may or may not have been committed.
+    write, if the store fails and this one may or may not have been committed. The work is in its caller's trace.
     """
     job = _Write(work, scope=scope, key=key, if_lost=if_lost)
     result: T = await _on_writers_thread(job, account or whose_turn.get())
@@ -216,7 +218,7 @@ def _commit_together(writes: Sequence[_Write]) -> None:
 def _attempt(job: _Write, *, is_alone: bool) -> Callable[[], None]:
     """Do a write, or undo it if it raises. Gives the function that tells its caller which, for after the commit."""
     try:
-        with transaction.atomic(savepoint=not is_alone):
+        with transaction.atomic(savepoint=not is_alone), propagation.within(job.trace):
             result = job.work()
             if transaction.get_rollback():
                 raise RuntimeError("A write went on after an error that had undone it.")

@@ -182,7 +182,9 @@ def start(origin: Origin, act: wire.Start, schema_flaws: dict[str, str]) -> Stan
 def _claim(origin: Origin, stored: Stored, lease_seconds: float) -> Standing:
     approved = standing(stored)
     row = claims.claim(origin.account, stored.interruption, CALL_ID, lease_seconds)
-    claim = wire.Claim(claim_id=UUID(str(row.claim_id)), arguments=stored.call.arguments)
+    claim = wire.Claim(
+        claim_id=UUID(str(row.claim_id)), arguments=stored.call.arguments, traceparent=stored.interruption.traceparent
+    )
     return approved.model_copy(update={"state": "RUNNING", "claim": claim})
 
 

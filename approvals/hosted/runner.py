@@ -17,6 +17,7 @@ from approvals.wakeups import changes
 from sayso.errors import AgentChanged, RunLost, SaysoError, Unavailable
 from sayso.graph.executor import Executor
 from sayso.react.execution import started_calls
+from sayso.tracing import propagation
 
 logger = logging.getLogger(__name__)
 
@@ -106,13 +107,13 @@ class SoleRunner(Runner):
 
 
 async def _execute(lease: leases.Lease) -> None:
-    with closing(DatabaseJournal(lease)) as journal:
+    with closing(DatabaseJournal(lease)) as journal, propagation.within(propagation.read(lease.run.trace)):
         try:
             graph = registry.for_stored_run(lease.run.agent)
         except AgentChanged as error:
             await journal.fail(error)
             raise
-        await Executor(graph, journal, listener=journal).run()
+        await Executor(graph, journal, listener=journal, run_id=str(lease.run.uid)).run()
 
 
 @transaction.atomic

@@ -51,6 +51,7 @@ class Interruption(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     resumed_at = models.DateTimeField(null=True)
     cancelled_at = models.DateTimeField(null=True)
+    trace = ExactJSONField(null=True, help_text="The headers of the span in which it was asked")
     owner_name = models.CharField(max_length=150, default="", help_text="Its thread's, so that a list needs no join")
     call_count = models.PositiveIntegerField(default=1, help_text="What it counts as while it waits")
     size = models.BigIntegerField(default=0, help_text="The bytes that it counts as while it waits")
@@ -73,6 +74,10 @@ class Interruption(models.Model):
                 fields=["thread", "replay_key"], condition=~Q(replay_key=""), name="one_per_replay_key"
             ),
         ]
+
+    @property
+    def traceparent(self) -> str | None:
+        return self.trace.get("traceparent") if self.trace else None
 
 
 class Feedback(models.Model):
@@ -100,6 +105,7 @@ class Feedback(models.Model):
     decided_by = models.ForeignKey(
         Account, models.PROTECT, to_field="username", null=True, related_name="+", db_index=False
     )
+    asked_at = models.DateTimeField(null=True, help_text="When its latest wait began")
     decided_at = models.DateTimeField(null=True)
     source = models.CharField(max_length=16, choices=choices(DecisionSource), blank=True)
     approvers = ExactJSONField(default=list, help_text="Who has approved this version")

@@ -99,6 +99,7 @@ class Run(models.Model):
     )
     queued_input = ExactJSONField(null=True, help_text="Its input, until it begins")
     reader = models.UUIDField(null=True, help_text="Stands for the stream whose closing may cancel it")
+    trace = ExactJSONField(null=True, help_text="The headers of the span that its own spans go under")
     cancel_requested = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     finished_at = models.DateTimeField(null=True)

@@ -27,7 +27,7 @@ from approvals.models import (
     Topic,
 )
 from approvals.notifications import outbox
-from approvals.review import loaders, standing_approvals
+from approvals.review import loaders, review_spans, standing_approvals
 from approvals.rules import budgets, judging, rulebook, spending
 from approvals.rules.judging import Ruling
 from sayso import DecisionSource, Fact, FeedbackResult, ToolFeedback
@@ -102,6 +102,7 @@ class CallBatch:
         for row, call in zip(rows, calls, strict=True):
             row.description, row.is_gated = call.description, call.id not in ungated
             row.asked_anew = warning
+            row.asked_at = self.interruption.created_at if self._is_new else self._now
             _take_results(row, call)
             note_findings(row, examined.get(call.id))
             self.rows[call.id] = show(row, call)
@@ -153,6 +154,8 @@ class CallBatch:
         """Void a call's approvals. An answer to the old version no longer counts."""
         self._give_back(row)
         row.version += 1
+        if row.result:
+            row.asked_at = self._now
         row.result, row.source, row.reason, row.decided_by, row.decided_at = "", "", None, None, None
         row.approvers, row.standing_uid = [], None
         explain(row, cause)
@@ -199,10 +202,13 @@ class CallBatch:
 
     def close(self, row: Feedback, result: FeedbackResult, source: DecisionSource, by: Account | None = None) -> None:
         """Give a call its result."""
+        had_waited = not row.result
         row.result, row.source, row.decided_by, row.decided_at = result, source, by, self._now
         row.due_at = row.use_by
         if result not in APPROVING:
             row.judged_under = None
+        if review_spans.is_wanted(self.interruption):
+            review_spans.record(self.interruption, row, self._now, had_waited=had_waited)
         if by is None:
             said = {"result": result, "source": source, "rule": row.rule, "rulesVersion": self._book.version}
             self.audit(AuditAction.DECIDED, [row], None, None, call=row.call_id, version=row.version, **said)

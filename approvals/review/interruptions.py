@@ -24,7 +24,7 @@ from approvals.models import (
     Run,
     RunKind,
 )
-from approvals.review import loaders, run_status
+from approvals.review import loaders, review_spans, run_status
 from approvals.review.calls import CallBatch, note_findings, show
 from approvals.review.run_status import Step
 from approvals.rules import spending
@@ -33,6 +33,7 @@ from sayso import Checkpoint, DecisionSource, ToolFeedback
 from sayso.errors import Cancelled, DecisionsPending
 from sayso.graph.checkpoints import Pause
 from sayso.messages import call_to_json
+from sayso.tracing import propagation
 
 
 def add(
@@ -65,6 +66,7 @@ def add(
         path=list(at.path),
         is_parallel=at.is_parallel,
         replay_key=replay_key,
+        trace=propagation.headers() or None,
         automatically_approved=ungated_calls,
         owner_name=run.owner_name,
         call_count=amount.calls,
@@ -248,9 +250,12 @@ def void(interruption: Interruption) -> None:
     if not interruption.resumed_at or any(
         call.is_unknown or (call.is_approved and not call.execution) for call in calls
     ):
+        is_traced = review_spans.is_wanted(interruption) and not interruption.cancelled_at
         interruption.cancelled_at = timezone.now()
         unstarted = [call.id for call in calls if call.source is DecisionSource.RULE and not call.execution]
         spending.give_back(interruption, unstarted)
+        for row in interruption.feedbacks.filter(result="") if is_traced else ():
+            review_spans.record(interruption, row, interruption.cancelled_at)
         changed(interruption, calls)
 
 

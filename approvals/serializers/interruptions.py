@@ -125,6 +125,7 @@ def _interruption(row: Interruption, calls: list[shapes.ToolFeedback]) -> shapes
     return {
         **heading(row),
         "isGateway": row.run.is_gateway,
+        "traceparent": row.traceparent,
         "metadata": row.run.metadata,
         "toolFeedbacks": calls,
         "toolsAutomaticallyApproved": [

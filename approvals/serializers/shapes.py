@@ -286,6 +286,7 @@ class Interruption(InterruptionHeading):
     """One pause. `number` orders them by arrival; `runEnd` is null until the run has finished."""
 
     isGateway: bool
+    traceparent: str | None
     metadata: dict[str, Any]
     toolFeedbacks: list[ToolFeedback]
     toolsAutomaticallyApproved: list[ToolCall]

@@ -17,7 +17,7 @@ from approvals.live.broadcaster import Broadcaster
 from approvals.live.consumers import InboxConsumer
 from approvals.mcp import registry
 from approvals.risk import writer
-from approvals.server import background
+from approvals.server import background, traces
 from approvals.slack import endpoint as slack
 from approvals.web.static_files import StaticHandler
 from sayso.errors import Unavailable
@@ -43,6 +43,7 @@ class Application:
     """Pages, the API, the socket and the MCP gateway, with the runner, sweeps, notices and risk notes behind them."""
 
     def __init__(self) -> None:
+        traces.start()
         self._pages = ASGIHandler()
         self._making_pages = asyncio.Semaphore(PAGES_AT_ONCE)
         self._api = ApiHandler()

@@ -127,9 +127,11 @@ def test_the_streams_of_both_protocols_end_when_their_key_expires(server, admin)
 
 
 @pytest.mark.parametrize("name", ["open", "open_local"])
-def test_an_upstream_gets_its_own_credentials_and_nothing_of_sayso_or_the_caller(connect, server, order, name):
-    told = said(connect(name).do("call_tool", "tell", {"order": order}, meta={"unreviewed": "x"}))
-    assert SECRET in told
+def test_an_upstream_gets_its_own_credentials_and_of_the_caller_only_its_trace(connect, server, order, name):
+    traceparent = f"00-{'a' * 32}-{'b' * 16}-01"
+    meta = {"unreviewed": "x", "traceparent": traceparent}
+    told = said(connect(name).do("call_tool", "tell", {"order": order}, meta=meta))
+    assert (SECRET in told, traceparent in told) == (True, True)
     assert [each for each in (server.key("bot"), "SAYSO_", "PROVIDER_URL", "unreviewed") if each in told] == []
 
 

@@ -46,8 +46,10 @@ def test_it_gates_a_local_server_and_a_call_outlives_its_process(environment, re
         call = agent.start("echo", order=order, result=ALL_KINDS)
         ok(reviewer.approve(waiting(reviewer, order)))
         assert as_json(call.result())["content"] == ALL_KINDS["content"]
-        call = agent.start("tell", order=order)
-        ok(reviewer.approve(waiting(reviewer, order)))
+        meta = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}
+        call = agent.portal.start_task_soon(lambda: agent.client.call_tool("tell", {"order": order}, meta=meta))
+        assert ok(reviewer.approve(waiting(reviewer, order)))["traceparent"] == meta["traceparent"]
+        assert meta["traceparent"] in said(call.result())
         assert ("its-own" in said(call.result()), "SAYSO_" in said(call.result())) == (True, False)
 
 

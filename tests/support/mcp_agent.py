@@ -30,14 +30,15 @@ def write_config(folder, **servers):
 
 
 @asynccontextmanager
-async def over_http(url, key=None, seen=None, trust=NO_TLS):
+async def over_http(url, key=None, seen=None, trust=NO_TLS, headers=None):
     """`seen` is given the headers of each answer."""
 
     async def note(response):
         if seen is not None:
             seen.update(response.headers)
 
-    headers, limits = {"Authorization": f"Bearer {key}"} if key else {}, httpx2.Limits(max_connections=None)
+    headers = (headers or {}) | ({"Authorization": f"Bearer {key}"} if key else {})
+    limits = httpx2.Limits(max_connections=None)
     async with (
         httpx2.AsyncClient(
             headers=headers, timeout=60, verify=trust, limits=limits, event_hooks={"response": [note]}
@@ -64,9 +65,9 @@ class McpAgent(ExitStack):
             self.push(stack.pop_all())
 
     @classmethod
-    def at(cls, server, name, account="bot", mode="auto"):
+    def at(cls, server, name, account="bot", mode="auto", headers=None):
         seen = {}
-        agent = cls(over_http(f"{server.url}/mcp/{name}", server.key(account), seen), mode)
+        agent = cls(over_http(f"{server.url}/mcp/{name}", server.key(account), seen, headers=headers), mode)
         agent.session_id = seen.get("mcp-session-id")
         return agent
 

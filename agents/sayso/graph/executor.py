@@ -23,6 +23,7 @@ from sayso.graph.parallel import Stop, side_by_side
 from sayso.graph.state import Change, OverAllState, copied
 from sayso.outputs import InterruptionMetadata, NodeOutput
 from sayso.reporting import Reporter
+from sayso.tracing import spans
 from sayso.usage import Usage
 
 
@@ -52,15 +53,18 @@ class _Run:
 class Executor:
     """Runs a graph against a journal."""
 
-    def __init__(self, graph: Graph, journal: Journal, listener: Listener | None = None) -> None:
+    def __init__(self, graph: Graph, journal: Journal, listener: Listener | None = None, *, run_id: str = "") -> None:
         self._graph = graph
+        self._run_id = run_id
         self._run = _Run(journal, listener, journal.position.config, journal.position.token_usage)
 
     async def run(self) -> NodeOutput:
         """A pause or the end. Any error is recorded as the run's failure, and raised."""
         journal = self._run.journal
         try:
-            outputs = await self._to_rest(journal.position.place)
+            with spans.agent(self._graph.name, self._run.config.thread_id, self._run_id) as span:
+                outputs = await self._to_rest(journal.position.place)
+                spans.note_stop(span, is_paused=isinstance(outputs[0], InterruptionMetadata))
         except RunLost:
             raise
         except Exception as error:
@@ -191,7 +195,10 @@ class _LaneRunner:
             state = (OverAllState() if kind is LaneKind.TOOL else self._head.state).under(child.key_strategies)
             update = child.read_input(input) if kind is LaneKind.TOOL else child.enter(state)
             place = self._open(kind, slot, (*self._head.path, name), child.edges[START].at_start, state, update)
-        return await _LaneRunner(self._run, child, place).run()
+        with spans.agent(name, self._run.config.thread_id) as span:
+            stop = await _LaneRunner(self._run, child, place).run()
+            spans.note_stop(span, is_paused=isinstance(stop, Waiting))
+        return stop
 
     async def _fan_out(self, nodes: tuple[str, ...]) -> Waiting | None:
         head, graph = self._head, self._graph

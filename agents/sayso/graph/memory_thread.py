@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any
 
 from sayso import decisions, model_feedback
@@ -15,6 +16,7 @@ from sayso.graph.frontier import Place, build_place, closing_checkpoint
 from sayso.graph.journal import Position
 from sayso.graph.state import copied
 from sayso.outputs import StateSnapshot
+from sayso.tracing import propagation, spans
 from sayso.usage import Usage
 
 
@@ -120,6 +122,8 @@ class MemoryThread:
         answered = [(places[pause_id], _answered(graph, places[pause_id], each)) for pause_id, each in answers.items()]
         for place, calls in answered:
             checkpoint_id = place.checkpoint.id
+            if propagation.is_on():
+                _trace_reviews(place, calls, config.thread_id)
             self.pauses[checkpoint_id] = replace(self.pauses[checkpoint_id], tool_feedbacks=tuple(calls.values()))
             ungated = {call_id: each for call_id, each in place.turn.executions.items() if call_id not in calls}
             self.executions[checkpoint_id] = ungated | {
@@ -129,6 +133,13 @@ class MemoryThread:
         for checkpoint_id, pause in self.pauses.items():
             if pause.tool_feedbacks or (checkpoint_id in continued and not config.feedback):
                 self.pauses[checkpoint_id] = replace(pause, is_resumed=True)
+
+
+def _trace_reviews(place: Place, calls: dict[str, ToolFeedback], thread_id: str) -> None:
+    at = place.checkpoint
+    for before in place.turn.pause.tool_feedbacks if place.turn.pause else ():
+        if calls[before.id].result and not before.result:
+            spans.review(calls[before.id], None, at.created_at, datetime.now(UTC), agent=at.agent, thread_id=thread_id)
 
 
 def _answered(graph: Graph, place: Place, feedback: list[ToolFeedback | Settlement]) -> dict[str, ToolFeedback]:

@@ -25,6 +25,7 @@ from sayso.mcp.upstream import Upstream
 from sayso.mcp.wire import Standing
 from sayso.react.ask_person import ask_person
 from sayso.remote.client import reportable
+from sayso.tracing import propagation, spans
 
 logger = logging.getLogger(__name__)
 
@@ -180,7 +181,10 @@ class Gate:
 
     async def _run(self, caller: Caller, call: Standing, claim: wire.Claim) -> Standing:
         renewing = spawn(self._renew(caller, wire.Renew(id=call.id, claim_id=claim.claim_id)))
-        outcome = await self.upstream.call(call.tool, claim.arguments, caller.progress.of_tool)
+        asked_in = propagation.read({propagation.TRACEPARENT: claim.traceparent})
+        with spans.tool(call.tool, str(call.id), claim.arguments, asked_in=asked_in) as span:
+            outcome = await self.upstream.call(call.tool, claim.arguments, caller.progress.of_tool)
+            spans.note_outcome(span, outcome.status, outcome.output)
         output = reportable(outcome.output)
         report = wire.Report(
             id=call.id, claim_id=claim.claim_id, status=outcome.status, output=output, reply=outcome.reply

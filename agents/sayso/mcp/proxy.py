@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any, Protocol
 from uuid import UUID
@@ -22,6 +22,7 @@ from sayso.mcp.progress import Progress
 from sayso.mcp.subscriptions import Subscriptions
 from sayso.mcp.upstream import PATIENCE_SECONDS
 from sayso.mcp.wire import Standing
+from sayso.tracing import propagation, spans
 
 Context = ServerRequestContext[Any, Any]
 
@@ -95,7 +96,8 @@ class Proxy(Server[Any]):
     async def _forward(self, context: Context, _: object, names: tuple[str, ...] = ()) -> dict[str, Any]:
         given = context.params or {}
         params = {name: given[name] for name in names or _FORWARDED[context.method] if given.get(name) is not None}
-        result = await self._upstream.forward(context.method, params, context.session.report_progress)
+        with _in_callers_trace(context):
+            result = await self._upstream.forward(context.method, params, context.session.report_progress)
         if context.method in _CACHEABLE:
             # What needs a key must not be served to others from a shared cache.
             result = {"ttlMs": 0, **result, "cacheScope": "private"}
@@ -119,7 +121,11 @@ class Proxy(Server[Any]):
         return page | {"tools": tools}
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
-        """The request's `_meta` is not passed on: no reviewer has seen it."""
+        """Of the request's `_meta`, only its trace is passed on: no reviewer has seen the rest."""
+        with _in_callers_trace(context), spans.mcp_call(params.name, self._upstream.name):
+            return await self._answer_call(context, params)
+
+    async def _answer_call(self, context: Context, params: types.CallToolRequestParams) -> dict[str, Any]:
         exchange = self._exchange_of(context)
         caller = Caller(exchange.sayso, Progress(context.session.report_progress))
         try:
@@ -138,6 +144,16 @@ class Proxy(Server[Any]):
         exchange.when_answered(partial(self._gate.note_delivered, caller, call))
         result = answers.to(call, has_output_schema="outputSchema" in self._upstream.tools.get(call.tool, {}))
         return _COMPLETE | (_for_older_client(result) if _is_older(context) else result)
+
+
+def _in_callers_trace(context: Context) -> AbstractContextManager[None]:
+    """`tracestate` is left out, since it could take any text to the upstream unreviewed."""
+    meta = (context.params or {}).get("_meta")
+    headers = getattr(context.request, "headers", {})
+    for given in (meta if isinstance(meta, dict) else {}, headers):
+        if found := propagation.read({propagation.TRACEPARENT: given.get(propagation.TRACEPARENT)}):
+            break
+    return propagation.within(found)
 
 
 def _is_older(context: Context) -> bool:

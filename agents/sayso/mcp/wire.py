@@ -114,6 +114,7 @@ class Claim(Wire):
 
     claim_id: UUID
     arguments: dict[str, Any]
+    traceparent: str | None = Field(None, description="Of the request that made the call, which may be an earlier one")
 
 
 class Standing(Wire):

@@ -12,6 +12,7 @@ from sayso.messages import AssistantMessage, with_unique_ids
 from sayso.models.protocol import ChatModel, Limits, ModelRequest
 from sayso.models.think_tags import Thoughts, after_unopened_thoughts, without_thoughts
 from sayso.reporting import Reporter
+from sayso.tracing import spans
 from sayso.usage import Usage
 
 MAX_RETRY_AFTER_SECONDS = 60
@@ -33,6 +34,13 @@ class Response:
 
 async def call_model(model: ChatModel, request: ModelRequest, reporter: Reporter) -> Response:
     """Raises `ModelError`. Each attempt's text is reported under an id of its own."""
+    with spans.chat(model, request.messages) as span:
+        response = await _within_time_limit(model, request, reporter)
+        spans.note_reply(span, response.message, response.usage)
+    return response
+
+
+async def _within_time_limit(model: ChatModel, request: ModelRequest, reporter: Reporter) -> Response:
     limits: Limits = getattr(model, "limits", _DEFAULT_LIMITS)
     try:
         async with asyncio.timeout(limits.total_seconds) as total:

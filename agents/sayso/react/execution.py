@@ -16,6 +16,7 @@ from sayso.messages import ToolCall
 from sayso.react.delegation import guarding
 from sayso.react.hooks import HumanInTheLoopHook
 from sayso.tools import Tool
+from sayso.tracing import spans
 
 TASK_NAME = "sayso-call"
 CUT_OFF = Execution(ExecutionStatus.UNKNOWN, "The process stopped while the tool was running.")
@@ -40,7 +41,8 @@ async def delegate(tool: AgentTool, call: ToolCall, step: Step) -> Execution | W
     text = call.arguments["input"]
     # A branch carries the lane over and asks about the call anew. If it is then edited, the agent must start afresh.
     slot = f"{call.id}:{hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}"
-    end = await step.run_child(tool.graph.name, LaneKind.TOOL, slot, text)
+    with spans.tool(call.name, call.id, call.arguments, step.context.thread_id):
+        end = await step.run_child(tool.graph.name, LaneKind.TOOL, slot, text)
     if isinstance(end, Waiting):
         return end
     await step.journal.commit()
@@ -68,7 +70,7 @@ async def _claim_run_report(
         return CUT_OFF
 
     with guarding(hooks):
-        running = spawn(tool.run(call.arguments, context))
+        running = spawn(_run_traced(tool, call, context))
     await asyncio.wait([running], timeout=tool.timeout_seconds)
     if running.done():
         await report(running.result())
@@ -84,3 +86,10 @@ async def _claim_run_report(
     finally:
         spawn(report_late())
     return overdue
+
+
+async def _run_traced(tool: Tool, call: ToolCall, context: ToolContext) -> Execution:
+    with spans.tool(call.name, call.id, call.arguments, context.thread_id) as span:
+        outcome = await tool.run(call.arguments, context)
+        spans.note_outcome(span, outcome.status, outcome.output)
+    return outcome

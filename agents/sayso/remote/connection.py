@@ -23,6 +23,7 @@ from sayso.errors import InvalidArguments, InvalidDefinition, InvalidRequest, Sa
 from sayso.models.openai import tls
 from sayso.remote import stand_ins
 from sayso.retry_after import retry_after_seconds
+from sayso.tracing import propagation
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +113,9 @@ class Connection:
             content = exactjson.dumps(exactjson.plain({} if body is None else body))
         except ValueError as error:
             raise InvalidRequest(f"This cannot be sent as JSON. {describe(error)}") from None
-        headers = {"Idempotency-Key": new_id()} if once else {}
+        headers = propagation.headers()
+        if once:
+            headers["Idempotency-Key"] = new_id()
         return await blocking.aside(self._until_answered("POST", path, patience, content=content, headers=headers))
 
     async def _until_answered(self, method: str, path: str, patience: float | None, **options: Any) -> Any:

@@ -7,16 +7,20 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any, Self, TypeVar
+
+from opentelemetry.context import Context
 
 from sayso import blocking, exactjson, model_feedback
 from sayso.errors import Conflict, InvalidArguments, OutcomeUnknown, SaysoError, Unavailable
 from sayso.feedback import DecisionSource, Execution, ExecutionStatus, ToolFeedback
 from sayso.messages import Message
-from sayso.remote import transcript
+from sayso.remote import review_spans, transcript
 from sayso.remote.client import AsyncClient
 from sayso.remote.permits import PARTING_SECONDS, Permit
 from sayso.remote.records import Interruption
+from sayso.tracing import propagation, spans
 
 T = TypeVar("T")
 
@@ -80,6 +84,8 @@ class GatedCall:
     pause: Callable[[Interruption], object] | None = None
     _submission: Future[Interruption] | None = field(default=None, init=False)
     _seen: Interruption | None = field(default=None, init=False)
+    _traced_version: int = field(default=0, init=False)
+    _asked_anew_at: datetime | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.client = self.client.pinned()
@@ -90,7 +96,7 @@ class GatedCall:
     def taking_up(
         cls, client: AsyncClient, interruption: Interruption, call: ToolFeedback, lease_seconds: float
     ) -> Self:
-        """For a call that has been submitted already, perhaps with others."""
+        """For a call that has been submitted already, perhaps with others. Whoever did that has traced its review."""
         gated_call = cls(
             client=client,
             call=call,
@@ -99,6 +105,7 @@ class GatedCall:
             lease_seconds=lease_seconds,
         )
         gated_call._seen = interruption
+        gated_call._traced_version = call.version if call.result else 0
         return gated_call
 
     def run(self, tool: Callable[[Permit], T]) -> T | NotRun:
@@ -115,7 +122,8 @@ class GatedCall:
                 return permit
             with suppress(OutcomeUnknown):
                 try:
-                    value = tool(permit)
+                    with permit.running():
+                        value = tool(permit)
                 except BaseException as error:
                     blocking.run(permit.raised(error))
                     raise
@@ -130,7 +138,8 @@ class GatedCall:
                 return permit
             with suppress(OutcomeUnknown):
                 try:
-                    value = await tool(permit)
+                    with permit.running():
+                        value = await tool(permit)
                 except BaseException as error:
                     await permit.raised(error)
                     raise
@@ -147,7 +156,8 @@ class GatedCall:
         if self._seen:
             self._seen = await self.client.get_interruption(self._seen.id)
             return self._seen
-        self._submission = blocking.start(self._submit())
+        with propagation.recording_review():
+            self._submission = blocking.start(self._submit())
         async with self._withdrawn_if_cancelled():
             # It may be stored already, and only its answer has the id by which to withdraw it.
             self._seen = await asyncio.shield(asyncio.wrap_future(self._submission))
@@ -223,6 +233,16 @@ class GatedCall:
             with suppress(SaysoError, TimeoutError):
                 async with asyncio.timeout(PARTING_SECONDS):
                     self._seen = await self.client.cancel((await asyncio.wrap_future(self._submission)).id)
+                self._trace_review(self._seen)
+
+    def _trace_review(self, seen: Interruption) -> Context:
+        """Once for each wait, and not for a replay of a call that has run. Gives a parent for the tool's span."""
+        if propagation.is_on():
+            call = self._own_call(seen)
+            if not call.execution and call.version != self._traced_version:
+                self._traced_version = call.version
+                return review_spans.record(seen, call.id, self._asked_anew_at)
+        return review_spans.asked_in(seen)
 
     def _own_call(self, seen: Interruption) -> ToolFeedback:
         return next(each for each in seen.tool_feedbacks if each.id == self.call.id).read(seen.id)
@@ -232,8 +252,10 @@ class GatedCall:
         if seen.status == "PENDING":
             return None
         if not_run := _not_run(call):
+            self._trace_review(seen)
             return not_run
         if seen.status == "CANCELLED" and not call.execution:
+            self._trace_review(seen)
             return NotRun(model_feedback.WITHDRAWN, "CANCELLED")
         if not call.execution:
             with suppress(Conflict, Unavailable):
@@ -248,13 +270,16 @@ class GatedCall:
         # An answer that was long on its way may be of a claim that has lapsed since.
         if time.monotonic() - asked_at > self.lease_seconds / 2:
             await self.client.renew(claim)
+        asked_in = self._trace_review(seen)
+        self._asked_anew_at = datetime.now(UTC)
         try:
             if claim.notice:
                 self.check_edit(claim.arguments)
         except InvalidArguments as error:
             await self.client.report(claim, ExecutionStatus.NOT_RUN, f"{EDIT_REFUSED} {error}")
             return None
-        return Permit(self.client, claim)
+        span = spans.start_tool(self.call.name, self.call.id, claim.arguments, self.thread_id, asked_in)
+        return Permit(self.client, claim, span)
 
 
 def as_name(given: object) -> str:

@@ -3,13 +3,16 @@
 import asyncio
 import logging
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+
+from opentelemetry.trace import INVALID_SPAN, Span
 
 from sayso import blocking
 from sayso.errors import OutcomeUnknown, SaysoError, Unavailable, describe
 from sayso.feedback import Execution, ExecutionStatus
 from sayso.remote.client import AsyncClient, reportable
 from sayso.remote.records import Claim
+from sayso.tracing import spans
 
 logger = logging.getLogger(__name__)
 
@@ -20,14 +23,19 @@ PARTING_SECONDS = 3
 class Permit:
     """The right to run a call once, with `arguments`. `edit_note` tells the model of an edit."""
 
-    def __init__(self, client: AsyncClient, claim: Claim) -> None:
+    def __init__(self, client: AsyncClient, claim: Claim, span: Span = INVALID_SPAN) -> None:
         self.claim = claim
         self.arguments = claim.arguments
         self.edit_note = claim.notice
         self._client = client
+        self._span = span
         self._outcome: Execution | None = None
         self._late_outcome: Future[Execution] | None = None
         self._renewing = blocking.start(self._renew())
+
+    def running(self) -> AbstractContextManager[object]:
+        """Around the tool, so that its own spans are inside the call's. That one ends with the report."""
+        return spans.made_current(self._span)
 
     def told(self, text: str) -> str:
         """What the model is told, given the tool's own words."""
@@ -59,6 +67,9 @@ class Permit:
 
     async def report(self, outcome: Execution, seconds: float | None = None) -> None:
         """The tool has run, so nothing here raises. If the server is away for long, this goes on in the background."""
+        span, self._span = self._span, INVALID_SPAN
+        spans.note_outcome(span, outcome.status, outcome.output)
+        span.end()
         delivery = asyncio.wrap_future(blocking.start(self._deliver(outcome)))
         await asyncio.wait([delivery], timeout=seconds or self._client.connection.retry_seconds)
 

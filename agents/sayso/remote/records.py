@@ -107,6 +107,8 @@ class Interruption(Wire):
     tool_feedbacks: list[Call]
     tools_automatically_approved: list[UngatedCall]
     created_at: datetime
+    decided_at: datetime | None = None
+    traceparent: str | None = None
 
 
 class Snapshot(Wire):

@@ -13,7 +13,7 @@ from approvals.findings import registry as finders
 from approvals.hosted import leases, registry
 from approvals.management.base import SaysoCommand
 from approvals.runs import examining
-from approvals.server import background, restoring
+from approvals.server import background, restoring, traces
 
 
 class Command(SaysoCommand):
@@ -26,6 +26,7 @@ class Command(SaysoCommand):
             )
         if not registry.hosted():
             raise CommandError("A worker needs SAYSO_AGENTS. It takes only the runs of the agents named there.")
+        traces.start()
         finders.chosen(settings.SAYSO.finders)
         store.prepare(to_serve=True)
         examining.fill_in()

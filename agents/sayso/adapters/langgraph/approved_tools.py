@@ -139,7 +139,8 @@ def _run(tools: ApprovedTools, request: ToolCallRequest, execute: Callable[[Tool
     if isinstance(permit := blocking.run(tools.permit(reviewed)), NotRun):
         return told(request, permit)
     try:
-        result = noted(execute(_as_approved(request, reviewed, permit)), permit)
+        with permit.running():
+            result = noted(execute(_as_approved(request, reviewed, permit)), permit)
     except BaseException as error:
         blocking.run(_stopped(reviewed, permit, error))
         raise
@@ -155,7 +156,8 @@ async def _arun(
     if isinstance(permit := await tools.permit(reviewed), NotRun):
         return told(request, permit)
     try:
-        result = noted(await execute(_as_approved(request, reviewed, permit)), permit)
+        with permit.running():
+            result = noted(await execute(_as_approved(request, reviewed, permit)), permit)
     except BaseException as error:
         await _stopped(reviewed, permit, error)
         raise

@@ -22,11 +22,12 @@ from sayso.adapters.langgraph import interrupts
 from sayso.adapters.langgraph.approved_tools import ApprovedTools
 from sayso.errors import Cancelled, Conflict, Expired, InvalidDefinition, NotFound
 from sayso.feedback import QUESTION_TOOL, ExecutionStatus, ToolFeedback
-from sayso.remote import transcript
+from sayso.remote import review_spans, transcript
 from sayso.remote.client import AsyncClient
 from sayso.remote.gated_call import as_name, digest
 from sayso.remote.identity import Identity
 from sayso.remote.records import Interruption
+from sayso.tracing import propagation
 
 OWN_CALLS = "langgraph-"
 """How the id of each call that is made here begins. Then come its step, its interrupt, and its place in that."""
@@ -83,7 +84,8 @@ class ReviewedThread:
     async def wait_for_answers(self, state: StateSnapshot, timeout_seconds: float | None) -> None:
         """Put each interrupt in the inbox, unless it is there, and return once all are decided."""
         unanswered = [each for each in waiting_in(state) if each.key not in self._resume_values]
-        submitted = [(each, await self._submit(each, state)) for each in unanswered]
+        with propagation.recording_review():
+            submitted = [(each, await self._submit(each, state)) for each in unanswered]
         # Outside the timeout, which may be zero.
         for waiting, interruption in submitted:
             if interruption.status != "PENDING":
@@ -190,6 +192,8 @@ class ReviewedThread:
         if interrupts.gated_interruption_id(waiting.interrupt):
             self._resume_values[waiting.key] = True  # Its gate asks the server, whatever it is resumed with.
             return
+        for call in interruption.tool_feedbacks if propagation.is_on() else ():
+            review_spans.record(interruption, call.id)
         if interruption.status == "CANCELLED":
             raise Cancelled("The graph's card was cancelled, or the thread has been given a new input.")
         decided = [call.read(interruption.id) for call in interruption.tool_feedbacks]

@@ -22,6 +22,7 @@ from sayso.remote.client import AsyncClient
 from sayso.remote.gated_call import as_name
 from sayso.remote.identity import Identity, Metadata, RequestedBy
 from sayso.remote.thread_lease import ThreadLease
+from sayso.tracing import spans
 
 
 def run_with_review(
@@ -50,7 +51,7 @@ def run_with_review(
     """
     identity = blocking.run(Identity.of(metadata, requested_by, config))
     run = _Run(graph, input, config, agent, identity, as_async(client), lease_seconds, response_schema)
-    with closing(run):
+    with closing(run), spans.agent(run.agent, run.thread_id):
         while True:
             try:
                 blocking.run(run.take_lease())
@@ -81,7 +82,7 @@ async def arun_with_review(
     """As `run_with_review`, with `ainvoke`."""
     identity = await Identity.of(metadata, requested_by, config)
     run = _Run(graph, input, config, agent, identity, as_async(client), lease_seconds, response_schema)
-    with closing(run):
+    with closing(run), spans.agent(run.agent, run.thread_id):
         while True:
             try:
                 await run.take_lease()
@@ -125,6 +126,7 @@ class _Run:
                 'A graph needs a checkpointer to wait, and a config such as {"configurable": {"thread_id": "order-7"}}.'
             )
         thread_id, client = as_name(settings["thread_id"]), client.pinned()
+        self.thread_id, self.agent = thread_id, agent or graph.get_name()
         self._goes_back = settings.pop("checkpoint_id", None) is not None
         self.head: RunnableConfig = {**config, "configurable": settings}
         self.output: Any = None
@@ -134,7 +136,7 @@ class _Run:
             client,
             graph,
             thread_id,
-            agent or graph.get_name(),
+            self.agent,
             identity,
             lease_seconds,
             schema_for or (lambda value: None),

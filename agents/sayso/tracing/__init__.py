@@ -1,0 +1,1 @@
+"""OpenTelemetry spans, by the GenAI conventions. Only the API is used, so with no SDK nothing is recorded."""
