@@ -47,7 +47,9 @@ from sayso.graph.checkpoints import END, START, Checkpoint, Origin
 from sayso.graph.memory import InMemorySaver
 from sayso.graph.state import KeyStrategy, OverAllState
 from sayso.messages import AssistantMessage, Message, SystemMessage, ToolCall, ToolMessage, UserMessage
+from sayso.models.anthropic import AnthropicModel
 from sayso.models.openai import OpenAIChatModel
+from sayso.models.openai_responses import OpenAIResponsesModel
 from sayso.models.protocol import ChatModel, Limits, ModelReply, ModelRequest, ModelStream
 from sayso.models.scripted import ScriptedModel
 from sayso.outputs import (
@@ -78,6 +80,7 @@ __all__ = [
     "AgentChanged",
     "AlreadyClaimed",
     "AlreadyDecided",
+    "AnthropicModel",
     "AssistantMessage",
     "AsyncClient",
     "Cancelled",
@@ -118,6 +121,7 @@ __all__ = [
     "NotApproved",
     "NotFound",
     "OpenAIChatModel",
+    "OpenAIResponsesModel",
     "Origin",
     "OutcomeUnknown",
     "OutputTooLarge",

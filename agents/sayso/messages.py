@@ -57,11 +57,16 @@ class UserMessage(Message):
 
 @dataclass(frozen=True, slots=True)
 class AssistantMessage(Message):
-    """What the model said. `extras` holds fields of the provider's own, such as its reasoning."""
+    """What the model said.
+
+    The provider's own parts, such as its reasoning, are in `extras` for OpenAI's chat format, and in `layout` for the
+    others. They are apart because all of `extras` is sent to any provider of the chat format, by earlier releases too.
+    """
 
     role = "assistant"
     tool_calls: list[ToolCall] = field(default_factory=list)
     extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    layout: Mapping[str, Any] = field(default_factory=dict, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tool_calls", frozen(self.tool_calls))
@@ -120,7 +125,8 @@ def to_json(message: Message) -> dict[str, Any]:
     """The stored form of a message."""
     optional: dict[str, Any] = {"supplied": message.supplied, "automatic": message.automatic}
     if isinstance(message, AssistantMessage):
-        optional |= {"toolCalls": [call_to_json(call) for call in message.tool_calls], "extras": message.extras}
+        calls = [call_to_json(call) for call in message.tool_calls]
+        optional |= {"toolCalls": calls, "extras": message.extras, "layout": message.layout}
     elif isinstance(message, ToolMessage):
         optional |= {"toolCallId": message.tool_call_id, "name": message.name}
     return {"role": message.role, "text": message.text} | _present(optional)
@@ -144,7 +150,8 @@ def from_json(fields: object) -> Message:
             return UserMessage(text, supplied=supplied, automatic=fields.get("automatic") is True)
         case "assistant":
             calls = [call_from_json(call) for call in _typed(fields, list, "toolCalls", "tool_calls")]
-            return AssistantMessage(text, calls, _typed(fields, dict, "extras"), supplied=supplied)
+            extras, layout = _typed(fields, dict, "extras"), _typed(fields, dict, "layout")
+            return AssistantMessage(text, calls, extras, layout=layout, supplied=supplied)
         case "tool":
             call_id = _typed(fields, str, "toolCallId", "tool_call_id")
             return ToolMessage(text, call_id, _typed(fields, str, "name"), supplied=supplied)

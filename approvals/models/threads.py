@@ -81,6 +81,7 @@ class Run(models.Model):
     prompt_tokens = models.BigIntegerField(default=0)
     completion_tokens = models.BigIntegerField(default=0)
     total_tokens = models.BigIntegerField(default=0)
+    cached_tokens = models.BigIntegerField(default=0)
     lease = models.UUIDField(null=True, help_text="Only the runner that holds this may write")
     lease_until = models.DateTimeField(
         null=True, help_text="When a worker or an external process, if silent, may be replaced"
@@ -133,11 +134,12 @@ class Run(models.Model):
 
     @property
     def usage(self) -> Usage:
-        return Usage(self.prompt_tokens, self.completion_tokens, self.total_tokens)
+        return Usage(self.prompt_tokens, self.completion_tokens, self.total_tokens, cached_tokens=self.cached_tokens)
 
     @staticmethod
     def usage_columns(usage: Usage) -> dict[str, Any]:
-        return {name: int(getattr(usage, name)) for name in ("prompt_tokens", "completion_tokens", "total_tokens")}
+        names = ("prompt_tokens", "completion_tokens", "total_tokens", "cached_tokens")
+        return {name: int(getattr(usage, name)) for name in names}
 
     @property
     def is_finished(self) -> bool:
@@ -163,11 +165,16 @@ class Checkpoint(models.Model):
     origin = models.CharField(max_length=8, choices=choices(Origin), default=Origin.NODE.value)
     changes = models.TextField(help_text="In the format of sayso.graph.codec")
     token_usage = ExactJSONField(null=True)
+    cached_tokens = models.BigIntegerField(default=0)
     started_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["thread", "sequence"], name="one_checkpoint_per_number")]
+
+    @property
+    def usage(self) -> Usage | None:
+        return Usage(*self.token_usage, cached_tokens=self.cached_tokens) if self.token_usage else None
 
     @property
     def slot(self) -> str:

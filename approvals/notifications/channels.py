@@ -20,7 +20,7 @@ from approvals.models import Channel, Notice
 from approvals.notifications import wording
 from approvals.notifications.outbox import Failure
 from sayso import exactjson
-from sayso.models.openai import tls
+from sayso.models.http_model import tls
 from sayso.retry_after import retry_after_seconds
 
 Send = Callable[[Notice], Awaitable[None]]

@@ -15,7 +15,7 @@ import sayso
 from approvals.db.prepared import prepared
 from approvals.db.writing import insert
 from approvals.models import Checkpoint, Run, Thread
-from sayso import NotFound, Origin, OverAllState, Usage
+from sayso import NotFound, Origin, OverAllState
 from sayso.graph import codec
 from sayso.graph.checkpoints import Lane, LaneKind, made_after
 from sayso.graph.state import Change
@@ -63,6 +63,7 @@ def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
         origin=checkpoint.origin,
         changes=unsaved.changes,
         token_usage=usage and [usage.prompt_tokens, usage.completion_tokens, usage.total_tokens],
+        cached_tokens=usage.cached_tokens if usage else 0,
         started_at=checkpoint.started_at,
         created_at=checkpoint.created_at,
     )
@@ -112,7 +113,7 @@ def load(row: Checkpoint) -> sayso.Checkpoint:
         lane=lane and Lane(str(row.host_id), row.slot, LaneKind(lane["kind"]), tuple(row.path), lane["is_parallel"]),
         state=state,
         made=made,
-        token_usage=Usage(*row.token_usage) if row.token_usage else None,
+        token_usage=row.usage,
         started_at=row.started_at,
         created_at=row.created_at,
     )

@@ -40,6 +40,7 @@ class TokenUsage(TypedDict):
     promptTokens: int
     completionTokens: int
     totalTokens: int
+    cachedTokens: NotRequired[int]
 
 
 class RunError(TypedDict):

@@ -8,7 +8,7 @@ from approvals.accounts import permissions
 from approvals.db.prepared import prepared
 from approvals.models import OPEN, Account, Checkpoint, Interruption, Run, RunKind, RunStatus, Thread
 from approvals.serializers import interruptions, shapes, values
-from sayso import Origin, OverAllState, Usage
+from sayso import Origin, OverAllState
 
 
 def runs(rows: Sequence[Run], viewer: Account) -> list[shapes.Run]:
@@ -82,7 +82,7 @@ def checkpoint(row: Checkpoint, thread: Thread) -> shapes.Checkpoint:
         "agent": row.agent,
         "path": row.path,
         "subGraph": len(row.path) > 1,
-        "tokenUsage": values.usage(Usage(*row.token_usage)) if row.token_usage else None,
+        "tokenUsage": values.usage(row.usage) if row.usage else None,
         "config": {"threadId": thread.name, "checkpointId": str(row.id)},
         "parentConfig": {"threadId": thread.name, "checkpointId": str(row.parent_id)} if row.parent_id else None,
         "createdAt": row.created_at,

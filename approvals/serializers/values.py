@@ -27,11 +27,14 @@ def message(given: Message) -> shapes.Message:
 
 
 def usage(given: Usage) -> shapes.TokenUsage:
-    return {
+    shown: shapes.TokenUsage = {
         "promptTokens": given.prompt_tokens,
         "completionTokens": given.completion_tokens,
         "totalTokens": given.total_tokens,
     }
+    if given.cached_tokens:
+        shown["cachedTokens"] = given.cached_tokens
+    return shown
 
 
 def state_value(value: object) -> Any:

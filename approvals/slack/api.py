@@ -15,7 +15,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
 from sayso.errors import describe
-from sayso.models.openai import tls
+from sayso.models.http_model import tls
 
 ANSWER_SECONDS = 10
 UNSTATED_WAIT_SECONDS = 30

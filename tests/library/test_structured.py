@@ -13,13 +13,13 @@ from sayso import (
     InvalidRequest,
     ItemOutput,
     ModelError,
-    OpenAIChatModel,
     ReactAgent,
     SchemaValidationFailed,
     ScriptedModel,
     Structured,
     WarningOutput,
 )
+from sayso.settings import Settings
 from tests.library.test_scanning import OBJECT, OTHER, RISK, cuttings
 from tests.support import hosted, talking
 from tests.support.provider import calls, says, streams
@@ -210,10 +210,8 @@ class Mood(BaseModel):
     "SAYSO_MODEL_URL" not in os.environ, reason="Set SAYSO_MODEL and SAYSO_MODEL_URL to try a real model."
 )
 def test_a_real_model_gives_a_valid_object():
-    name, url, key = (os.environ.get(f"SAYSO_MODEL{part}") for part in ("", "_URL", "_KEY"))
-    agent = ReactAgent(
-        name="a", model=OpenAIChatModel(name, url, key, temperature=0), output_type=Structured(Mood, provider_mode=True)
-    )
+    model = Settings().chat_model(temperature=0)
+    agent = ReactAgent(name="a", model=model, output_type=Structured(Mood, provider_mode=True))
     assert isinstance(agent.invoke_and_get_output("I love this lamp!").result, Mood)
 
 

@@ -6,7 +6,17 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from sayso import Hook, HumanInTheLoopHook, NodeContext, OpenAIChatModel, ReactAgent, Structured, ToolContext
+from sayso import (
+    AnthropicModel,
+    Hook,
+    HumanInTheLoopHook,
+    NodeContext,
+    OpenAIChatModel,
+    OpenAIResponsesModel,
+    ReactAgent,
+    Structured,
+    ToolContext,
+)
 from tests.support import hosted
 
 
@@ -42,8 +52,8 @@ class WantsTheObject(Hook):
         assert state["output"] is None or isinstance(state["output"], Risk)
 
 
-def agent(name, limits=None, url=None, **options):
-    model = OpenAIChatModel("m", url or os.environ["PROVIDER_URL"], **(limits or {}))
+def agent(name, limits=None, url=None, kind=OpenAIChatModel, **options):
+    model = kind("m", url or os.environ["PROVIDER_URL"], **(limits or {}))
     return ReactAgent(name=name, model=model, **options)
 
 
@@ -52,6 +62,7 @@ def __getattr__(name):
     if name != "AGENTS":
         raise AttributeError(name)
     decision = Structured(Risk, review="It holds the order", explain="Explain it.")
+    gated = {"tools": [hosted.refund], "hooks": [HumanInTheLoopHook({"refund": "Money"})]}
     return [
         agent(
             "talker",
@@ -69,4 +80,6 @@ def __getattr__(name):
         agent("decider", output_type=decision, hooks=[WantsTheObject()]),
         agent("writer", output_type=Structured(Risk, stream_text=True)),
         agent("lister", output_type=list[Risk]),
+        agent("responses", kind=OpenAIResponsesModel, **gated),
+        agent("anthropic", kind=AnthropicModel, **gated),
     ]

@@ -1,7 +1,6 @@
 """The examples' settings, and their model: a real one if it is set, a scripted one otherwise."""
 
 from sayso import ChatModel, Message, ScriptedModel, ToolMessage
-from sayso.models.openai import OPENAI_URL
 from sayso.models.scripted import Script
 from sayso.settings import Settings
 
@@ -12,8 +11,9 @@ MODEL_NOTE = settings.model or "scripted; set SAYSO_MODEL, SAYSO_MODEL_URL and S
 
 def model(script: Script) -> ChatModel:
     """The model that is set, or one that follows `script`."""
-    # Small models call tools reliably only at temperature 0, which some of OpenAI's own refuse.
-    temperature = None if "openai.com" in (settings.model_url or OPENAI_URL) else 0
+    # Small models call tools reliably only at temperature 0, which OpenAI's and Anthropic's own may refuse.
+    is_theirs = not settings.model_url or any(host in settings.model_url for host in ("openai.com", "anthropic.com"))
+    temperature = None if is_theirs else 0
     return settings.chat_model(temperature=temperature) or ScriptedModel(script, seconds_per_word=0.03)
 
 

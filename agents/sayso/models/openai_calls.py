@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sayso import exactjson
-from sayso.errors import ModelError, OutputTooLarge
 from sayso.messages import ToolCall, read_arguments
-from sayso.models.openai_pieces import Extras, Text
-
-MAX_CALLS = 1000
+from sayso.models.pieces import Extras, Text, check_call_count, read_call
 
 _CALL_FIELDS = frozenset({"index", "id", "type", "function"})
 
@@ -40,13 +37,7 @@ class _Call:
         return True
 
     def whole(self) -> ToolCall:
-        text = str(self.arguments).strip()
-        try:
-            arguments, fault = ({} if text in ("", "null") else read_arguments(text)), None
-        except ValueError as error:
-            # The broken text is not kept: some providers refuse a history that holds it.
-            arguments, fault = {}, f"Its arguments could not be read: {error}."
-        return ToolCall(exactjson.storable(self.name), arguments, self.id, fault, self.extras.whole())
+        return read_call(self.name, str(self.arguments), self.id, self.extras.whole())
 
 
 class Calls:
@@ -74,8 +65,7 @@ class Calls:
         if call is None or _starts_another(call, call_id, name, arguments):
             call = _Call(index, name=name or (call.name if call else ""))
             self.calls.append(call)
-            if len(self.calls) > MAX_CALLS:
-                raise ModelError(f"The model made more than {MAX_CALLS} calls at once.", code=OutputTooLarge.code)
+            check_call_count(len(self.calls))
         elif name == call.name:
             call.named_again = not arguments
         elif name:

@@ -6,35 +6,45 @@ from typing import Any
 from sayso.errors import ModelError
 from sayso.messages import AssistantMessage
 from sayso.models.openai_calls import Calls
-from sayso.models.openai_errors import ending_error, finish_reason, provider_message, reported_error
-from sayso.models.openai_pieces import Extras, ReasoningDetails, Text
+from sayso.models.pieces import Extras, ReasoningDetails, Text
 from sayso.models.protocol import ModelReply
+from sayso.models.provider_errors import (
+    cut_off,
+    declined,
+    ending_error,
+    finish_reason,
+    provider_message,
+    reported_error,
+)
 from sayso.usage import Usage
 
 _MESSAGE_FIELDS = frozenset({"role", "content", "refusal", "tool_calls", "index"})
 
 
-class ReplyBuilder:
-    """Takes the chunks of one answer, or the one body of an answer that was not streamed."""
+class ChatReply:
+    """A `ReplyBuilder`."""
+
+    format_name = "OpenAI's chat format"
+    is_over = False
 
     def __init__(self) -> None:
         self.has_finished = False
-        self.has_choice = False
+        self._has_choice = False
         self._text = Text()
+        self._refusal = Text()
         self._calls = Calls()
         self._extras = Extras()
         self._reasoning = ReasoningDetails()
         self._usage: Usage | None = None
         self._last: Any = None
 
-    def add(self, chunk: Any) -> tuple[str, int]:
-        """Take a chunk. Gives its new text, and the length of whatever else it adds to the answer."""
-        try:
-            return self._add(chunk)
-        except (AttributeError, TypeError, ValueError) as error:
-            raise ModelError(f"The model's answer is not in OpenAI's chat format: {provider_message(chunk)}") from error
+    def add_body(self, body: Any) -> int:
+        _, unspoken = self.add(body)
+        if not self._has_choice:
+            raise ModelError(f"The model's provider sent no answer: {provider_message(body)}")
+        return unspoken
 
-    def _add(self, chunk: Mapping[str, Any]) -> tuple[str, int]:
+    def add(self, chunk: Any) -> tuple[str, int]:
         self._last = chunk
         choice = (chunk.get("choices") or [{}])[0]
         if error := chunk.get("error") or choice.get("error") or (chunk.get("object") == "error" and chunk):
@@ -44,8 +54,10 @@ class ReplyBuilder:
             raise error
         if usage := chunk.get("usage") or choice.get("usage"):
             read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
-            self._usage = Usage(read, written, int(usage.get("total_tokens") or read + written), usage)
-        self.has_choice |= bool(choice)
+            total = int(usage.get("total_tokens") or read + written)
+            cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+            self._usage = Usage(read, written, total, usage, cached_tokens=cached)
+        self._has_choice |= bool(choice)
 
         if "delta" in choice:
             delta = dict(choice["delta"] or {})
@@ -56,11 +68,12 @@ class ReplyBuilder:
         text, thoughts = _take_content(delta)
         calls = sum(map(self._calls.add, delta.get("tool_calls") or ()))
         extras = self._extras.add(delta, _MESSAGE_FIELDS)
+        refusal = len(self._refusal.add(delta.get("refusal") or ""))
 
         # A finish reason vouches only for what came before it.
         if reason or text.strip() or calls:
             self.has_finished = bool(reason)
-        return self._text.add(text), reasoning + thoughts + calls + extras
+        return self._text.add(text), reasoning + thoughts + calls + extras + refusal
 
     def _take_reasoning(self, delta: dict[str, Any]) -> int:
         """Gives the number of characters added. Any other form than a list of objects is left among the extras."""
@@ -71,6 +84,8 @@ class ReplyBuilder:
 
     def whole(self) -> ModelReply:
         """The answer, once the provider has ended it."""
+        if self._refusal:
+            raise declined(str(self._refusal))
         # A gateway may close a broken stream with [DONE]. A call cut before its arguments would run with the defaults.
         if not self.has_finished and not all(call.has_whole_arguments() for call in self._calls.calls):
             raise cut_off()
@@ -81,10 +96,6 @@ class ReplyBuilder:
         return ModelReply(message, self._usage, self._last)
 
 
-def cut_off() -> ModelError:
-    return ModelError("The model's answer was cut off before its end.", retryable=True)
-
-
 def _numbered(message: Mapping[str, Any]) -> dict[str, Any]:
     """In a whole message each call is whole, whatever its index and id say."""
     return {**message, "tool_calls": [{**call, "index": n} for n, call in enumerate(message.get("tool_calls") or ())]}
@@ -92,7 +103,7 @@ def _numbered(message: Mapping[str, Any]) -> dict[str, Any]:
 
 def _take_content(delta: dict[str, Any]) -> tuple[str, int]:
     """The text that is meant for readers, and the length of the thoughts beside it."""
-    content = delta.get("content") or delta.get("refusal") or ""
+    content = delta.get("content") or ""
     thoughts = 0
     if isinstance(content, list):
         thoughts = sum(len(str(part.get("thinking") or "")) for part in content)

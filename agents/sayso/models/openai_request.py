@@ -1,19 +1,13 @@
 """A request in the form of OpenAI's chat protocol."""
 
-import hashlib
-import re
-import unicodedata
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from sayso import exactjson
 from sayso.messages import AssistantMessage, Message, ToolMessage
-from sayso.models.protocol import ModelReply, ModelRequest
+from sayso.models.protocol import ModelRequest
 from sayso.models.strict_schema import response_format
+from sayso.models.wire_names import described, wire_name
 from sayso.tools import Tool
-
-_ALLOWED_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def fields(request: ModelRequest) -> dict[str, Any]:
@@ -26,36 +20,16 @@ def fields(request: ModelRequest) -> dict[str, Any]:
     return body
 
 
-def with_wire_names(options: dict[str, Any]) -> Mapping[str, Any]:
+def with_wire_names(options: dict[str, Any]) -> dict[str, Any]:
     """The user's own parameters, one of which may name a tool."""
     match options.get("tool_choice"):
         case {"function": {"name": str(name)}, **choice}:
-            return options | {"tool_choice": {**choice, "function": {"name": _wire_name(name)}}}
+            return options | {"tool_choice": {**choice, "function": {"name": wire_name(name)}}}
     return options
 
 
-def with_own_names(reply: ModelReply, request: ModelRequest) -> ModelReply:
-    """The reply, with each call under its tool's real name: the one that gates and rules know."""
-    names = {_wire_name(tool.name): tool.name for tool in request.tools}
-    calls = [replace(call, name=names.get(call.name, call.name)) for call in reply.message.tool_calls]
-    return replace(reply, message=replace(reply.message, tool_calls=calls))
-
-
-def _wire_name(name: str) -> str:
-    """Providers take only ASCII. The stand-in depends on the name alone, so it is the same after a pause."""
-    if _ALLOWED_NAME.fullmatch(name):
-        return name
-    readable = "".join(_ALLOWED_NAME.findall(unicodedata.normalize("NFKD", name)))
-    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()
-    return f"{readable[:50] or 'tool'}_{digest[:8]}"
-
-
 def _tool(tool: Tool) -> dict[str, Any]:
-    name, description = _wire_name(tool.name), tool.description
-    if name != tool.name:
-        # Instructions call the tool by its real name.
-        description = f"{tool.name}: {description}" if description else tool.name
-    return {"type": "function", "function": {"name": name, "description": description, "parameters": tool.schema}}
+    return {"type": "function", "function": {**described(tool), "parameters": tool.schema}}
 
 
 def _message(message: Message) -> dict[str, Any]:
@@ -71,7 +45,7 @@ def _message(message: Message) -> dict[str, Any]:
                 **call.extras,
                 "id": call.id,
                 "type": "function",
-                "function": {"name": _wire_name(call.name), "arguments": exactjson.dumps(call.arguments)},
+                "function": {"name": wire_name(call.name), "arguments": exactjson.dumps(call.arguments)},
             }
             for call in message.tool_calls
         ]

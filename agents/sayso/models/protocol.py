@@ -62,7 +62,7 @@ class ModelStream(Protocol):
 
 
 class ChatModel(Protocol):
-    """Implement this for a provider that does not speak OpenAI's protocol. It may have `limits`, a `Limits`."""
+    """Implement this for a provider whose protocol Sayso does not speak. It may have `limits`, a `Limits`."""
 
     async def complete(self, request: ModelRequest, stream: ModelStream) -> ModelReply:
         """Make one attempt. A `ModelError` that is `retryable` gets another."""

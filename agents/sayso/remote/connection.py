@@ -20,7 +20,7 @@ from httpx_sse import EventSource
 from sayso import blocking, errors, exactjson
 from sayso.config import new_id
 from sayso.errors import InvalidArguments, InvalidDefinition, InvalidRequest, SaysoError, Unavailable, describe
-from sayso.models.openai import tls
+from sayso.models.http_model import tls
 from sayso.remote import stand_ins
 from sayso.retry_after import retry_after_seconds
 from sayso.tracing import propagation

@@ -140,6 +140,7 @@ class TokenUsage(Wire):
     prompt_tokens: int
     completion_tokens: int
     total_tokens: int
+    cached_tokens: int = 0
 
 
 class RunError(Wire):

@@ -43,7 +43,7 @@ def text_of(content: object) -> str:
 
 def fitted(messages: Sequence[Message | Mapping[str, Any]], max_bytes: int = MAX_BYTES) -> list[Any]:
     """The conversation as JSON of at most about this size. Long texts are cut first, and then old messages go."""
-    latest = [to_json(each) if isinstance(each, Message) else each for each in messages[-MAX_MESSAGES:]]
+    latest = [_shown(each) if isinstance(each, Message) else each for each in messages[-MAX_MESSAGES:]]
     for limit in TEXT_LIMITS:
         kept = list(_while_they_fit((_as_json(each, limit) for each in reversed(latest)), max_bytes))
         if len(kept) == len(latest):
@@ -61,6 +61,13 @@ def fitted_review(call: ToolFeedback, max_bytes: int = MAX_BYTES) -> ToolFeedbac
         if _size([description, [[each.label, each.value] for each in facts]]) <= max_bytes:
             break
     return replace(call, description=description, facts=tuple(facts))
+
+
+def _shown(message: Message) -> dict[str, Any]:
+    """Reviewers are not shown a model's reasoning, which would only take the room of what they are shown."""
+    fields = to_json(message)
+    fields.pop("layout", None)
+    return fields
 
 
 def _while_they_fit(values: Iterable[Any], room: int) -> Iterator[Any]:

@@ -1,10 +1,15 @@
 """What a provider's errors and finish reasons mean. An answer is whole only when it ends in words that we know."""
 
+import re
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, Self
+
+import httpx
 
 from sayso import exactjson
 from sayso.errors import ModelError, TokenLimit
+from sayso.retry_after import retry_after_seconds
 
 _WHOLE = frozenset({
     "stop", "stop_sequence", "end", "end_turn", "eos", "eos_token", "complete", "completed", "finished", "normal",
@@ -29,6 +34,39 @@ _LASTING_CODES = frozenset({
     "insufficient_quota", "exceeded_current_quota_error", "billing_hard_limit_reached", "billing_not_active",
     "invalid_api_key", "authentication_error", "context_length_exceeded", "model_not_found",
 })  # fmt: skip
+# Inside a stream these stand for a status of 4xx.
+_FAULT_OF_THE_REQUEST = re.compile(r"^invalid_|policy|image|^(billing|permission|not_found)_error$")
+
+
+class Refused(ModelError):
+    """The provider answered with a status that is not 2xx."""
+
+    status = 0
+    _text = ""
+
+    @classmethod
+    def of(cls, response: httpx.Response, body: object, text: str) -> Self:
+        """`body` is the response's `text`, parsed if it is JSON."""
+        # OpenAI and Anthropic both say in this header whether asking again can help.
+        advice = response.headers.get("x-should-retry", "").strip().lower()
+        is_transient = _is_transient(response.status_code) and not _codes(body) & _LASTING_CODES
+        error = cls(
+            f"The model's provider answered {response.status_code}: {provider_message(body)}",
+            retryable={"true": True, "false": False}.get(advice, is_transient),
+            retry_after_seconds=_asked_wait(response),
+        )
+        error.status, error._text = response.status_code, text
+        return error
+
+    def says(self, complaint: re.Pattern[str]) -> bool:
+        """Whether it blames the request, in these words."""
+        return self.status in (400, 404, 422) and bool(complaint.search(self._text))
+
+
+def _asked_wait(response: httpx.Response) -> float | None:
+    with suppress(ValueError):
+        return max(0.0, float(response.headers.get("retry-after-ms", "")) / 1000)
+    return retry_after_seconds(response)
 
 
 def finish_reason(choice: Mapping[str, Any]) -> str | None:
@@ -46,27 +84,34 @@ def ending_error(reason: str) -> ModelError | None:
     if reason in _WHOLE:
         return None
     if reason in _OUT_OF_TOKENS:
-        return TokenLimit("The model ran out of tokens before its answer's end: at max_tokens, or its context's size.")
+        return out_of_tokens()
     if reason in _FILTERED:
         return ModelError("The provider's content filter stopped the model's answer.")
     said = f'It gave the reason "{provider_message(reason)}", which does not say that the answer is whole.'
     return ModelError(f"The model's provider ended the answer. {said}", retryable=True)
 
 
-def refusal_error(status: int, body: object, retry_after_seconds: float | None) -> ModelError:
-    """For a response whose status is not 2xx."""
-    return ModelError(
-        f"The model's provider answered {status}: {provider_message(body)}",
-        retryable=_is_transient(status) and not _codes(body) & _LASTING_CODES,
-        retry_after_seconds=retry_after_seconds,
-    )
+def out_of_tokens() -> TokenLimit:
+    """For an answer that the provider stopped at a limit."""
+    return TokenLimit("The model ran out of tokens before its answer's end: at max_tokens, or its context's size.")
+
+
+def cut_off() -> ModelError:
+    """For an answer whose end never came."""
+    return ModelError("The model's answer was cut off before its end.", retryable=True)
+
+
+def declined(words: object) -> ModelError:
+    """For an answer in which the model refuses, with its reason."""
+    return ModelError(f"The model refused to answer. {provider_message(words or '')}".strip())
 
 
 def reported_error(body: object) -> ModelError:
     """For an error inside a response that began well."""
     codes = _codes(body)
     statuses = [int(code) for code in codes if len(code) == 3 and code.isdecimal()]
-    retryable = all(map(_is_transient, statuses)) and not codes & _LASTING_CODES
+    is_lasting = bool(codes & _LASTING_CODES) or any(map(_FAULT_OF_THE_REQUEST.search, codes))
+    retryable = all(map(_is_transient, statuses)) and not is_lasting
     return ModelError(f"The model's provider reported an error: {provider_message(body)}", retryable=retryable)
 
 

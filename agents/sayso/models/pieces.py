@@ -1,8 +1,31 @@
-"""Joins values that a stream sends in pieces: text, and the fields that a provider has added to the protocol."""
+"""Joins values that a stream sends in pieces: text, calls, and the fields that a provider has added to its protocol."""
 
 import codecs
 from collections.abc import Mapping
 from typing import Any
+
+from sayso import exactjson
+from sayso.errors import ModelError, OutputTooLarge
+from sayso.messages import ToolCall, read_arguments
+
+MAX_CALLS = 1000
+
+
+def read_call(name: str, arguments: str, call_id: str, extras: Mapping[str, Any] | None = None) -> ToolCall:
+    """A call whose arguments have all arrived. If they are not a JSON object, it has a `fault`."""
+    text = arguments.strip()
+    try:
+        values, fault = ({} if text in ("", "null") else read_arguments(text)), None
+    except ValueError as error:
+        # The broken text is not kept: some providers refuse a history that holds it.
+        values, fault = {}, f"Its arguments could not be read: {error}."
+    return ToolCall(exactjson.storable(name), values, call_id, fault, extras or {})
+
+
+def check_call_count(count: int) -> None:
+    """Raises `ModelError` if one answer may not make so many calls."""
+    if count > MAX_CALLS:
+        raise ModelError(f"The model made more than {MAX_CALLS} calls at once.", code=OutputTooLarge.code)
 
 
 class Text:
