@@ -96,7 +96,9 @@ class Model:
     async def complete(self, request, stream):
         if len(request.messages) > 1:
             raise ValueError("private fault")
-        return ModelReply(AssistantMessage(tool_calls=[ToolCall("pay", {"to": "private"}, "c")]), Usage(7, 3, 10))
+        return ModelReply(
+            AssistantMessage(tool_calls=[ToolCall("pay", {"to": "private"}, "c")]), Usage(7, 3, 10, cached_tokens=5)
+        )
 
 
 @pytest.mark.parametrize("is_wanted", [False, True])
@@ -112,7 +114,8 @@ def test_texts_are_left_out_unless_they_are_asked_for(is_wanted, traced, monkeyp
         agent.invoke(None, pause.config.with_feedback([pause.tool_feedbacks[0].edit({"to": "private"}, "private")]))
     _, _, chat, review, failed, tool, _ = spans = found()
     assert (chat.name, chat.attributes["gen_ai.provider.name"]) == ("chat small", "acme")
-    assert [chat.attributes[f"gen_ai.usage.{each}_tokens"] for each in ("input", "output")] == [7, 3]
+    counts = [chat.attributes[f"gen_ai.usage.{each}_tokens"] for each in ("input", "output", "cache_read.input")]
+    assert counts == [7, 3, 5]
     assert [each.attributes["error.type"] for each in (tool, failed)] == ["tool_error", "ValueError"]
     known = set(filter(lambda each: isinstance(each, str), vars(gen_ai_attributes).values()))
     assert {name for each in spans for name in each.attributes if name.startswith("gen_ai.")} < known

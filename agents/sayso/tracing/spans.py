@@ -58,6 +58,7 @@ def note_reply(span: Span, message: AssistantMessage, usage: Usage | None) -> No
     if usage:
         span.set_attribute("gen_ai.usage.input_tokens", usage.prompt_tokens)
         span.set_attribute("gen_ai.usage.output_tokens", usage.completion_tokens)
+        span.set_attribute("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens)
     content.add_messages(span, "gen_ai.output.messages", [message], finish_reason=finish_reason)
 
 
