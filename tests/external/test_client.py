@@ -48,6 +48,9 @@ def test_errors_carry_the_servers_code(server, client, thread):
 
 def test_settings_as_people_paste_them_work_and_missing_ones_are_named(server, monkeypatch, approved):
     monkeypatch.delenv("SAYSO_API_KEY", raising=False)
+    monkeypatch.delenv("SAYSO_URL", raising=False)
+    with pytest.raises(SaysoError, match="SAYSO_URL"):
+        Client()
     monkeypatch.setenv("SAYSO_URL", f" {server.url}/api/v1/\r")
     with pytest.raises(SaysoError, match="SAYSO_API_KEY"):
         Client()

@@ -59,4 +59,4 @@ class Client:
 
 def as_async(client: Client | AsyncClient | None) -> AsyncClient:
     """Either kind of client or, for none, one from the environment."""
-    return client.twin if isinstance(client, Client) else client or AsyncClient()
+    return client.twin if isinstance(client, Client) else client or AsyncClient.by_default()

@@ -19,6 +19,8 @@ from sayso.tools import as_text
 
 MAX_OUTPUT_CHARACTERS = 500_000
 
+RETRY_SECONDS = 60
+
 
 class AsyncClient:
     """Talks to a Sayso server, by default the one in `SAYSO_URL` and `SAYSO_API_KEY`.
@@ -27,8 +29,15 @@ class AsyncClient:
     A refusal raises a `SaysoError` with the server's `code`.
     """
 
-    def __init__(self, url: str | None = None, key: str | None = None, *, retry_seconds: float = 60) -> None:
+    def __init__(self, url: str | None = None, key: str | None = None, *, retry_seconds: float = RETRY_SECONDS) -> None:
         self.connection = Connection(url, key, retry_seconds)
+
+    @classmethod
+    def by_default(cls) -> Self:
+        """For a gate or an adapter that was given none. A test can so import an agent's module with no settings."""
+        client = cls.__new__(cls)
+        client.connection = Connection(None, None, RETRY_SECONDS, can_wait=True)
+        return client
 
     async def __aenter__(self) -> Self:
         return self

@@ -52,16 +52,18 @@ def segment(text: object) -> str:
 
 
 class Connection:
-    """A server's address and a key. With a `stand_in`, or inside a test's block, it sends nothing."""
+    """A server's address and a key. With a `stand_in`, or inside a test's block, it sends nothing.
 
-    def __init__(self, url: str | None, key: str | None, retry_seconds: float) -> None:
+    One that `can_wait` for its settings complains at its first request if there are none.
+    """
+
+    def __init__(self, url: str | None, key: str | None, retry_seconds: float, *, can_wait: bool = False) -> None:
         self.url, self._key = url or "", key or ""
         self.retry_seconds = retry_seconds
         self.stand_in: stand_ins.StandIn | None = None
         self._pools: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
-        # With no settings at all, the first request complains. So a test can import a module that makes an agent.
         has_settings = bool(os.environ.get("SAYSO_URL") or os.environ.get("SAYSO_API_KEY"))
-        self._read_settings(may_be_missing=not has_settings or stand_ins.current() is not None)
+        self._read_settings(may_be_missing=(can_wait and not has_settings) or stand_ins.current() is not None)
 
     def _read_settings(self, *, may_be_missing: bool = False) -> None:
         self.url = (self.url or os.environ.get("SAYSO_URL", "")).strip().rstrip("/").removesuffix("/api/v1")
