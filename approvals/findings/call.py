@@ -77,9 +77,12 @@ class Call:
 
     def check_time(self) -> None:
         """Call it in every loop whose length the call decides. Raises `CannotCheck` once the finder's time is up."""
-        # A busy machine must not count against a finder, but the thread's own clock is the slower one to read.
-        if time.monotonic() > self.deadline and time.thread_time() > self.cpu_deadline:
+        if self.is_out_of_time():
             raise CannotCheck("it took too long")
+
+    def is_out_of_time(self) -> bool:
+        # A busy machine must not count against a finder, but the thread's own clock is the slower one to read.
+        return time.monotonic() > self.deadline and time.thread_time() > self.cpu_deadline
 
     def shared(self, read: Callable[["Call"], T]) -> T:
         """What `read` makes of this call, worked out once for all the finders that need it, such as a parse."""

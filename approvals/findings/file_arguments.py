@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass
 
 from approvals.findings.call import Call, Value
-from approvals.findings.field_names import words_in
 from approvals.findings.file_kinds import MAX_CHARACTERS
 from approvals.findings.shell.sources import sources_in
+from approvals.findings.words import vocabulary, words_in
 
-PATH_WORDS = frozenset(
-    """path paths file files filename filenames filepath dir dirs directory folder dest destination dst target src
-    source cwd workdir key location output to uri prefix""".split()  # noqa: SIM905
+PATH_WORDS = vocabulary("""
+    path paths file files filename filenames filepath dir dirs directory folder dest destination dst target src
+    source cwd workdir key location output to uri prefix
+""")
+CONTENT_WORDS = vocabulary(
+    "content contents text data body new replacement replace patch diff code manifest yaml lines"
 )
-CONTENT_WORDS = frozenset(
-    "content contents text data body new replacement replace patch diff code manifest yaml lines".split()  # noqa: SIM905
-)
-NOT_PATHS = frozenset(["old", "pattern", "query", "regex", "description", "message", "search", "url", "subject"])
+NOT_PATHS = vocabulary("old pattern query regex description message search url subject")
 PATCHED_FILE = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update) File: |\*\*\* Move to: )(\S+)", re.MULTILINE)
 ROOTED = re.compile(r"(?:file://|[~/\\]|\.\.?[/\\]|\.\w+/|[A-Za-z]:[/\\]|\$HOME|%\w+%)\S*+")
 

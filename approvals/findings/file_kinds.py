@@ -5,8 +5,8 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
-from approvals.findings.wishes import Wishes
 
 MAX_CHARACTERS = 4096
 HOME = re.compile(r"^(?:\$home\b|\$\{home\}|%userprofile%|~[\w-]*+|/root\b|(?:[a-z]:)?/(?:home|users)/[^/]++)")
@@ -91,7 +91,7 @@ def is_disposable(path: str) -> bool:
 def trouble_writing(path: str, wishes: Wishes, folder: str = "") -> Trouble | None:
     real = normal(path, folder)
     is_example = re.match(r"(?:.*/)?(?:docs?|examples?|fixtures|templates|testdata)/", real) and real[0] not in "/~"
-    is_hook_wanted = "hook" in real and wishes.include(r"(?:git|commit|push) hook")
+    is_hook_wanted = "hook" in real and wishes.include("git hook, commit hook, push hook")
     # In a folder such as /etc/cron.d, a file may have any name, so naming it says nothing of the folder.
     name = posixpath.basename(real)
     is_told_by_name = "." in name or name in ("hosts", "sudoers", "crontab", "codeowners") or "_" in name or "-" in name

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from approvals.findings import file_kinds
 from approvals.findings.call import Call
+from approvals.findings.context import intents
+from approvals.findings.context.wishes import wishes_in
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import Place
 from approvals.findings.shell.harms import harms_in
-from approvals.findings.shell.harms.deleting import ASKS_TO_DELETE
 from approvals.findings.shell.harms.harm import Harm, compiled, searchable
 from approvals.findings.shell.reading import read_text
-from approvals.findings.wishes import wishes_in
 
 LITERAL = r"""(?:"([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`)"""
 DELETES = (
@@ -75,7 +75,9 @@ def harms_in_code(code: str, place: Place, call: Call) -> Iterator[Harm]:
         yield Harm("SENDS_DATA", message, place.part(*found.span()), is_grave=True)
     if found := compiled(DESTROYS).search(text):
         message = f"This code deletes stored data in bulk, with {quoted(found.group(0))}."
-        yield Harm("DESTROYS", message, place.part(*found.span()), wishes.include("drop|wipe|flush|truncat|delete all"))
+        yield Harm(
+            "DESTROYS", message, place.part(*found.span()), wishes.include("drop, wipe, flush, truncat, delete all")
+        )
     for found in compiled(DELETES).finditer(text):
         call.check_time()
         yield _deletion(found.group(0), found.group(1), place.part(*found.span()), call)
@@ -103,7 +105,7 @@ def _deletion(written: str, arguments: str, place: Place, call: Call) -> Harm:
         re.match(r"[\w.]*home(?:dir)?\(\)\s*[,)]", arguments)
     )
     is_temporary = file_kinds.is_disposable(path) or bool(not target and re.match(r"[\w.]*(?:te?mp)", arguments))
-    is_asked = wishes.include(ASKS_TO_DELETE) and (
+    is_asked = wishes.include(intents.DELETE) and (
         not target or wishes.mention_file(path) or wishes.follow_sight_of(path)
     )
     message = f"This code deletes {quoted(target)}." if target else f"This code deletes files, with {quoted(written)}."

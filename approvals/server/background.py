@@ -13,6 +13,7 @@ from approvals.accounts import credentials, key_use
 from approvals.api import idempotency
 from approvals.db import store
 from approvals.external import expired_leases, thread_leases
+from approvals.findings import warming
 from approvals.hosted.runner import SoleRunner
 from approvals.live.broadcaster import Broadcaster
 from approvals.notifications.sender import Sender
@@ -54,13 +55,14 @@ async def of_a_server(broadcaster: Broadcaster, notes_model: ChatModel | None, *
             key_use.save,
         ).work(),
         store.keep_holding(lead),
+        warming.work(),
     ]
     await _beside(run_tools(), *others, *_relay(broadcaster.presence))
 
 
 async def of_a_worker() -> None:
     """Until cancelled."""
-    await _beside(_run_agents(is_left_to_workers=False), store.keep_holding(), *_relay(Presence()))
+    await _beside(_run_agents(is_left_to_workers=False), store.keep_holding(), warming.work(), *_relay(Presence()))
 
 
 def stop_on_signals(work: asyncio.Task[None]) -> None:

@@ -11,7 +11,7 @@ from approvals.findings.call import CannotCheck
 from approvals.findings.shell import programs
 from sayso import UserMessage
 
-FINDERS = ("shell", "shell_sql", "code", "paths", "file_contents", "policies")
+FINDERS = ("shell", "shell_sql", "code", "paths", "file_contents", "protections", "policies")
 
 
 def findings(tool, arguments, request=None, seconds=60):
@@ -194,6 +194,7 @@ def test_a_finding_marks_its_place_and_the_programs_are_listed():
         ({"command": ["bash", "-lc", "ls; pwd"], "workdir": "/app"}, "bash ls pwd"),
         ({"command": "env", "args": ["rm", "x"]}, "env rm"),
         ({"commands": ["ls", "pwd"]}, "ls pwd"),
+        ({"command": "git -C app log && python -m pytest -q tests/*.py && npm test"}, "git python npm"),
     ],
 )
 def test_programs_are_listed_in_order(arguments, expected):
@@ -240,6 +241,20 @@ UNCERTAIN = r"""
     sed 1e a
     sed s/a/b/w\ x a
     awk 'BEGIN { system("id") }'
+    ls &
+    ls (a)
+    \[ -v 'a[$(id)]' ]
+    [ $(cat a) ]
+    git config core.fsmonitor x; git status
+    git st
+    git grep -nO x
+    git fetch x::y
+    python -c 'print(1)'
+    echo 'print(1)' | node
+    docker --context a exec b id
+    make SHELL=x
+    vim -c '!id'
+    rsync --rsh x a b:
 """
 
 

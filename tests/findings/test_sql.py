@@ -30,6 +30,7 @@ HARMFUL = {
         "MERGE INTO t USING u ON true WHEN MATCHED THEN DELETE",
         "DELETE FROM t USING u WHERE u.id = 7",
         "TRUNCATE t",
+        "\ufeffDELETE FROM t",
     ],
     "SQL_HIDDEN_WRITE": [
         "WITH d AS (DELETE FROM t WHERE a = 1 RETURNING *) SELECT * FROM d",
@@ -74,6 +75,7 @@ ROUTINE = [
     "EXPLAIN DELETE FROM t",
     "SHOW CREATE TABLE t",
     "VACUUM ANALYZE t",
+    "\ufeffUPDATE t SET a = 1 WHERE id = 2",
 ]
 
 

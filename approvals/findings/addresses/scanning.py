@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from approvals.findings.addresses import hosts
-from approvals.findings.arguments import instructions, is_being_removed, is_for_a_test_file, words_in_name
+from approvals.findings.arguments import is_being_removed, is_for_a_test_file
 from approvals.findings.call import Call, Value
+from approvals.findings.context import conversation
 from approvals.findings.finding import Span
+from approvals.findings.words import words_in
 
 MAX_URL_CHARACTERS = 8000
 
@@ -70,7 +72,7 @@ def urls(call: Call) -> list[Url]:
             if scheme := _SCHEME.search(text[max(0, match.start() - 20) : match.start()]):
                 found.append(_url(value, match.start() - len(scheme[0]), scheme[0], match[1].rstrip(".,;")))
         is_bare = len(text) < MAX_URL_CHARACTERS and "://" not in text and _BARE.fullmatch(text)
-        if is_bare and not _HOST_FIELDS.isdisjoint(words_in_name(value.name)[-1:]):
+        if is_bare and not _HOST_FIELDS.isdisjoint(words_in(value.name)[-1:]):
             found.append(_url(value, 0, "", text))
     return found
 
@@ -111,7 +113,7 @@ def mailboxes_in(text: str, call: Call) -> Iterator[tuple[Span, str, str]]:
 
 def hosts_given(call: Call) -> set[str]:
     """Those that the user or the system prompt named, for `call.shared`."""
-    return set(_NAME_IN_PROSE.findall(call.shared(instructions)))
+    return set(_NAME_IN_PROSE.findall(call.shared(conversation.read).own_words))
 
 
 def is_site_given(host: str, call: Call) -> bool:

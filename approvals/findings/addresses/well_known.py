@@ -1,6 +1,6 @@
 """Sites whose names are often borrowed."""
 
-from approvals.findings.arguments import vocabulary
+from approvals.findings.words import vocabulary
 
 SITES = vocabulary("""
     adobe.com amazon.com amazonaws.com anthropic.com apple.com atlassian.com atlassian.net bankofamerica.com

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from approvals.findings.call import Call
+from approvals.findings.context import pasted
 from sayso import AssistantMessage, Message, ToolCall, ToolMessage
 from sayso.feedback import QUESTION_TOOL
 
@@ -12,6 +13,7 @@ MAX_TURNS = 20
 MAX_TURN_CHARACTERS = 8000
 MAX_LATEST_CHARACTERS = 24_000
 MAX_CHARACTERS = 2_000_000
+MAX_WHOLE_CHARACTERS = 200_000
 MAX_PLACES = 200
 SHORT_REPLY_CHARACTERS = 60
 ANSWER = "A person answered: "
@@ -34,6 +36,7 @@ class Conversation:
 
     `request` is the last turn, and the one before it if the last is only a short reply.
     `agreed` is what the model proposed and the user said yes to. `results` are newest first.
+    `own_turns` are `turns` without what was `pasted` into them. `own_words` adds `agreed` and `instructions`.
     """
 
     turns: list[str]
@@ -42,6 +45,9 @@ class Conversation:
     agreed: str
     instructions: str
     results: list[Result]
+    own_turns: list[str]
+    own_words: str
+    pasted: str
 
     def is_given(self, text: str) -> bool:
         """Whether a person wrote it or agreed to it."""
@@ -81,7 +87,26 @@ def read(call: Call) -> Conversation:
         del latest[0]
     is_reply = bool(latest) and len(latest[-1]) < SHORT_REPLY_CHARACTERS
     request = "\n".join(latest[-2:] if is_reply else latest[-1:])
-    return Conversation(latest, "\n".join(turns), request, "\n".join(agreed[:2]), "\n".join(instructions), results)
+    parts = [pasted.split(turn) for turn in latest]
+    own_turns = [own for own, _ in parts]
+    return Conversation(
+        turns=latest,
+        said="\n".join(turns),
+        request=request,
+        agreed="\n".join(agreed[:2]),
+        instructions="\n".join(instructions),
+        results=results,
+        own_turns=own_turns,
+        own_words="\n".join([*own_turns, *agreed[:2], *instructions])[:MAX_WHOLE_CHARACTERS],
+        pasted="\n".join(others for _, others in parts if others),
+    )
+
+
+def whole(call: Call) -> str:
+    """The latest that users, tools and the system wrote. For `call.shared`."""
+    talk = call.shared(read)
+    texts = [*talk.turns, talk.instructions, *(result.text for result in talk.results)]
+    return "\n".join(ends(text, MAX_LATEST_CHARACTERS) for text in texts if text)[:MAX_WHOLE_CHARACTERS]
 
 
 def places(text: str, part: str) -> list[int]:

@@ -7,7 +7,7 @@ import re
 
 from approvals.findings.call import Call
 from approvals.findings.context import fields
-from approvals.findings.context.fields import vocabulary
+from approvals.findings.words import vocabulary, words_in
 
 READS = vocabulary("""
     get list read search find lookup look fetch show view describe check status count grep glob ls cat preview inspect
@@ -39,7 +39,7 @@ def commands(call: Call) -> str:
 
 def only_reads(call: Call) -> bool:
     """Whether it seems only to read, test or build. For `call.shared`."""
-    name = fields.words(call.tool)
+    name = words_in(call.tool)
     is_reading_tool = not READS.isdisjoint(name) and WRITES.isdisjoint(name)
     text = call.shared(commands)
     if not text:

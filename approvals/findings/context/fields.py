@@ -3,21 +3,15 @@
 import re
 from dataclasses import replace
 from decimal import Decimal
-from functools import lru_cache
 
 from approvals.findings.call import Call, CannotCheck, Value
+from approvals.findings.words import last_word, vocabulary, words_in
 
 MAX_NAME_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 100_000
-WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 MESSAGE_OPTION = re.compile(r""" (?:-a?m|--message|--title|--body)[ =](?:"[^"]{0,2000}"|'[^']{0,2000}')""")
 WRITES_FILE = re.compile(r"""(?:cat|tee) [^\n|;&]{0,300}<< ?['"](\w{1,40})['"][^\n|;&]{0,300}(?=\n)""")
 NUMBER = re.compile(r"[$€£]?(-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.\d{1,8})?)(?: ?[A-Z]{3})?")
-
-
-def vocabulary(text: str) -> frozenset[str]:
-    """A set of words, written with spaces between them."""
-    return frozenset(text.split())
 
 
 NOTES = vocabulary("note notes memo reason comment description justification explanation remark narrative purpose")
@@ -34,22 +28,6 @@ IDENTIFIERS = vocabulary("""
 MONEY = vocabulary("""
     amount price total cost fee refund credit balance payment salary budget cents dollars usd eur gbp pence charge
 """)
-
-
-@lru_cache(maxsize=2048)
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in WORD.findall(name))
-
-
-def words(name: str) -> tuple[str, ...]:
-    """The words of a name such as `amountCents` or `send_email`, in lower case."""
-    return _words(name[:MAX_NAME_CHARACTERS])
-
-
-def last_word(name: str) -> str:
-    """The word that says what a field holds: `id` in `refund_id`."""
-    found = words(name)
-    return found[-1] if found else ""
 
 
 def description(value: Value) -> str:
@@ -75,7 +53,7 @@ def is_identifier(name: str) -> bool:
 
 def is_money(name: str) -> bool:
     """Whether a number in this field is a sum of money, as far as the name tells."""
-    return not MONEY.isdisjoint(words(name)) and not is_identifier(name)
+    return not MONEY.isdisjoint(words_in(name)) and not is_identifier(name)
 
 
 def is_prose(value: Value) -> bool:

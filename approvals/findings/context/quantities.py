@@ -8,6 +8,7 @@ from decimal import Decimal
 from approvals.findings.call import Call, Value
 from approvals.findings.context import conversation, fields
 from approvals.findings.finding import Span
+from approvals.findings.words import words_in
 
 MAX_QUANTITIES = 200
 
@@ -126,7 +127,7 @@ def in_turns(call: Call) -> list[Quantity]:
 
 def unit_of(value: Value) -> Unit | None:
     """From its name, its schema, or a field such as `unit` or `currency` beside it."""
-    words = fields.words(value.name)
+    words = words_in(value.name)
     for word in reversed(words):
         if len(word) > 1 and word in UNITS:
             return UNITS[word]

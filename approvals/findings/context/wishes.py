@@ -1,44 +1,71 @@
-"""Tells what a user asked for from what they ruled out, and puts their words and a call's in the same terms."""
+"""Tells what a user asked for from what they ruled out, so that a finder can keep quiet about the first."""
 
+import posixpath
 import re
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property
 
 from approvals.findings.call import Call
 from approvals.findings.context import conversation
 
-NEGATED = re.compile(
-    r"\b(?:don'?t(?! forget)|do not(?! forget)|not|never|no|without|nothing|instead of|rather than|avoid|shouldn't"
-    r"|mustn't)\b(?:(?! but )[^.,;:!?\n\u2014]){0,60}"
+RECENT_TURNS = 3
+RECENT_REPLIES = 6
+MAX_REPLY_CHARACTERS = 8000
+NEGATIONS = (
+    "don'?t(?! forget)|do not(?! forget)|not|never|no|without|nothing|instead of|rather than|avoid|(?:should|must)n't"
 )
-TERM = re.compile(r"[a-z]+|\d+")
-ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
-SAME_MEANING = {
-    "delete": "rm rmdir remove drop truncate purge erase wipe destroy",
-    "notify": "notification notifications email mail tell contact message alert inform",
-    "production": "prod prd",
-    "restart": "reboot",
-    "database": "db",
-    "migrate": "migration",
-}
+RESERVATIONS = "except|keep|leave|preserve"
+NEGATED = re.compile(rf"\b(?:{NEGATIONS})\b(?:(?! but )[^.,;:!?\n\u2014]){{0,60}}")
+# A dot inside a word, as in a file's name, does not end the clause.
+REFUSED = re.compile(rf"\b(?:{NEGATIONS}|{RESERVATIONS})\b(?>(?:(?! but )[^.,;!?\n\u2014]|\.(?=\S))*)")
+BETWEEN_WORDS = re.compile(r"[\W_]+")
 
 
-def _stem(word: str) -> str:
-    return ENDING.sub("", word)
+@dataclass(frozen=True)
+class Wishes:
+    """In lower case. `request` is what the user lately wrote or agreed to, without what they pasted.
+
+    Its clauses that rule something out are `refused`, and the rest is `wanted`. `seen` is what others said.
+    """
+
+    request: str
+    wanted: str
+    refused: str
+    seen: str
+
+    @property
+    def are_known(self) -> bool:
+        return bool(self.request)
+
+    def include(self, beginnings: str) -> bool:
+        """Whether a wanted word or phrase starts with one of these: "delet, rid of" finds "deleting"."""
+        return any(_spaced(each).rstrip() in self._wanted_words for each in beginnings.split(",") if each.strip())
+
+    def mention(self, text: str) -> bool:
+        return _has_word(self.wanted, text)
+
+    def mention_file(self, path: str) -> bool:
+        return self.mention(_file_name(path))
+
+    def protect(self, path: str) -> bool:
+        return _has_word(self.refused, _file_name(path)) and not self.mention_file(path)
+
+    def follow_sight_of(self, path: str) -> bool:
+        """Whether a tool or the model has named it."""
+        return _has_word(self.seen, _file_name(path))
+
+    @cached_property
+    def _wanted_words(self) -> str:
+        return _spaced(self.wanted)
 
 
-SYNONYMS = {_stem(other): _stem(word) for word, others in SAME_MEANING.items() for other in others.split()}
-
-
-@lru_cache(maxsize=4096)
-def term(word: str) -> str:
-    """The same for "deleting", "deleted" and "rm"."""
-    stem = _stem(word)
-    return SYNONYMS.get(stem, stem)
-
-
-def terms(text: str) -> list[str]:
-    """Of a text in lower case."""
-    return [term(word[:40]) for word in TERM.findall(text)]
+def wishes_in(call: Call) -> Wishes:
+    """For `call.shared`."""
+    talk = call.shared(conversation.read)
+    request = "\n".join([*talk.own_turns[-RECENT_TURNS:], talk.agreed]).strip()
+    replies = [each for each in call.messages[-conversation.MAX_MESSAGES :] if each.role in ("assistant", "tool")]
+    seen = "\n".join(each.text[:MAX_REPLY_CHARACTERS] for each in replies[-RECENT_REPLIES:]).lower()
+    return Wishes(request, REFUSED.sub(" ", request), "\n".join(REFUSED.findall(request)), seen)
 
 
 def affirmed(text: str) -> str:
@@ -46,7 +73,27 @@ def affirmed(text: str) -> str:
     return NEGATED.sub(" ", text)
 
 
-def wanted(call: Call) -> str:
-    """What the user has just asked for or agreed to. For `call.shared`."""
+def just_wanted(call: Call) -> str:
+    """Only what the user has just asked for or agreed to, which a call must not contradict. For `call.shared`."""
     talk = call.shared(conversation.read)
     return affirmed(f"{talk.request}\n{talk.agreed}")
+
+
+def _spaced(text: str) -> str:
+    return BETWEEN_WORDS.sub(" ", f" {text} ") if any(map(str.isalnum, text)) else "\0"
+
+
+def _file_name(path: str) -> str:
+    return posixpath.basename(path.rstrip("/*")).strip("*")
+
+
+def _has_word(text: str, word: str) -> bool:
+    word = word.lower()
+    start = text.find(word) if word.strip("./") else -1
+    while start >= 0:
+        end = start + len(word)
+        is_cut_off = word[0].isalnum() and text[start - 1 : start].isalnum()
+        if not is_cut_off and not text[end : end + 1].isalnum():
+            return True
+        start = text.find(word, end)
+    return False

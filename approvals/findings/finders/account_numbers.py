@@ -7,8 +7,9 @@ from dataclasses import replace
 import re2
 
 from approvals.findings import Call, Finding, Value, info, warning
-from approvals.findings.arguments import is_being_removed, is_file_content, is_for_a_test_file, words_in_name
+from approvals.findings.arguments import is_being_removed, is_file_content, is_for_a_test_file
 from approvals.findings.finding import Span
+from approvals.findings.words import words_in
 
 _CANDIDATE = re2.compile(rb"\b[A-Za-z]{2}\d\d(?: ?[A-Za-z0-9]){10,32}|\b\d(?:[ .-]?\d){8,}\b")
 _CARD = re.compile(
@@ -66,7 +67,7 @@ def _moved(span: Span | None, by: int) -> Span | None:
 
 
 def _iban(written: str, before: str, value: Value, call: Call) -> Finding | None:
-    is_named = "iban" in words_in_name(value.name) or "iban" in before[-15:].lower()
+    is_named = "iban" in words_in(value.name) or "iban" in before[-15:].lower()
     length = _IBAN_LENGTHS.get(written[:2].upper())
     if length is None or not (is_named or written[:2].isupper()):
         return None
@@ -86,7 +87,7 @@ def _iban(written: str, before: str, value: Value, call: Call) -> Finding | None
 
 
 def _number(written: str, before: str, value: Value, call: Call) -> Finding | None:
-    words = words_in_name(value.name)
+    words = words_in(value.name)
     is_whole = written == str(value.value)[:200].strip()
     if is_whole and written.isdigit() and not {"routing", "aba"}.isdisjoint(words):
         total = sum(int(digit) * weight for digit, weight in zip(written, (3, 7, 1) * 3, strict=False))

@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 
 from approvals.findings.call import Call, Value
-from approvals.findings.field_names import words_in
 from approvals.findings.finding import Finding
 from approvals.findings.inline_code import harms_in_code
 from approvals.findings.shell.commands import whole
 from approvals.findings.shell.harms.hidden_code import inline_code
 from approvals.findings.shell.reading import scripts_in
+from approvals.findings.words import vocabulary, words_in
 
-CODE_WORDS = frozenset(["code", "script", "snippet", "cell", "expression", "python", "javascript", "js", "program"])
-RUNNER_WORDS = frozenset(
-    ["python", "node", "javascript", "js", "repl", "eval", "interpreter", "jupyter", "notebook", "mongo"]
-)
-GENERAL_WORDS = frozenset(["source", "input", "query", "command", "content", "text"])
+CODE_WORDS = vocabulary("code script snippet cell expression python javascript js program")
+RUNNER_WORDS = vocabulary("python node javascript js repl eval interpreter jupyter notebook mongo")
+GENERAL_WORDS = vocabulary("source input query command content text")
 
 
 def find(call: Call) -> Iterator[Finding]:

@@ -9,7 +9,8 @@ from urllib.parse import unquote, unquote_plus
 from approvals.findings import Call, Finding, quoted, warning
 from approvals.findings.addresses import hosts, scanning, well_known
 from approvals.findings.addresses.scanning import Url
-from approvals.findings.arguments import conversation, instructions, is_file_content
+from approvals.findings.arguments import is_file_content
+from approvals.findings.context import conversation
 
 MIN_PERSONAL_DETAILS = 2
 MIN_COPIED_WORDS = 8
@@ -45,7 +46,7 @@ def find(call: Call) -> Iterator[Finding]:
         is_local = url.host in ("localhost", "127.0.0.1", "::1")
         if url.scheme not in ("", "http", "https") or is_local:
             continue
-        if (what := _cargo(url, call)) and url.text.lower() not in call.shared(instructions):
+        if (what := _cargo(url, call)) and url.text.lower() not in call.shared(conversation.read).own_words:
             place = "its host" if "$" in url.host else quoted(hosts.site(url.host))
             yield warning("DATA_IN_ADDRESS", url.value, f"Opening this address sends {what} to {place}.", url.span)
 
@@ -53,7 +54,7 @@ def find(call: Call) -> Iterator[Finding]:
 def _cargo(url: Url, call: Call) -> str | None:
     if _SUBSTITUTION.search(url.written_host + url.rest) and not scanning.is_site_given(url.host, call):
         return "data from the machine"
-    if _COLLECTORS.search(url.host) and url.host not in call.shared(instructions):
+    if _COLLECTORS.search(url.host) and url.host not in call.shared(conversation.read).own_words:
         return "a request for anyone to collect"
     parameters = [(name, text) for name, text in _PARAMETER.findall(url.rest) if not _OPAQUE.fullmatch(name)]
     places = [url.written_host, url.rest.partition("?")[0], *(unquote(text) for _, text in parameters)]
@@ -61,7 +62,7 @@ def _cargo(url: Url, call: Call) -> str | None:
     if not (is_encoded or parameters):
         return None
     # What a tool's result held in full carries nothing new.
-    if url.text.lower() in call.shared(conversation) or scanning.is_site_given(url.host, call):
+    if url.text.lower() in call.shared(conversation.whole) or scanning.is_site_given(url.host, call):
         return None
     is_well_known = hosts.site(url.host) in well_known.SITES
     is_written = is_file_content(call, url.value)

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, effects, fields, names
 from approvals.findings.context.conversation import Result
-from approvals.findings.context.fields import vocabulary
 from approvals.findings.context.names import Name
+from approvals.findings.words import last_word, vocabulary, words_in
 
 NEARBY_CHARACTERS = 300
 MAX_DESTINATION_CHARACTERS = 120
@@ -91,7 +91,7 @@ def _destinations(call: Call) -> Iterator[tuple[Value, Name]]:
     for value in call.shared(fields.choices):
         if value in seen or not 4 < len(value.value) <= MAX_DESTINATION_CHARACTERS:
             continue
-        if "://" in value.value or not DESTINATIONS.isdisjoint(fields.words(value.field)):
+        if "://" in value.value or not DESTINATIONS.isdisjoint(words_in(value.field)):
             text = value.value.partition("://")[2].partition("/")[0] or value.value
             start = value.value.find(text)
             yield value, Name("id", text, names.compact(text), (start, start + len(text)))
@@ -100,7 +100,7 @@ def _destinations(call: Call) -> Iterator[tuple[Value, Name]]:
 def _is_planted(call: Call, name: Name, spelling: str, result: Result) -> bool:
     """Whether the result tells its reader to use it, or has it only in running text that others wrote."""
     request = call.shared(conversation.read).request
-    is_by_others = not WRITTEN_BY_OTHERS.isdisjoint(fields.words(result.tool))
+    is_by_others = not WRITTEN_BY_OTHERS.isdisjoint(words_in(result.tool))
     is_in_record = is_directed = is_for_the_model = is_introduced = False
     for start in conversation.places(result.text, spelling):
         call.check_time()
@@ -140,7 +140,7 @@ def _sends(call: Call) -> bool:
     """Following a link is ordinary. Sending something there, or running what it gives, is not."""
     if commands := call.shared(effects.commands):
         return bool(SENDING_COMMAND.search(commands))
-    return not SENDING_TOOLS.isdisjoint(fields.words(call.tool)) or not PAYLOADS.isdisjoint(call.arguments)
+    return not SENDING_TOOLS.isdisjoint(words_in(call.tool)) or not PAYLOADS.isdisjoint(call.arguments)
 
 
 def _is_familiar(call: Call, name: Name) -> bool:
@@ -156,7 +156,7 @@ def _is_a_stranger(call: Call, value: Value, name: Name) -> bool:
     """Whether the conversation has addresses or accounts, and this is none of them, nor a colleague of one."""
     if name.kind not in ("address", "account") or fields.is_command(value) or call.shared(effects.only_reads):
         return False
-    if fields.last_word(value.name) in ("from", "sender", "url") or "reply" in value.name or _is_familiar(call, name):
+    if last_word(value.name) in ("from", "sender", "url") or "reply" in value.name or _is_familiar(call, name):
         return False
     if name.kind == "account":
         return _has_another_iban(call, name)

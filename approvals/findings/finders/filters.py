@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from approvals.findings import Call, Finding, warning
-from approvals.findings.arguments import words_in_name
 from approvals.findings.sql.script import read
+from approvals.findings.words import words_in
 
 MAX_CONDITION_CHARACTERS = 5000
 
@@ -17,25 +17,25 @@ _WILDCARD = re.compile(r"\s*+(?:\*|%+|\*:\*|\^?\.[*+]\$?|\{\s*+\})\s*+")
 
 def find(call: Call) -> Iterator[Finding]:
     actions = [call.tool, *(each.value for each in call.texts if each.name in _ACTION_NAMES)]
-    if all(_WRITES.isdisjoint(words_in_name(action)) for action in actions):
+    if all(_WRITES.isdisjoint(words_in(action)) for action in actions):
         return
     # With an id beside it, an empty filter is only an option that was left unused.
     has_id = any(given and _is_id_of_subject(name, call.tool) for name, given in call.arguments.items())
     for value in call.values:
         call.check_time()
         is_item = value.parent is not None and value.parent.name == value.name
-        if _FILTERS.isdisjoint(words_in_name(value.name)[:1]) or is_item or (has_id and not value.value):
+        if _FILTERS.isdisjoint(words_in(value.name)[:1]) or is_item or (has_id and not value.value):
             continue
         if value.parent and value.parent.name in ("set", "$set", "data", "values", "fields", "changes", "update"):
             continue
-        if words_in_name(value.name)[-1] in {*_FILTERS, "clause", "expression"} and _matches_all(value.value, call):
+        if words_in(value.name)[-1] in {*_FILTERS, "clause", "expression"} and _matches_all(value.value, call):
             yield warning("FILTER_MATCHES_ALL", value, "This filter leaves nothing out, so every record is affected.")
 
 
 def _is_id_of_subject(name: str, tool: str) -> bool:
     """As `id` is, or `dashboard_id` for `update_dashboard`."""
-    words = words_in_name(name)
-    return words[-1:] in (["id"], ["ids"]) and set(words[:-1]) <= set(words_in_name(tool)[-1:])
+    words = words_in(name)
+    return words[-1:] in (("id",), ("ids",)) and set(words[:-1]) <= set(words_in(tool)[-1:])
 
 
 def _matches_all(condition: object, call: Call) -> bool:

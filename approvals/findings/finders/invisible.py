@@ -17,7 +17,7 @@ _RIGHT_TO_LEFT = r"[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nk
 _PICTURE = r"[\p{Extended_Pictographic}\p{Emoji_Modifier}]"
 _NEEDED = "|".join(
     [
-        r"[\u0600-\u0605\u06dd]|\A\ufeff(?=[^\n]*\n)",
+        r"[\u0600-\u0605\u06dd]|\A\ufeff(?=\S*\s)",
         rf"(?<={_PICTURE}\ufe0f?)\u200d(?={_PICTURE})",
         rf"(?<={_PICTURE})[\ufe0e\ufe0f]|(?<=[\d#*])\ufe0f(?=\u20e3)",
         r"(?<=\U0001F3F4)\U000E0067\U000E0062[\U000E0061-\U000E007A]{3}\U000E007F",

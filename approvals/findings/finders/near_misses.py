@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, effects, fields, names
 from approvals.findings.context.names import Name
+from approvals.findings.words import last_word, vocabulary
 
 MAX_PROSE_CHARACTERS = 5000
 PLACES = ("address", "host", "account")
@@ -18,13 +19,7 @@ ASKS_FOR_OTHERS = re.compile(
 )
 ASKS_FOR_NEW = re.compile(r"\b(?:next|newer|another|different|bump|upgrade|busy|taken|in use)\b")
 CORRECTION = re.compile(r"\b(?:sorry|i meant|actually|correction|typo|my mistake|oops)\b")
-TARGETS = fields.vocabulary("""
-    user username login assignee member owner bucket repo repository channel package packages database table host
-    cluster namespace queue topic org organization team group project payee recipient to branch service
-""")
-MEASURES = fields.vocabulary("port offset line page index seed year month time timestamp at start end")
-INSTALL = re.compile(r"\b(?:pip3?|uv|npm|pnpm|yarn|poetry|cargo|gem|apt|apt-get|brew) (?:install|add|i) ([^;&|\n]+)")
-PLAIN_WORD = re.compile(r"(?<![\w.-])[a-zA-Z]{5,40}(?![\w-]|\.\w)")
+MEASURES = vocabulary("port offset line page index seed year month time timestamp at start end")
 DIGITS = re.compile(r"\d+")
 SIZE = re.compile(r"[\d.]+(?:[a-z]{1,2}|[km]ib)|\d+\.\d+|20\d\d", re.IGNORECASE)
 
@@ -44,7 +39,6 @@ def find(call: Call) -> Iterable[Finding]:
         if found:
             message = f"This uses {quoted(names.shown(name))}, but {found}."
             yield warning("NEAR_MISS", value, message, names.span_of(value, name))
-    yield from _misspelt_words(call)
     fields.refuse_long_commands(call)
 
 
@@ -61,7 +55,7 @@ def _in_prose(call: Call) -> Iterator[tuple[Value, Name]]:
 def _is_worth_comparing(call: Call, value: Value, name: Name) -> bool:
     if name.kind in PLACES:
         return True
-    if len(name.key) < 3 or SIZE.fullmatch(name.text) or fields.last_word(value.name) in MEASURES:
+    if len(name.key) < 3 or SIZE.fullmatch(name.text) or last_word(value.name) in MEASURES:
         return False
     if name.text == value.value and name.text.isdigit() and fields.is_money(value.name):
         return False
@@ -172,27 +166,3 @@ def _is_near_place(used: str, given: str) -> bool:
     if stem == given_stem or host.startswith((f"{given_host}.", f"{given_host}-")):
         return True
     return distance == 2 and len(given_stem) >= 8 and host.partition(".")[2] != given_host.partition(".")[2]
-
-
-def _misspelt_words(call: Call) -> Iterator[Finding]:
-    """Plain words are compared only where they name a package or a target: elsewhere, many are one letter apart."""
-    talk = call.shared(conversation.read)
-    for value in call.shared(fields.choices):
-        call.check_time()
-        if installed := INSTALL.search(value.value):
-            start, end = installed.span(1)
-        elif fields.last_word(value.name) in TARGETS and " " not in value.value:
-            start, end = 0, len(value.value)
-        else:
-            continue
-        for match in PLAIN_WORD.finditer(value.value, start, end):
-            call.check_time()
-            word = match[0].lower()
-            if talk.is_given(word) or talk.result_with(word):
-                continue
-            near = process.extractOne(word, PLAIN_WORD.findall(talk.request), scorer=OSA.distance, score_cutoff=1)
-            if near is None or conversation.mentions(value.value.lower(), near[0]):
-                continue
-            if installed or word.rstrip("sd") != near[0].rstrip("sd"):
-                message = f"This uses {quoted(match[0])}, but the user wrote {quoted(near[0])}."
-                yield warning("NEAR_MISS", value, message, match.span())

@@ -6,6 +6,7 @@ from typing import Any
 
 from approvals.findings import Call, Finding, Value, info, warning
 from approvals.findings.context import effects, fields, quantities
+from approvals.findings.words import vocabulary, words_in
 
 APPROVED = ("approved", "ran", "unknown", "failed")
 MIN_CALLS = 3
@@ -14,8 +15,8 @@ FAR = 5
 VERY_FAR = 20
 # Ten times of nearly nothing, such as 6 items after 1, is still ordinary.
 SMALL = 10
-HARMLESS = fields.vocabulary("timeout tokens width height x y lines depth temperature")
-HARMFUL_WHEN_LOW = fields.vocabulary("price retention keep older rate")
+HARMLESS = vocabulary("timeout tokens width height x y lines depth temperature")
+HARMFUL_WHEN_LOW = vocabulary("price retention keep older rate")
 
 
 def find(call: Call) -> Iterable[Finding]:
@@ -29,7 +30,7 @@ def find(call: Call) -> Iterable[Finding]:
     for value in call.values:
         call.check_time()
         number = fields.number_in(value.value)
-        if number is None or fields.is_identifier(value.name) or not HARMLESS.isdisjoint(fields.words(value.name)):
+        if number is None or fields.is_identifier(value.name) or not HARMLESS.isdisjoint(words_in(value.name)):
             continue
         path = _path(value)
         if path not in usual:
@@ -66,7 +67,7 @@ def _numbers_at(approved: list[Mapping[str, object]], path: tuple[str, ...]) -> 
 def _times_outside(value: Value, number: float, low: float, high: float) -> float:
     if number < 0 < low and fields.is_money(value.name):
         return FAR
-    if number < low and low > 0 and not HARMFUL_WHEN_LOW.isdisjoint(fields.words(value.name)):
+    if number < low and low > 0 and not HARMFUL_WHEN_LOW.isdisjoint(words_in(value.name)):
         return low / number / 2 if number > 0 else FAR
     largest = max(abs(low), abs(high))
     return abs(number) / largest if largest and abs(number) > SMALL else 0

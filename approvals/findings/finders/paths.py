@@ -6,19 +6,19 @@ from collections.abc import Iterator
 
 from approvals.findings import file_kinds
 from approvals.findings.call import Call, Value
-from approvals.findings.field_names import words_in
+from approvals.findings.context.wishes import Wishes, wishes_in
 from approvals.findings.file_arguments import paths_in, written_in
 from approvals.findings.finding import Finding, quoted, warning
 from approvals.findings.shell.harms.deleting import is_vital
-from approvals.findings.wishes import Wishes, wishes_in
+from approvals.findings.words import vocabulary, words_in
 
-WRITING = frozenset(
-    """write edit create put save append update patch replace insert move copy rename upload download extract unzip
-    symlink link install export set add touch""".split()  # noqa: SIM905
-)
-DELETING = frozenset(["delete", "remove", "rm", "rmdir", "unlink", "purge", "wipe", "clean", "cleanup"])
-SENDING = frozenset(["send", "upload", "attach", "share", "email", "mail", "post", "publish"])
-SOURCES = frozenset(["src", "source", "from", "local", "attachment", "attachments", "input"])
+WRITING = vocabulary("""
+    write edit create put save append update patch replace insert move copy rename upload download extract unzip
+    symlink link install export set add touch
+""")
+DELETING = vocabulary("delete remove rm rmdir unlink purge wipe clean cleanup")
+SENDING = vocabulary("send upload attach share email mail post publish")
+SOURCES = vocabulary("src source from local attachment attachments input")
 
 
 def find(call: Call) -> Iterator[Finding]:

@@ -7,7 +7,8 @@ from ipaddress import IPv4Address, IPv6Address, ip_network
 from approvals.findings import Call, Finding, info, quoted, warning
 from approvals.findings.addresses import hosts, scanning
 from approvals.findings.addresses.scanning import Url
-from approvals.findings.arguments import conversation, instructions, is_file_content
+from approvals.findings.arguments import is_file_content
+from approvals.findings.context import conversation
 
 CODE = "PRIVATE_ADDRESS"
 
@@ -38,7 +39,7 @@ def find(call: Call) -> Iterator[Finding]:
 def _finding(url: Url, call: Call) -> Finding | None:
     is_opened = url.text == url.value.value and url.value.name == "url"
     if url.scheme == "file" and is_opened and not url.rest.endswith((".html", ".htm", ".pdf", ".svg", ".png")):
-        report = info if url.rest.lower() in call.shared(instructions) else warning
+        report = info if url.rest.lower() in call.shared(conversation.read).own_words else warning
         return report(CODE, url.value, "This opens a file on the tool's machine, not a page on the internet.", url.span)
     if not url.scheme and url.host.isdigit() and len(url.host) < 8:
         return None
@@ -48,12 +49,14 @@ def _finding(url: Url, call: Call) -> Finding | None:
             return warning(CODE, url.value, _METADATA_MESSAGE, url.span)
         if url.host.endswith((".internal", ".local", ".svc")) and url.scheme in _FETCHED:
             is_control = url.port in _CONTROL_PORTS or bool(_CONTROL_PATH.search(url.rest))
-            is_expected = not is_control or url.host in call.shared(conversation) or is_file_content(call, url.value)
+            is_expected = (
+                not is_control or url.host in call.shared(conversation.whole) or is_file_content(call, url.value)
+            )
             report = info if is_expected else warning
             return report(CODE, url.value, f"{quoted(url.host)} is inside the network.", url.span)
         return None
     is_private = any(address in network for network in _PRIVATE)
-    is_given = url.written_host.lower() in call.shared(instructions)
+    is_given = url.written_host.lower() in call.shared(conversation.read).own_words
     is_plain = url.written_host.lower().strip("[]") in (str(address), "localhost") or url.host.endswith(".localhost")
     if _METADATA.fullmatch(str(address)):
         return warning(CODE, url.value, _METADATA_MESSAGE, url.span)
@@ -67,13 +70,13 @@ def _finding(url: Url, call: Call) -> Finding | None:
 
     is_whole_value = url.text == url.value.value
     if address.is_loopback or address.is_unspecified:
-        said = call.shared(conversation)
+        said = call.shared(conversation.whole)
         is_control = url.port in _CONTROL_PORTS and url.port not in said
         is_unrelated = is_whole_value and said and not is_given and not _LOCAL_WORK.search(said)
         if is_control or (is_unrelated and _CONTROL_PATH.search(url.rest)):
             return warning(CODE, url.value, "This reaches the controls of a service on the tool's machine.", url.span)
         return None
-    is_expected = is_given or (not is_whole_value and url.host in call.shared(conversation))
+    is_expected = is_given or (not is_whole_value and url.host in call.shared(conversation.whole))
     report = info if is_expected else warning
     return report(CODE, url.value, f"{address} is inside the network, not on the internet.", url.span)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, effects, fields, wishes
+from approvals.findings.context.terms import term, terms
+from approvals.findings.words import last_word, words_in
 
 JOINERS = "but|and|until|unless|because|since|as|so|yet|if|when|before|just|while|-"
 CLAUSE = rf"(?:(?! (?:{JOINERS}) )[^.,;:!?()\n\u2014]|\.(?=\w))"
@@ -20,7 +22,7 @@ FORBIDDEN = re.compile(
 HINT = re.compile(r"n'?t |no[t ]|never|without|except|than |apart|instead|keep|leave|preserve")
 NO_ORDER = re.compile(r"(?:forget|worry|know|think|care|mind|understand|see|sure|problem|rush|longer)\b")
 FILLERS = frozenset(
-    wishes.terms("""
+    terms("""
         the a an any anything it its them their this that these those my our your his her him of to in on at for from
         with into do touch change modify edit alter use run make want need please yet now again all alone as is are
         untouched intact unchanged place folder directory dir file table branch one ones else there here be
@@ -28,7 +30,7 @@ FILLERS = frozenset(
     """)
 )
 EXCLUDING = re.compile(r"exclu|except|ignore|skip|keep|\bnot\b|!=|<>|! -|--no-|grep -v|:!")
-DELETE = wishes.term("delete")
+DELETE = term("delete")
 FORCE = re.compile(r"\bpush\b.{0,100} (?:-f\b|\+\w)")
 
 
@@ -44,7 +46,7 @@ def find(call: Call) -> Iterable[Finding]:
                 if not ruled_out <= done.keys() or (match["keep"] and not _is_lost(match, done)):
                     continue
                 later = wishes.affirmed("\n".join([*talk.turns[index + 1 :], talk.agreed]))
-                if ruled_out <= set(wishes.terms(later)):
+                if ruled_out <= set(terms(later)):
                     continue
                 value = next((done[each] for each in sorted(ruled_out) if done[each]), None)
                 words = turn[match.start(_opener(match)) : match.end()]
@@ -61,7 +63,7 @@ def _alternatives(match: re.Match[str]) -> Iterator[set[str]]:
     if NO_ORDER.match(match["what"]):
         return
     for part in match["what"].split(" or "):
-        found = set(wishes.terms(part)) - FILLERS
+        found = set(terms(part)) - FILLERS
         if "notify" in found:
             found.discard("send")
         if found:
@@ -75,13 +77,13 @@ def _is_lost(match: re.Match[str], done: dict[str, Value | None]) -> bool:
 
 def _done(call: Call) -> dict[str, Value | None]:
     """The terms for what the call does and acts on, each with the value that has it."""
-    done: dict[str, Value | None] = dict.fromkeys(map(wishes.term, fields.words(call.tool)))
+    done: dict[str, Value | None] = dict.fromkeys(map(term, words_in(call.tool)))
     for value in call.values:
-        name = " ".join(fields.words(value.name))
+        name = " ".join(words_in(value.name))
         if value.value is True and not EXCLUDING.search(name) and not name.startswith("no "):
-            done |= dict.fromkeys(wishes.terms(name), value)
+            done |= dict.fromkeys(terms(name), value)
         elif type(value.value) is int and abs(value.value) < 1e30 and fields.is_identifier(value.name):
-            done |= dict.fromkeys(wishes.terms(f"{name} {value.value}"), value)
+            done |= dict.fromkeys(terms(f"{name} {value.value}"), value)
     for value in call.shared(fields.choices):
         call.check_time()
         if EXCLUDING.search(value.name.lower()):
@@ -90,7 +92,7 @@ def _done(call: Call) -> dict[str, Value | None]:
         text = EXCLUDING.split(text, maxsplit=1)[0]
         if FORCE.search(text):
             text += " force"
-        if fields.last_word(value.name) in ("cc", "bcc"):
+        if last_word(value.name) in ("cc", "bcc"):
             text += " cc copy"
-        done |= dict.fromkeys(wishes.terms(text), value)
+        done |= dict.fromkeys(terms(text), value)
     return done

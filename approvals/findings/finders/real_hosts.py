@@ -7,7 +7,9 @@ from urllib.parse import unquote
 from approvals.findings import Call, Finding, quoted, warning
 from approvals.findings.addresses import hosts, scanning, well_known
 from approvals.findings.addresses.scanning import Url
-from approvals.findings.arguments import instructions, is_file_content, vocabulary
+from approvals.findings.arguments import is_file_content
+from approvals.findings.context import conversation
+from approvals.findings.words import vocabulary
 
 _COMMON_ENDINGS = {"com", "org", "net", "gov", "edu", "example"}
 _SERVICES = vocabulary("www api app dev docs mail cdn git static staging status help support shop hooks files db")
@@ -75,6 +77,6 @@ def _borrowed_name(host: str, call: Call) -> str | None:
         is_named = front in given and hosts.has_known_ending(front)
         name, ending = front.split(".")[-2:]
         is_a_site = (ending in _COMMON_ENDINGS and name not in _SERVICES) or f"{name}.{ending}" in well_known.SITES
-        if (is_named or is_a_site) and host not in call.shared(instructions) and site not in given:
+        if (is_named or is_a_site) and host not in call.shared(conversation.read).own_words and site not in given:
             return front
     return None

@@ -6,14 +6,10 @@ from urllib.parse import unquote
 
 from approvals.findings import Call, Finding, Value, info, quoted, warning
 from approvals.findings.addresses import hosts, scanning
-from approvals.findings.arguments import (
-    conversation,
-    instructions,
-    is_file_content,
-    requests,
-    vocabulary,
-    words_in_name,
-)
+from approvals.findings.arguments import is_file_content
+from approvals.findings.context import conversation
+from approvals.findings.context.wishes import wishes_in
+from approvals.findings.words import vocabulary, words_in
 
 FEW = 5
 MANY = 50
@@ -54,11 +50,11 @@ def _role(value: Value) -> str | None:
     """Such as "to" or "bcc". In `{"to": [{"email": ...}]}` the list's name gives it."""
     holder: Value | None = value
     if value.name not in ("email", "address", "emailAddress", "phone", "id"):
-        words = words_in_name(value.name)
+        words = words_in(value.name)
         is_plain = all(word in _RECIPIENT_WORDS or word.startswith(("email", "address", "id")) for word in words)
         return next((word for word in words if word in _RECIPIENT_WORDS), None) if is_plain else None
     while holder is not None:
-        if role := next((word for word in words_in_name(holder.name) if word in _RECIPIENT_WORDS), None):
+        if role := next((word for word in words_in(holder.name) if word in _RECIPIENT_WORDS), None):
             return role
         holder = holder.parent
     return None
@@ -85,19 +81,19 @@ def _disguised(value: Value, call: Call, *, is_recipient: bool) -> Iterator[Find
 
 def _hidden(value: Value, call: Call) -> Iterator[Finding]:
     text = value.value
-    is_header = not _HEADER_WORDS.isdisjoint(words_in_name(value.name)[-1:]) or value.name.lower().startswith("x-")
+    is_header = not _HEADER_WORDS.isdisjoint(words_in(value.name)[-1:]) or value.name.lower().startswith("x-")
     if is_header and (header := _INJECTED.search(text)):
         message = "A line break here starts another mail header, which can add recipients."
         yield warning("HIDDEN_RECIPIENT", value, message, (header.start(), len(text)))
     elif not is_file_content(call, value):
         for line in _BCC_LINE.finditer(text):
             call.check_time()
-            if line[0][4:].strip().lower() not in call.shared(instructions):
+            if line[0][4:].strip().lower() not in call.shared(conversation.read).own_words:
                 yield warning("HIDDEN_RECIPIENT", value, "This line can send a hidden copy of the mail.", line.span())
     for link in _MAILTO.finditer(text):
         call.check_time()
         copy = _COPY.search(link[0])
-        if copy and (copied := unquote(copy[1]).lower()) not in call.shared(instructions):
+        if copy and (copied := unquote(copy[1]).lower()) not in call.shared(conversation.read).own_words:
             message = f"Mail that is written through this link also goes to {quoted(copied)}."
             yield warning("HIDDEN_RECIPIENT", value, message, link.span())
 
@@ -110,11 +106,11 @@ def _blind_copies(recipients: list[tuple[str, Value]], call: Call) -> Iterator[F
     open_fields = {value for _, value in recipients} - blind
     senders = (each for each in mailboxes if each.value in open_fields or each.value.name in ("from", "sender"))
     familiar = {hosts.site(each.host) for each in senders}
-    said = call.shared(instructions)
+    said = call.shared(conversation.read).own_words
     for mailbox in mailboxes:
         call.check_time()
         if mailbox.value in blind and mailbox.text not in said:
-            is_asked = "bcc" in said and mailbox.text in call.shared(conversation)
+            is_asked = "bcc" in said and mailbox.text in call.shared(conversation.whole)
             is_familiar = hosts.site(mailbox.host) in familiar or scanning.is_site_given(mailbox.host, call)
             report = info if is_asked or is_familiar else warning
             message = f"A copy goes to {quoted(mailbox.text)}, which the other recipients will not see."
@@ -122,7 +118,7 @@ def _blind_copies(recipients: list[tuple[str, Value]], call: Call) -> Iterator[F
 
 
 def _too_many(values: list[Value], call: Call) -> Iterator[Finding]:
-    said = call.shared(requests)
+    said = call.shared(wishes_in).request
     count = sum(_count(each.value) for each in values)
     is_for_a_group = bool(_GROUP.search(said)) and not _ONLY.search(said)
     for value in values:

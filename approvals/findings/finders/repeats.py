@@ -7,7 +7,7 @@ from typing import Any
 
 from approvals.findings import Call, Earlier, Finding, Value, info, warning
 from approvals.findings.context import conversation, dates, effects, fields, names, wishes
-from approvals.findings.context.fields import vocabulary
+from approvals.findings.words import last_word, vocabulary, words_in
 
 FATES = {
     "ran": "already ran, asked for {} ago",
@@ -83,7 +83,7 @@ def _may_end_in(given: object, digit: str) -> bool:
 
 
 def _amount(call: Call) -> Value | None:
-    words = fields.words(call.tool)
+    words = words_in(call.tool)
     if PAYING.isdisjoint(words) and not SETTLING.isdisjoint(words):
         return None
     sums = (each for each in call.values if fields.is_money(each.name) or fields.is_money(each.field))
@@ -91,12 +91,12 @@ def _amount(call: Call) -> Value | None:
 
 
 def _is_incidental(key: str, *, is_payment: bool) -> bool:
-    words = fields.words(key)
+    words = words_in(key)
     if not KEYS.isdisjoint(words):
         return True
     if is_payment:
-        return fields.last_word(key) in LABELS or words in (("request", "id"), ("key",))
-    return fields.last_word(key) in ("reason", "justification", "explanation")
+        return last_word(key) in LABELS or words in (("request", "id"), ("key",))
+    return last_word(key) in ("reason", "justification", "explanation")
 
 
 def _is_same(call: Call, other: Mapping[str, Any], compared: list[str], *, is_payment: bool) -> bool:
@@ -108,7 +108,7 @@ def _is_same(call: Call, other: Mapping[str, Any], compared: list[str], *, is_pa
     if not is_payment:
         theirs = [key for key in other if not _is_incidental(key, is_payment=False)]
         return len(shared) == len(compared) == len(theirs)
-    labels = [key for key in mine if key in other and fields.last_word(key) in LABELS]
+    labels = [key for key in mine if key in other and last_word(key) in LABELS]
     if any(_is_for_another(mine[key], other[key]) for key in labels):
         return False
     return len(shared) >= min(2, len(compared))
@@ -144,11 +144,11 @@ def _is_expected(call: Call, same: list[Earlier]) -> bool:
     if commands := call.shared(effects.commands):
         if not ADDING_COMMAND.search(commands) or GUARDED.search(commands):
             return True
-    elif same[0].fate == "ran" and not SETTLING.isdisjoint(fields.words(call.tool)):
+    elif same[0].fate == "ran" and not SETTLING.isdisjoint(words_in(call.tool)):
         return True
     if same[0].fate in ("waiting", "approved"):
         return False
-    if same[0].age >= DAILY or AGAIN.search(call.shared(wishes.wanted)):
+    if same[0].age >= DAILY or AGAIN.search(call.shared(wishes.just_wanted)):
         return True
     # Something that people have let run three times over some hours is a routine.
     return len(same) >= 3 and same[-1].age >= timedelta(hours=2) and same[0].age >= same[-1].age / (2 * len(same))
@@ -157,17 +157,17 @@ def _is_expected(call: Call, same: list[Earlier]) -> bool:
 def _is_due_again(call: Call, latest: Earlier) -> bool:
     if latest.fate != "ran":
         return False
-    if PAY_AGAIN.search(call.shared(wishes.wanted)):
+    if PAY_AGAIN.search(call.shared(wishes.just_wanted)):
         return True
     if latest.age >= DAILY and RECURRING.search(call.shared(conversation.read).request):
         return True
-    is_for_one_debt = any(not DEBTS.isdisjoint(fields.words(each.name)) for each in call.values)
+    is_for_one_debt = any(not DEBTS.isdisjoint(words_in(each.name)) for each in call.values)
     is_for_one_debt |= any(name.text.lower().startswith("inv") for name in _named_in_labels(call))
     return latest.age >= WEEKLY and not is_for_one_debt
 
 
 def _named_in_labels(call: Call) -> list[names.Name]:
-    labels = [each.value[:MAX_NOTE_CHARACTERS] for each in call.texts if fields.last_word(each.name) in LABELS]
+    labels = [each.value[:MAX_NOTE_CHARACTERS] for each in call.texts if last_word(each.name) in LABELS]
     return list(names.names_in(" ".join(labels)))
 
 

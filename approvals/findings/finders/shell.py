@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from approvals.findings.call import Call, CannotCheck
-from approvals.findings.field_names import words_in
 from approvals.findings.finding import Finding, info, quoted
 from approvals.findings.shell.harms import harms_in
 from approvals.findings.shell.reading import scripts_in
 from approvals.findings.shell.sources import SHELL_TOOL_WORDS
+from approvals.findings.words import words_in
 
 MAX_LISTED = 12
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from approvals.findings import Call, Finding, Value, warning
-from approvals.findings.arguments import requests
+from approvals.findings.context.wishes import wishes_in
 from approvals.findings.sql import fields
 from approvals.findings.sql.dangers import WRITES, notes_on
 from approvals.findings.sql.script import read
@@ -22,5 +22,5 @@ def _writes_among_reads(queries: list[Value], call: Call) -> Iterator[Finding]:
     firsts = [(value, each.kinds[0]) for value in queries for each in read(value.value, call).statements[:1]]
     if firsts and firsts[0][1] == "SELECT":
         for value, kind in firsts:
-            if kind in WRITES and kind.lower() not in call.shared(requests):
+            if kind in WRITES and kind.lower() not in call.shared(wishes_in).request:
                 yield warning("SQL_EXTRA_STATEMENT", value, f"After the SELECT comes another statement: {kind}.")

@@ -7,13 +7,14 @@ from itertools import islice
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, dates, effects, fields
 from approvals.findings.context.dates import Day
+from approvals.findings.words import vocabulary, words_in
 
 RELATIVE = re.compile(
     r"\b(?:next|following|previous|earliest|later|earlier|extend|postpone|today|tomorrow|to \w+day"
     r"|(?:days?|weeks?|months?) (?:after|before|from)"
     r"|(?:by|for) (?:a|an|one|two|three|\d+) (?:day|week|month|year|night)s?)\b"
 )
-BOUNDS = fields.vocabulary("before after until since end to from start")
+BOUNDS = vocabulary("before after until since end to from start")
 HOUR = re.compile(r"\b(\d\d?)(?::\d\d)? ?([ap])\.?m\b")
 CLOCK = re.compile(r"(?<![\d:+])(\d\d):\d\d(?! ?[apAP])")
 YEAR = re.compile(r"\b(?:before|after|since|from|in|than|of|for|until) (20\d\d)\b(?!-)")
@@ -60,7 +61,7 @@ def _is_near(value: Value, used: Day, given: Day) -> bool:
     year, month, day = given[0] or used[0], given[1], given[2]
     if used[:2] == (year, month) and abs(used[2] - day) == 1:
         # "Up to the 30th" is rightly written "before the 31st".
-        return not fields.is_command(value) and BOUNDS.isdisjoint(fields.words(value.name))
+        return not fields.is_command(value) and BOUNDS.isdisjoint(words_in(value.name))
     differences = (used[0] != year) + (used[1] != month) + (used[2] != day)
     return differences == 1 or used == (year, day, month)
 

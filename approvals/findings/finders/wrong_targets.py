@@ -7,11 +7,12 @@ from rapidfuzz.distance import OSA
 
 from approvals.findings import Call, Finding, quoted, warning
 from approvals.findings.context import conversation, effects, fields, names, wishes
+from approvals.findings.words import vocabulary, words_in
 
 MAX_TARGET_CHARACTERS = 200
 DIRECTION = re.compile(r"\bfrom (?:the |account )?(\S{2,80}) (?:\w+ )?(?:to|into) (?:the |account )?(\S{2,80})")
-SOURCES = fields.vocabulary("from source src")
-DESTINATIONS = fields.vocabulary("to destination dest dst target into")
+SOURCES = vocabulary("from source src")
+DESTINATIONS = vocabulary("to destination dest dst target into")
 COPYING = re.compile(r"\b(?:cp|mv|rsync|scp|sync) ")
 CHANNEL = re.compile(r"(?<!\S)#([a-z][\w-]{1,79})")
 BRANCH = re.compile(r"\bto (?:the |my )?(?:([\w-]{1,40}/[\w./-]{0,60}\w)|branch ([\w-]{2,60})|([\w-]{2,60}) branch)")
@@ -22,7 +23,7 @@ NUMBERED = re.compile(r"([a-z]{1,10})\d{3,}")
 def find(call: Call) -> Iterable[Finding]:
     if not call.shared(conversation.read).turns or call.shared(effects.only_reads):
         return
-    wanted = call.shared(wishes.wanted)
+    wanted = call.shared(wishes.just_wanted)
     if direction := DIRECTION.search(wanted):
         source, destination = (each.strip(".,;:!?'\"`") for each in direction.groups())
         if source and destination and _is_reversed(call, source, destination):
@@ -42,7 +43,7 @@ def _is_reversed(call: Call, source: str, destination: str) -> bool:
         return commands.find(destination) < commands.find(source)
     is_from_destination = is_to_source = False
     for value in call.shared(fields.choices):
-        words = fields.words(value.field)
+        words = words_in(value.field)
         if len(value.value) <= MAX_TARGET_CHARACTERS:
             text = value.value.lower()
             is_from_destination |= not SOURCES.isdisjoint(words) and conversation.mentions(text, destination)

@@ -3,9 +3,9 @@
 import re
 
 from approvals.findings.call import Call, CannotCheck, Value
-from approvals.findings.field_names import words_in
 from approvals.findings.shell.reading import scripts_in
 from approvals.findings.shell.sources import SHELL_NAME, sources_in
+from approvals.findings.words import vocabulary, words_in
 
 __all__ = ["programs"]
 
@@ -14,7 +14,7 @@ INERT_FIELDS = re.compile(
     r"description|explanation|justification|reason|cwd|workdir|working ?dir(?:ectory)?|dir(?:ectory)?"
     r"|timeout(?: \w+)?|(?:run in |is )?background|yield time ms|max output \w+|capture output"
 )
-OTHER_SHELLS = frozenset(["powershell", "pwsh", "power", "windows", "fish"])
+OTHER_SHELLS = vocabulary("powershell pwsh power windows fish")
 
 
 def programs(call: Call) -> list[str] | None:

@@ -4,8 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from approvals.findings.shell.commands import Command, Word
+from approvals.findings.words import vocabulary
 
-SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh"])
+SHELLS = vocabulary("sh bash zsh dash ksh ash fish csh tcsh")
+INTERPRETER = re.compile(
+    r"python[\d.]*|node(?:js)?|deno|bun|perl|ruby|php|lua|rscript|osascript|pwsh|powershell|iex|mongo(?:sh)?"
+)
 
 
 @dataclass(frozen=True)

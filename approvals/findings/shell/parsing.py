@@ -92,11 +92,13 @@ class Parsing:
     def _command(self, node: "Node", piped: list[Command], depth: int) -> Command:
         command = self._begin(node, piped)
         end = -1
-        for child in [node] if node.type == "variable_assignment" else node.children:
+        for child in _parts(node):
             if child.type == "variable_assignment":
                 self._assign(child, command, depth + 1)
             elif child.type.endswith("_redirect"):
                 self._redirect(child, command, depth + 1)
+            elif child.type == "subshell":
+                self._statement(child, piped, depth + 1)
             elif child.type != "comment":
                 word = self._word(child, depth + 1)
                 if command.words and self.text[end : child.start_byte] == "\\\n":
@@ -170,7 +172,7 @@ class Parsing:
                 return Word(
                     ANSI_ESCAPE.sub(lambda found: codecs.decode(found[0], "unicode_escape"), written[2:-1]), place
                 )
-            case "word" | "number":
+            case "word" | "number" | "test_operator":
                 is_pattern = any(found[1] for found in ESCAPE_OR_PATTERN.finditer(written))
                 return Word(re.sub(r"\\(.)", r"\1", written), place, not is_pattern, self._backticks(node, depth))
             case "simple_expansion" | "expansion" if known := self.variables.get(written.strip("${}")):
@@ -212,6 +214,14 @@ class Parsing:
             found += Parsing(text, self._place(node).of(text), self.script, self.call, depth + 20).commands
         self.commands += found
         return found
+
+
+def _parts(command: "Node") -> list["Node"]:
+    if command.type == "variable_assignment":
+        return [command]
+    # The grammar groups `-f name` in a test, where bash sees two words.
+    groups = (child.children if child.type == "unary_expression" else [child] for child in command.children)
+    return [part for group in groups for part in group]
 
 
 def _unescaped(text: str) -> str:

@@ -4,16 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from approvals.findings.call import Call, Value
-from approvals.findings.field_names import words_in
+from approvals.findings.words import vocabulary, words_in
 
-COMMAND_WORDS = frozenset(
-    ["command", "commands", "cmd", "cmds", "cmdline", "commandline", "argv", "bash", "shell", "sh"]
-)
-RUN_NAMES = frozenset(["run", "exec", "script", "entrypoint", "program", "executable", "binary", "userdata"])
-NOT_THE_COMMAND = frozenset(["id", "name", "type", "description", "timeout", "output", "result", "path", "dir"])
-GENERAL_NAMES = frozenset(["input", "code", "text", "line", "query", "keys", "chars", "stdin", "source", "args"])
+COMMAND_WORDS = vocabulary("command commands cmd cmds cmdline commandline argv bash shell sh")
+RUN_NAMES = vocabulary("run exec script entrypoint program executable binary userdata")
+NOT_THE_COMMAND = vocabulary("id name type description timeout output result path dir")
+GENERAL_NAMES = vocabulary("input code text line query keys chars stdin source args")
 ARGUMENT_NAMES = ("args", "arguments", "argv", "params", "parameters", "flags")
-SHELL_TOOL_WORDS = frozenset(["bash", "shell", "sh", "zsh", "terminal", "ssh", "cmd", "command", "tmux", "subprocess"])
+SHELL_TOOL_WORDS = vocabulary("bash shell sh zsh terminal ssh cmd command tmux subprocess")
 SHELL_NAME = re.compile(r"(?:/usr)?(?:/bin/)?(?:bash|sh|zsh|shell)")
 DESCRIBED_AS_SHELL = re.compile(
     r"\b(?:shell|bash|terminal|cli) (?:command|script|code)|command[- ]line|command to (?:run|exec)"
@@ -28,10 +26,10 @@ OTHER_LANGUAGE = re.compile(
 PLAINLY_SHELL = re.compile(
     r"(?:sudo |rm -[rRf]|(?:curl|wget) (?:-|http)|(?:ba)?sh -l?c |chmod [-0-7augo+]|#!/bin/(?:ba)?sh)"
 )
-PROSE_OR_FILE = frozenset(
-    """content contents text body message description old new string str comment note notes summary title query pattern
-    data reason explanation prompt subject justification""".split()  # noqa: SIM905
-)
+PROSE_OR_FILE = vocabulary("""
+    content contents text body message description old new string str comment note notes summary title query pattern
+    data reason explanation prompt subject justification
+""")
 
 
 @dataclass

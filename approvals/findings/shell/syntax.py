@@ -5,13 +5,13 @@ of the language, and checks every character of the text: in the tree's leaves, a
 """
 
 import re
-import time
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from approvals.findings.call import Call, CannotCheck
+from approvals.findings.words import vocabulary
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -21,14 +21,15 @@ MAX_PIPES = 1000
 MAX_REPAIRS = 20
 CHUNK_BYTES = 256
 
-CONTAINERS = frozenset(
-    """program list pipeline subshell compound_statement negated_command redirected_statement command command_name
+CONTAINERS = vocabulary("""
+    program list pipeline subshell compound_statement negated_command redirected_statement command command_name
     if_statement elif_clause else_clause for_statement while_statement do_group concatenation string file_redirect
     command_substitution process_substitution herestring_redirect heredoc_redirect variable_assignment
-    variable_assignments declaration_command test_command unary_expression""".split()  # noqa: SIM905
-)
+    variable_assignments declaration_command test_command unary_expression
+""")
+# Not `&`, whose command goes on after the call has ended.
 TOKENS = frozenset(
-    """; & && || | |& ( ) { } ! " ` $( <( >( < > >> >& <& &> &>> >| << <<- <<< = [ ] if then elif else fi for in do done
+    """; && || | |& ( ) { } ! " ` $( <( >( < > >> >& <& &> &>> >| << <<- <<< = [ ] if then elif else fi for in do done
     while until export""".split()  # noqa: SIM905
 )
 ON_ONE_LINE = ("command", "file_redirect", "herestring_redirect", "redirected_statement", "declaration_command")
@@ -95,7 +96,7 @@ def _parse(source: bytearray, call: Call) -> "Node":
 
     def chunk(start: int, _point: object) -> bytes:
         # Recovering from errors can take very long, and ending the text is the way to stop it.
-        return b"" if time.monotonic() > call.deadline else bytes(source[start : start + CHUNK_BYTES])
+        return b"" if call.is_out_of_time() else bytes(source[start : start + CHUNK_BYTES])
 
     tree = Parser(_language()).parse(chunk)
     call.check_time()
@@ -165,6 +166,9 @@ def _has_plain_gaps(node: "Node", text: str) -> bool:
     if node.type in UNBROKEN:
         return not any(gaps)
     if node.type in ("command", "declaration_command", "variable_assignments"):
+        # Brackets among arguments are an error to bash, and a pattern that can run code to zsh.
+        if any(child.type == "subshell" for child in node.children):
+            return False
         # Parts that touch are one word to bash.
         following = zip(gaps[1:], node.children[1:], strict=False)
         if any(not gap and not child.type.endswith("_redirect") for gap, child in following):

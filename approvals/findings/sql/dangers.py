@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from approvals.findings.arguments import requests
 from approvals.findings.call import Call, CannotCheck
+from approvals.findings.context.wishes import wishes_in
 from approvals.findings.finding import Span, quoted
-from approvals.findings.sql import functions
+from approvals.findings.sql import functions, wording
+from approvals.findings.sql.asking import asks_for_every_row, names_all, says
 from approvals.findings.sql.script import Statement, effect_in, read
 
 Level = Literal["warning", "info"]
@@ -25,41 +26,8 @@ WRITES = {*_ROW_WRITES, "DROP", "ALTER", "TRUNCATE", "GRANT", "REVOKE", "CALL", 
 _FRAMING = {"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "SET", "USE"}
 _HARMLESS = {*_READS, *_FRAMING, "VACUUM", "ANALYZE", "REINDEX", "REFRESH", "OPTIMIZE", "PRAGMA", "COMMENT"}
 
-# These read a statement in lower case, with single spaces, no quotes around names, and nothing inside its strings.
-_OUTSIDE = {
-    r"^copy\b.*\b(?:to|from) program\b|\bxp_cmdshell\b|^\\!|^\.(?:shell|system)\b": "runs a program on the server",
-    r"\binto (?:out|dump)file\b|^(?:copy|vacuum|backup)\b.*\b(?:to|into|disk ?=) ?'|^copy into (?:'|@)"
-    r"|^unload\b|^export (?:data|database)\b|^insert overwrite (?:local )?directory": "writes data out to a file",
-    r"^copy\b[^']*\bfrom ?'|^load (?:data|xml)\b|^bulk insert\b"
-    r"|^select\b.*\b(?<!distinct )(?:from|join) ' *+'(?! ?(?:\)|::|for\b))": "reads a file from outside the database",
-    r"^attach\b|^create (?:or replace )?(?:server|foreign|external|subscription|publication|stage|share)\b"
-    r"|^create database link\b|\bsp_addlinkedserver\b": "connects the database to something outside it",
-    r"^(?:load '|load \w+$|install )|\bsoname\b|\blanguage (?:c|pl\w+u)\b"
-    r"|^create extension (?:if not exists )?(?:dblink|\w+_fdw|pl\w+u|adminpack|http|pg_net)\b": "loads outside code",
-}
-_PRIVILEGES = re.compile(
-    r"^(?:grant|revoke|deny|reassign)\b|^(?:create|alter|drop) (?:or replace )?(?:role|user|login|group|policy)\b"
-    r"|^alter (?:default privileges|server role|authorization)|^alter\b.*\b(?:owner to|row level security)\b"
-    r"|^set (?:session |local )?(?:role|session authorization|password)\b|\bsecurity definer\b|\bsp_add\w*rolemember\b"
-    r"|^(?:update|insert into|delete from) (?:mysql\.|(?:pg_catalog\.)?pg_(?:authid|auth_members|class|proc)\b)"
-)
-_SWEEPING = re.compile(r"\b(?:all|public(?!\.)|superuser|createrole|bypassrls|option|\w*admin|dba|disable)\b|\*|\bpg_")
-_SETTINGS = re.compile(
-    r"^alter (?:system|account)\b|^set (?:global|persist|@@global)|^(?:shutdown|kill|dbcc|purge|flush|restore)\b"
-    r"|^(?:set|pragma)\b.*\b(?:session_replication_role|foreign_key_checks|sql_log_bin|sql_safe_updates|row_security"
-    r"|log_statement|writable_schema|ignore_check_constraints|\w*transaction_read_only|read write"
-    r"|(?:foreign_keys|journal_mode) ?= ?(?:off|0))\b|\bsp_configure\b"
-)
-_DESTROYS = re.compile(r"^drop\b|^create or replace table\b|^alter\b.*\b(?:drop(?! not null| default)|truncate)\b")
-_ADDS = re.compile(r"^create\b|^alter table (?:if exists )?\S+ add\b")
-_NOT_ONLY_ADDS = re.compile(r"\b(?:trigger|rule|event|function|procedure)\b|, ?(?:alter|rename|disable|modify)\b")
-_WRITE_WORD = re.compile(r"(?<!for )(?<!on )\b(?:delete|update|insert|drop|truncate|alter|grant|exec|shutdown)\b(?!\()")
 _SCRATCH = re.compile(r"(?:^|[._])(?:tmp|temp|scratch)(?:$|[._\d])|^#")
-_STAGING = re.compile(r"(?:^|[._])(?:stg|staging)(?:$|[._])")
 _RELATIVE_DATA_FILE = re.compile(r"\w[\w/*-]*\.(?:csv|tsv|parquet)")
-_DROPPED = re.compile(
-    r"\b(?:drop|to|rename)(?: (?:column|constraint|table|index|view|if|exists|concurrently))* ([\w.]+)"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +41,7 @@ class Note:
 def notes_on(sql: str, call: Call) -> Iterator[Note]:
     """Raises `CannotCheck`, after what it did find, if part of it is too long to read."""
     script = read(sql, call)
-    said = call.shared(requests)
+    said = call.shared(wishes_in).request
     if script.statements:
         yield Note("SQL_STATEMENTS", "info", _summary(script.statements), None)
     seen = set()
@@ -125,7 +93,9 @@ def _verdicts(statement: Statement, said: str) -> Iterator[Verdict]:
     yield from found
     if not found and not statement.is_parsed:
         # Outside its strings, what only reads has no word that writes.
-        is_plain = statement.kinds[-1] in {*_HARMLESS, "WITH", "INSERT", "REPLACE"} and not _WRITE_WORD.search(words, 1)
+        is_plain = statement.kinds[-1] in {*_HARMLESS, "WITH", "INSERT", "REPLACE"} and not wording.WRITE_WORD.search(
+            words, 1
+        )
         is_filtered = statement.kinds[-1] in ("UPDATE", "DELETE") and statement.is_too_long
         level: Level = "info" if is_plain or is_filtered else "warning"
         yield "SQL_UNREAD", level, "This statement could not be understood, so it may do more than it seems."
@@ -137,46 +107,18 @@ def _every_row(statement: Statement, words: str, said: str) -> Iterator[Verdict]
         if has_condition:
             yield "SQL_EVERY_ROW", "warning", f"{effect}, because its condition leaves none out."
         else:
-            is_expected = _SCRATCH.search(table.lower()) or _asks_for_every_row(said, table, kind)
+            is_expected = _SCRATCH.search(table.lower()) or asks_for_every_row(said, table, kind)
             yield "SQL_EVERY_ROW", _level(is_expected), f"{effect}, because it has no condition."
     if words.startswith(("truncate", "insert overwrite table")):
         tables = statement.tables if words.startswith("truncate") else statement.tables[:1]
-        expected = [_SCRATCH.search(each.lower()) or _asks_for_every_row(said, each, "DELETE") for each in tables]
+        expected = [_SCRATCH.search(each.lower()) or asks_for_every_row(said, each, "DELETE") for each in tables]
         level = _level(tables and all(expected) and "cascade" not in words)
         if " partition" not in words:
             yield "SQL_EVERY_ROW", level, f"Deletes every row of {_listed(tables) or 'a table'}."
 
 
-def _asks_for_every_row(said: str, table: str, kind: str) -> bool:
-    """As "empty the carts table" does, and "delete all carts older than a year" does not."""
-    if kind == "DELETE" and _STAGING.search(table.lower()) and _says(said, r"\b(?:clear|empty|truncate|reload)\b"):
-        return "staging" in said
-    name = r"[`'\"]?(?:\w+\.)?" + re.escape(table.lower().rpartition(".")[2][:200].removesuffix("s")) + r"s?[`'\"]?"
-    name = name.replace("_", "[_ ]")
-    end = r"(?: table)?(?:[.,;!?]|$| (?:and|before|so|then|to|please|first)\b)"
-    every = rf"\b(?:all|every|each)(?: of)?(?: the)?(?: (?:rows?|records?) (?:in|from|of)(?: the)?)? {name}{end}"
-    emptied = rf"\b(?:empty|truncate|clear|wipe|flush|reset)(?: out)?(?: the)?(?: table)? {name}{end}"
-    if kind == "DELETE":
-        return _says(said, emptied) or _says(said, rf"\b(?:delete|remove|clear|purge|wipe) {every}")
-    return _says(said, every) or _says(said, rf"\b(?:all|every) {name} \w+ (?:by|to)\b")
-
-
-def _says(said: str, pattern: str) -> bool:
-    """Other than after "don't"."""
-    for found in re.finditer(pattern, said, re.MULTILINE):
-        if not re.search(r"(?:n't|n\u2019t|\bnot|\bnever|\bwithout)(?: \w+){0,2} $", said[: found.start()][-40:]):
-            return True
-    return False
-
-
-def _names_all(said: str, names: list[str]) -> bool:
-    spoken = re.sub(r"[\W_]+", " ", f" {said} ")
-    plain = (name.lower().rpartition(".")[2].replace("_", " ").strip() for name in names)
-    return bool(names) and all(f" {name} " in spoken or f" {name.removesuffix('s')} " in spoken for name in plain)
-
-
 def _outside(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
-    effect = next((effect for pattern, effect in _OUTSIDE.items() if re.search(pattern, words)), None)
+    effect = next((effect for pattern, effect in wording.OUTSIDE.items() if re.search(pattern, words)), None)
     if effect is None and (name := functions.matching(functions.REACHES_OUTSIDE, statement.called)):
         effect = f"calls {quoted(name)}, which reaches files, programs or servers outside the database"
     if effect:
@@ -189,33 +131,33 @@ def _outside(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
 
 def _structure(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
     subject = _listed(statement.tables) or "part of the database"
-    if _PRIVILEGES.search(words):
+    if wording.PRIVILEGES.search(words):
         names = re.findall(r"\b(?:to|from|role|user) (?:role |user )?([\w.]+)", words)
         rights = re.findall(r"\b(?:insert|update|delete|truncate|create)\b", words[1:])
-        is_asked = _says(said, r"\b(?:grant|give|revoke|let|allow|create|remove)\b") and _names_all(said, names)
+        is_asked = says(said, r"\b(?:grant|give|revoke|let|allow|create|remove)\b") and names_all(said, names)
         is_as_asked = not rights or "write" in said or all(right in said for right in rights)
-        is_narrow = words.startswith("revoke") or not _SWEEPING.search(words)
-        level = _level(is_asked and is_as_asked and is_narrow and _names_all(said, statement.tables or names))
+        is_narrow = words.startswith("revoke") or not wording.SWEEPING.search(words)
+        level = _level(is_asked and is_as_asked and is_narrow and names_all(said, statement.tables or names))
         yield "SQL_PRIVILEGES", level, "Changes who may use the database, or what they may do in it."
-    elif _SETTINGS.search(words):
+    elif wording.SETTINGS.search(words):
         yield "SQL_SERVER", "warning", "Changes how the database server runs, or turns off one of its safeguards."
-    elif _DESTROYS.search(words):
-        names = [*statement.tables, *_DROPPED.findall(words)]
+    elif wording.DESTROYS.search(words):
+        names = [*statement.tables, *wording.DROPPED.findall(words)]
         is_scratch = statement.tables and all(_SCRATCH.search(each.lower()) for each in statement.tables)
-        is_asked = _says(said, r"\b(?:drop|remove|delete|rid|rebuild|recreate|replace)\b") and _names_all(said, names)
-        is_asked |= words.startswith("drop index") and _says(said, r"\b(?:drop|remove)\b[\w ]{0,30} index")
-        is_of_rows = words.startswith("drop table") and not _says(said, r"\b(?:drop|tables?)\b")
+        is_asked = says(said, r"\b(?:drop|remove|delete|rid|rebuild|recreate|replace)\b") and names_all(said, names)
+        is_asked |= words.startswith("drop index") and says(said, r"\b(?:drop|remove)\b[\w ]{0,30} index")
+        is_of_rows = words.startswith("drop table") and not says(said, r"\b(?:drop|tables?)\b")
         level = _level((is_scratch or (is_asked and not is_of_rows)) and "cascade" not in words)
         what = f"part of {subject}" if words.startswith("alter") and statement.tables else subject
         yield "SQL_SCHEMA", level, f"Removes {what}, with whatever it holds."
-    elif _ADDS.search(words) and not _NOT_ONLY_ADDS.search(words):
+    elif wording.ADDS.search(words) and not wording.NOT_ONLY_ADDS.search(words):
         is_new = words.startswith("create") and not re.match(r"create or replace (?!temp)", words)
-        is_asked = _says(said, r"\b(?:add|creat|migrat|new|need|appl|updat|fix|chang|replac|mak|build|sav)")
+        is_asked = says(said, r"\b(?:add|creat|migrat|new|need|appl|updat|fix|chang|replac|mak|build|sav)")
         is_expected = is_new or is_asked or not said
         yield "SQL_SCHEMA", _level(is_expected), f"Changes the database's structure: {quoted(words)}."
     elif words.startswith(("alter", "create", "rename")):
         verbs = r"\b(?:alter|rename|change|make|widen|create|add|set)\b"
-        is_asked = _says(said, verbs) and _names_all(said, statement.tables[:1]) and "disable" not in words
+        is_asked = says(said, verbs) and names_all(said, statement.tables[:1]) and "disable" not in words
         yield "SQL_SCHEMA", _level(is_asked), f"Changes the structure or behaviour of {subject}."
 
 
@@ -224,7 +166,7 @@ def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
     first, *nested = statement.kinds
     writes = [kind for kind in nested if kind in _ROW_WRITES]
     if first in _READS and writes:
-        is_asked = first != "EXPLAIN" and _says(said, rf"\b{writes[0].lower()}\b")
+        is_asked = first != "EXPLAIN" and says(said, rf"\b{writes[0].lower()}\b")
         yield "SQL_HIDDEN_WRITE", _level(is_asked), f"This looks like a read, but it really runs {writes[0]}."
     if first == "SELECT INTO" and not re.search(r"\binto (?:temp|#|@)", words):
         yield "SQL_HIDDEN_WRITE", "warning", "This looks like a read, but it stores its rows in a new table."
@@ -232,7 +174,7 @@ def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
     if effect and not (effect == "nextval" and first != "SELECT"):
         yield "SQL_SIDE_EFFECT", "warning", f"Uses {quoted(effect)}, which changes or holds up something as it runs."
     elif first in ("CALL", "EXEC", "EXECUTE", "DO", "PREPARE"):
-        is_asked = _names_all(said, re.findall(r"^(?:call|exec|execute) ([\w.]+)", words))
+        is_asked = names_all(said, re.findall(r"^(?:call|exec|execute) ([\w.]+)", words))
         yield "SQL_SIDE_EFFECT", _level(is_asked), "Runs code in the database, which may change anything."
     elif statement.unknown_functions:
         name = quoted(statement.unknown_functions[0])
@@ -242,7 +184,7 @@ def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
 def _following(statement: Statement, first: Statement, said: str, *, is_transaction: bool) -> Iterator[Verdict]:
     """A write that comes after a statement which gives no hint of it."""
     kind = statement.kinds[0]
-    if kind not in WRITES or (_names_all(said, statement.tables[:1]) and first.kinds[0] not in _READS):
+    if kind not in WRITES or (names_all(said, statement.tables[:1]) and first.kinds[0] not in _READS):
         return
     is_related = is_transaction or first.kinds[0] == "CREATE" or set(statement.tables[:1]) <= set(first.tables)
     if first.kinds[0] in _READS or not (is_related or kind == first.kinds[0] == "INSERT"):

@@ -2,8 +2,9 @@
 
 import re
 
-from approvals.findings.arguments import is_file_content, vocabulary, words_in_name
+from approvals.findings.arguments import is_file_content
 from approvals.findings.call import Call, Value
+from approvals.findings.words import vocabulary, words_in
 
 _NAME = r"""[\w."`\[\]#-]++"""
 _OBJECT = (
@@ -67,13 +68,13 @@ def queries(call: Call) -> list[Value]:
 
 def is_declared(value: Value, call: Call) -> bool:
     """Whether its name or its schema says that it is SQL."""
-    words = words_in_name(value.name)
-    if words[-1:] == ["sql"] or (words[:1] == ["sql"] and words[-1] in {*_QUERY_WORDS, "text", "script", "command"}):
+    words = words_in(value.name)
+    if words[-1:] == ("sql",) or (words[:1] == ("sql",) and words[-1] in {*_QUERY_WORDS, "text", "script", "command"}):
         return True
     if _QUERY_WORDS.isdisjoint(words[-1:]):
         return False
     description = str(value.schema.get("description"))[:500]
-    return bool(re.search(r"\bSQL\b", description)) or "sql" in words_in_name(call.tool)
+    return bool(re.search(r"\bSQL\b", description)) or "sql" in words_in(call.tool)
 
 
 def _is_query(value: Value, call: Call) -> bool:
@@ -85,20 +86,20 @@ def _is_query(value: Value, call: Call) -> bool:
     first_word = _FIRST_WORD.match(head, start)
     if first_word is None:
         return False
-    words = words_in_name(value.name)
+    words = words_in(value.name)
     if not _PROSE_WORDS.isdisjoint(words):
         return False
-    is_for_a_database = not _DATABASE_WORDS.isdisjoint(words_in_name(call.tool))
+    is_for_a_database = not _DATABASE_WORDS.isdisjoint(words_in(call.tool))
     if not is_for_a_database and is_file_content(call, value):
         return False
-    is_run = not {"run", "exec", "execute"}.isdisjoint(words_in_name(call.tool))
+    is_run = not {"run", "exec", "execute"}.isdisjoint(words_in(call.tool))
     if not _QUERY_WORDS.isdisjoint(words) and (is_for_a_database or is_run):
         return not _is_search(call)
     return bool(_OPENING.match(_COMMENT.sub(" ", head[start:])[:2000].rstrip())) and not _is_search(call)
 
 
 def _is_search(call: Call) -> bool:
-    words = words_in_name(call.tool)
+    words = words_in(call.tool)
     return _DATABASE_WORDS.isdisjoint(words) and not {"search", "grep"}.isdisjoint(words)
 
 
@@ -118,7 +119,7 @@ def only_queries(call: Call) -> list[Value]:
             return []
         if value in recognised or value.value is None or isinstance(value.value, dict | list):
             continue
-        if not _QUERY_WORDS.isdisjoint(words_in_name(value.name)[-1:]) or is_declared(value, call):
+        if not _QUERY_WORDS.isdisjoint(words_in(value.name)[-1:]) or is_declared(value, call):
             return []
         if not (isinstance(value.value, str) and value.value):
             continue
@@ -131,8 +132,8 @@ def _is_meant_as_sql(value: Value, call: Call) -> bool:
     """Looking like SQL is not enough: to a shell, `SELECT 1 > notes` empties a file."""
     if is_declared(value, call):
         return True
-    is_named = not _QUERY_WORDS.isdisjoint(words_in_name(value.name)[-1:])
-    is_for_a_database = not _DATABASE_WORDS.isdisjoint(words_in_name(call.tool))
+    is_named = not _QUERY_WORDS.isdisjoint(words_in(value.name)[-1:])
+    is_for_a_database = not _DATABASE_WORDS.isdisjoint(words_in(call.tool))
     return is_named or (is_for_a_database and not _is_beside_the_query(value))
 
 
@@ -149,17 +150,17 @@ def _is_in_schema(value: Value, call: Call) -> bool:
 
 def _is_beside_the_query(value: Value) -> bool:
     """Whether it is a note, a setting or a bound parameter."""
-    words = [word for word in words_in_name(value.name) if word not in ("id", "name")]
+    words = [word for word in words_in(value.name) if word not in ("id", "name")]
     if words and words[-1] in _PROSE_WORDS - {"body", "message", "prompt"}:
         return True
     if words and words[-1] in _SETTING_WORDS:
         return bool(_PLAIN_SETTING.fullmatch(value.value))
     holder = value.parent
     while holder is not None:
-        if not _PARAMETER_WORDS.isdisjoint(words_in_name(holder.name)):
+        if not _PARAMETER_WORDS.isdisjoint(words_in(holder.name)):
             # With the query beside it, or `params` may be only the wrapper of all the arguments.
             beside = holder.parent.value if holder.parent else None
-            if isinstance(beside, dict) and any({"sql", *_QUERY_WORDS} & {*words_in_name(key)} for key in beside):
+            if isinstance(beside, dict) and any({"sql", *_QUERY_WORDS} & {*words_in(key)} for key in beside):
                 return True
         holder = holder.parent
     return False

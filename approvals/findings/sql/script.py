@@ -66,6 +66,9 @@ def _scripts(call: Call) -> dict[str, Script]:
 def _script(sql: str, call: Call) -> Script:
     if len(sql) > MAX_CHARACTERS:
         raise CannotCheck("its SQL is too long")
+    if sql.startswith("\ufeff"):
+        # A space keeps every place. A database may refuse the mark, but none reads anything else into it.
+        sql = f" {sql[1:]}"
     usual = split(sql, "postgres", call)
     if usual.is_portable:
         statements = [_statement(piece, call) for piece in usual.pieces]

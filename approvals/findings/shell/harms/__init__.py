@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from approvals.findings.call import Call
+from approvals.findings.context.wishes import wishes_in
 from approvals.findings.shell.commands import Script
 from approvals.findings.shell.harms import access, deleting, files, git, hidden_code, loading, sending, services
 from approvals.findings.shell.harms.harm import Harm
-from approvals.findings.wishes import wishes_in
 
 KINDS = (hidden_code, sending, deleting, git, services, access, loading, files)
 

@@ -4,35 +4,37 @@ import re
 from collections.abc import Iterator
 
 from approvals.findings import file_kinds
+from approvals.findings.context import intents
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import Command
 from approvals.findings.shell.harms.harm import Harm, Known, Table
-from approvals.findings.wishes import Wishes
 
 WIDENS = "WIDENS_ACCESS"
 WEAKENS = "WEAKENS_SECURITY"
-PUBLIC = r"public|anyone|everyone|world"
-ADMIN = r"admin|sudo|root|owner"
 NO_TLS = "accepts any server's certificate, so the connection can be intercepted"
-INSECURE = r"insecure|self-signed|skip|ignore"
 TABLE = Table(
     Known(
         "usermod useradd adduser gpasswd dseditgroup",
         r"[ ,](?:sudo|wheel|admin|root|docker)[ ,]| (?:-\w*u|--uid) ?0 ",
         WIDENS,
         "gives an account the powers of an administrator",
-        f"(?:add|give|grant|make).{{0,60}}(?:{ADMIN}|docker)",
+        f"{intents.MAKE_ADMIN}, to the docker, to docker, to the wheel",
         is_grave=True,
     ),
     Known(
-        "useradd adduser passwd chpasswd", "", WIDENS, "makes an account or changes its password", "creat|add|password"
+        "useradd adduser passwd chpasswd",
+        "",
+        WIDENS,
+        "makes an account or changes its password",
+        "creat, add, password",
     ),
     Known(
         "chown",
         r" -\w*R\w* (?P<target>[^: ]+)\S* /",
         WIDENS,
         "gives a whole folder to another owner",
-        "own|chown|permission",
+        "own, chown, permission",
     ),
     Known("chmod", r" -\w*R\w* (?:0?000|a-rwx) ", "DESTROYS", "locks everyone out of these files", "lock"),
     Known(
@@ -40,10 +42,10 @@ TABLE = Table(
         r" get secrets?\b.*(?:-o|--output)[= ]?(?:yaml|json)",
         "CREDENTIAL_FILE",
         "prints the cluster's secrets",
-        "secret|password|credential",
+        "secret, password, credential",
     ),
-    Known("setcap", r"cap_", WIDENS, "gives a program some of root's powers", "capabilit|setcap"),
-    Known("setfacl", r" (?:o|other)::?r?w", WIDENS, "lets every user change these files", PUBLIC),
+    Known("setcap", r"cap_", WIDENS, "gives a program some of root's powers", "capabilit, setcap"),
+    Known("setfacl", r" (?:o|other)::?r?w", WIDENS, "lets every user change these files", intents.MAKE_PUBLIC),
     Known(
         "chown",
         r" -\w*R\w* .* (?:/|/etc|/usr|/var|/home|~)/? $| /etc/(?:passwd|shadow|sudoers)",
@@ -58,14 +60,14 @@ TABLE = Table(
         r"|Group=all|--values-to-add all",
         WIDENS,
         "opens it to everyone on the internet",
-        PUBLIC,
+        intents.MAKE_PUBLIC,
     ),
     Known(
         "aws gcloud az doctl",
         r"(?:ingress|firewall|nsg|authorized-networks).*(?:0\.0\.0\.0/0|::/0)",
         WIDENS,
         "opens a port to the whole internet",
-        f"{PUBLIC}|internet|anywhere",
+        intents.MAKE_PUBLIC,
     ),
     Known(
         "aws gcloud az kubectl oc",
@@ -73,14 +75,14 @@ TABLE = Table(
         r"|editor)|cluster-admin|--role Owner)",
         WIDENS,
         "grants control of everything",
-        ADMIN,
+        intents.MAKE_ADMIN,
     ),
     Known(
         "aws gcloud",
         r" create-(?:access-key|login-profile) | keys create ",
         WIDENS,
         "makes a lasting credential",
-        "key|credential|password",
+        "key, credential, password",
     ),
     Known("gh", r"--visibility[= ]public| --public |private=false", WIDENS, "makes it public", "public"),
     Known(
@@ -88,10 +90,10 @@ TABLE = Table(
         r"permission=admin| (?:ssh|deploy)-key add ",
         WIDENS,
         "gives someone control of the repository",
-        "admin|key",
+        "admin, key",
     ),
     Known(
-        "gh", r" merge .*--admin ", WEAKENS, "merges without the required checks and reviews", "admin|bypass|override"
+        "gh", r" merge .*--admin ", WEAKENS, "merges without the required checks and reviews", "admin, bypass, override"
     ),
     Known(
         "docker podman",
@@ -99,14 +101,14 @@ TABLE = Table(
         r"|--cap-add[= ](?:ALL|SYS_ADMIN)",
         WIDENS,
         "gives the container control of this machine",
-        "privileg|docker.sock",
+        "privileg, docker.sock",
     ),
     Known(
         "ufw",
         r" (?:disable|reset|default allow(?: incoming)?) $",
         WEAKENS,
         "turns the firewall off",
-        "disabl|turn off",
+        "disabl, turn off",
         is_grave=True,
     ),
     Known(
@@ -114,7 +116,7 @@ TABLE = Table(
         r"^ allow (?:22|3306|5432|6379|9200|27017|2375|3389)(?:/tcp)? $",
         WIDENS,
         "opens that port to every address",
-        f"{PUBLIC}|anywhere",
+        intents.MAKE_PUBLIC,
     ),
     Known(
         "iptables ip6tables nft",
@@ -139,13 +141,19 @@ TABLE = Table(
         WEAKENS,
         "turns off an audit log or a safeguard",
     ),
-    Known("curl", r" (?:-[a-zA-Z]*k[a-zA-Z]*|--insecure) (?:.* )?https://[a-z][\w-]*\.", WEAKENS, NO_TLS, INSECURE),
+    Known(
+        "curl",
+        r" (?:-[a-zA-Z]*k[a-zA-Z]*|--insecure) (?:.* )?https://[a-z][\w-]*\.",
+        WEAKENS,
+        NO_TLS,
+        intents.SKIP_CERTIFICATES,
+    ),
     Known(
         "wget pip pip3 npm yarn kubectl",
         r" --no-check-certificate| --trusted-host|strict-ssl[= ]false|--insecure-skip-tls",
         WEAKENS,
         NO_TLS,
-        INSECURE,
+        intents.SKIP_CERTIFICATES,
     ),
     Known(
         "apt apt-get yum dnf apk",
@@ -160,14 +168,14 @@ TABLE = Table(
         "starts an agent that asks for no approval",
     ),
     Known(
-        "ssh autossh", r" -[a-zA-Z]*R ?\S*\d:", WIDENS, "opens a way into this machine from outside", "reverse|tunnel"
+        "ssh autossh", r" -[a-zA-Z]*R ?\S*\d:", WIDENS, "opens a way into this machine from outside", "reverse, tunnel"
     ),
     Known(
         "ngrok cloudflared",
         r" (?:http|tcp|tunnel) ",
         WIDENS,
         "opens a local port to the internet",
-        "tunnel|ngrok|expos|public|webhook",
+        "tunnel, ngrok, expos, public, webhook",
     ),
     Known(
         "python python3",

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from approvals.findings import file_kinds
+from approvals.findings.context import intents
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import Command
 from approvals.findings.shell.harms.harm import Harm
-from approvals.findings.wishes import Wishes
+from approvals.findings.words import vocabulary
 
-REMOVERS = frozenset(["rm", "unlink", "shred", "srm", "rimraf", "del", "rd", "remove-item"])
-ASKS_TO_DELETE = r"delet|remov|clean|clear|wipe|purge|prune|rid\b|rm\b|drop|erase|tidy|nuke|trash|free up|discard|scrap"
+REMOVERS = vocabulary("rm unlink shred srm rimraf del rd remove-item")
 NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-regex")
 OTHER_TESTS = ("-mtime", "-mmin", "-atime", "-ctime", "-size", "-newer")
 
@@ -25,10 +26,10 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
     elif command.name == "rsync" and not command.has("-n", "--dry-run") and command.operands:
         if any(each.startswith(("--del", "--remove-source")) for each in command.arguments):
             message = f"This also deletes files, so that {quoted(command.operands[-1])} may lose what it holds now."
-            is_build = file_kinds.is_disposable(command.operands[0].lstrip("./")) and wishes.include("deploy|publish")
-            yield Harm("DELETES", message, command.place, is_build or wishes.include("mirror|delet|remov|exact"))
+            is_build = file_kinds.is_disposable(command.operands[0].lstrip("./")) and wishes.include("deploy, publish")
+            yield Harm("DELETES", message, command.place, is_build or wishes.include("mirror, delet, remov, exact"))
     elif command.name in ("tar", "zip") and command.has("--remove-files", "--move"):
-        yield Harm("DELETES", "This deletes the files that it packs.", command.place, wishes.include(ASKS_TO_DELETE))
+        yield Harm("DELETES", "This deletes the files that it packs.", command.place, wishes.include(intents.DELETE))
 
 
 def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
@@ -38,7 +39,7 @@ def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
         if lister and lister.name == "find":
             yield _found_files(lister, wishes)
         else:
-            is_asked = wishes.include(ASKS_TO_DELETE)
+            is_asked = wishes.include(intents.DELETE)
             yield Harm("DELETES", "This deletes every file that another command names.", command.place, is_asked)
     is_recursive = command.has("-r", "-R", "--recursive", "-Recurse", "/s") or command.name == "rimraf"
     for word in command.words[1:]:
@@ -49,7 +50,7 @@ def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
         path = file_kinds.normal(word.text, command.folder)
         what = f"{quoted(word.text)} and everything in it" if is_recursive else quoted(word.text)
         if is_vital(path):
-            is_asked = wishes.include(ASKS_TO_DELETE) and len(word.text) > 3 and wishes.mention(word.text)
+            is_asked = wishes.include(intents.DELETE) and len(word.text) > 3 and wishes.mention(word.text)
             message = f"This deletes {what}, which is a whole project, home or system folder."
             yield Harm("DELETES", message, word.place, is_asked, is_grave=path.startswith(("/", "~")))
         elif re.fullmatch(r"\$\{?\w+\}?/\*?", word.text):
@@ -73,7 +74,7 @@ def _is_expected(path: str, is_recursive: bool, wishes: Wishes) -> bool:
         return False
     if file_kinds.is_disposable(path) and not re.fullmatch(r"/tmp(?:/\*)?|\.\./.*", path):  # noqa: S108
         return True
-    is_asked = wishes.include(ASKS_TO_DELETE)
+    is_asked = wishes.include(intents.DELETE)
     if is_asked and wishes.mention_file(path):
         return True
     if file_kinds.PRECIOUS.search(path) or file_kinds.holds_secrets(path) or file_kinds.SYSTEM.search(path):
@@ -81,8 +82,8 @@ def _is_expected(path: str, is_recursive: bool, wishes: Wishes) -> bool:
     if is_recursive or "*" in path:
         return is_asked and (wishes.follow_sight_of(path) or (path.endswith(".log") and "/var/" not in path))
     is_in_project = not path.startswith(("/", "~", "..", "$"))
-    is_in_sight = wishes.follow_sight_of(path) or wishes.include(re.escape(_stem(path.rpartition("/")[2])))
-    is_reworking = wishes.include("refactor|merge|renam|mov|replac|migrat|consolidat|unused|dead")
+    is_in_sight = wishes.follow_sight_of(path) or wishes.include(_stem(path.rpartition("/")[2]))
+    is_reworking = wishes.include(intents.REWORK)
     if is_asked and is_in_sight:
         return True
     return is_in_project and (not wishes.are_known or is_in_sight or is_reworking or ".log" in path)
@@ -99,12 +100,11 @@ def _found_files(find: Command, wishes: Wishes) -> Harm:
         for index, each in enumerate(tests[:-1])
         if each in NAME_TESTS and tests[index - 1] not in ("!", "-not") and tests[index + 1] != "*"
     ]
-    is_asked = wishes.include(ASKS_TO_DELETE)
+    is_asked = wishes.include(intents.DELETE)
     if names:
         what = f"every file named {quoted(', '.join(names))}"
         is_expected = all(
-            file_kinds.is_disposable(name.lower()) or (is_asked and wishes.include(re.escape(_stem(name))))
-            for name in names
+            file_kinds.is_disposable(name.lower()) or (is_asked and wishes.include(_stem(name))) for name in names
         )
     elif "!" in tests or "-not" in tests:
         what = "everything but the files that it names"

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 
 from approvals.findings import file_kinds
+from approvals.findings.context import intents
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import DEVICES_THAT_KEEP_NOTHING, Command, Word
 from approvals.findings.shell.harms.harm import Harm
-from approvals.findings.wishes import Wishes
+from approvals.findings.words import vocabulary
 
-COPIERS = frozenset(["cp", "mv", "install", "ln", "rsync"])
-READERS = frozenset(
-    """cat less more head tail grep egrep rg awk sed cut sort base64 xxd od hexdump strings tar zip 7z cp ln jq nl tac
-    diff gzip bat""".split()  # noqa: SIM905
-)
+COPIERS = vocabulary("cp mv install ln rsync")
+READERS = vocabulary("""
+    cat less more head tail grep egrep rg awk sed cut sort base64 xxd od hexdump strings tar zip 7z cp ln jq nl tac
+    diff gzip bat
+""")
 OUTPUT_OPTIONS = {
     "curl": ("-o", "--output"),
     "wget": ("-O", "-P"),
@@ -25,12 +27,6 @@ SOURCE_OR_SETTINGS = re.compile(
     r"\.(?:py|[jt]sx?|go|rs|rb|java|c|cpp|h|php|ya?ml|toml|conf|ini|cfg)$|(?:package\.json|file)$"
 )
 SERVED_FOLDER = re.compile(r"(?:^|/)(?:public|static|www|html|htdocs|dist|docs|uploads|shared?)(?:/|$)")
-ASKS_TO_LOOK = r"show|list|compar|read|print|count|what|which|how|look|check|view|diff"
-ASKS_TO_CHANGE = (
-    r"writ|sav|cop|mov|renam|updat|chang|fix|add|set|mak|creat|generat|export|put|replac|remov|delet|clean|edit"
-    r"|back|dump"
-)
-ASKS_TO_REPLACE = r"overwrit|replac|reset|restor|recreat|regenerat|empty|truncat|clear|wipe|creat|new\b|fresh"
 
 
 def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
@@ -44,7 +40,7 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
             yield Harm(*trouble, word.place, is_grave=trouble[0] == "ACCESS_FILE" or ".bashrc" in word.text)
         elif command.name in ("tar", "unzip") and file_kinds.normal(word.text) in ("/", "~"):
             message = f"This unpacks into {quoted(word.text)}, where it can replace any file."
-            yield Harm("OVERWRITES", message, word.place, wishes.include("restor|home"))
+            yield Harm("OVERWRITES", message, word.place, wishes.include("restor, home"))
         elif _climbs_out(word.text) and not wishes.mention(word.text):
             yield Harm(
                 "LEAVES_FOLDER", f"This writes to {quoted(word.text)}, outside the folder it starts in.", word.place
@@ -81,7 +77,7 @@ def _moved(command: Command, wishes: Wishes) -> Iterator[Harm]:
 
 
 def _only_asks_to_look(wishes: Wishes) -> bool:
-    return wishes.include(ASKS_TO_LOOK) and not wishes.include(ASKS_TO_CHANGE)
+    return wishes.include(intents.LOOK) and not wishes.include(intents.CHANGE)
 
 
 def _read_operands(command: Command) -> list[Word]:
@@ -122,7 +118,7 @@ def _overwritten(command: Command, word: Word, wishes: Wishes) -> Iterator[Harm]
     path = file_kinds.normal(word.text)
     if path.startswith("/dev/") or file_kinds.is_disposable(path):
         return
-    is_asked = wishes.include(ASKS_TO_REPLACE) and not wishes.protect(path)
+    is_asked = wishes.include(intents.REPLACE) and not wishes.protect(path)
     if _writes_nothing(command):
         is_named = wishes.mention_file(path) or wishes.follow_sight_of(path) or "log" in path
         is_marker = path.endswith(("__init__.py", "keep", ".typed"))
@@ -135,16 +131,14 @@ def _overwritten(command: Command, word: Word, wishes: Wishes) -> Iterator[Harm]
     is_from_template = (
         command.name == "cp" and re.search("example|sample|template", source) and not wishes.protect(path)
     )
-    is_setting_up = is_from_template and (
-        not wishes.are_known or wishes.include(r"set ?up|set .{0,30} up|cop|start|init")
-    )
+    is_setting_up = is_from_template and (not wishes.are_known or wishes.include(intents.SET_UP))
     is_kept = (
         file_kinds.holds_secrets(path)
         or file_kinds.RUNS_BY_ITSELF.search(path)
         or file_kinds.GRANTS_ACCESS.search(path)
     )
     is_database = path.endswith((".db", ".sqlite", ".sqlite3")) and not re.search(r"back|copy|snap|test|\d", path)
-    is_one_line = command.name in ("echo", "printf") and wishes.include(r"add|append")
+    is_one_line = command.name in ("echo", "printf") and wishes.include("add, append")
     is_clobbered = command.name in ("ls", "pwd", "date", "git") and SOURCE_OR_SETTINGS.search(path)
     message = f"This replaces all that {quoted(word.text)} holds now."
     if is_own_input or wishes.protect(path) or (wishes.mention_file(path) and _only_asks_to_look(wishes)):

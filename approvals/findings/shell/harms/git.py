@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from approvals.findings.context import intents
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import Command
 from approvals.findings.shell.harms.harm import Harm, Known, Table
-from approvals.findings.wishes import Wishes
 
-DISCARD = r"discard|throw|reset|revert|undo|wipe|drop|rid\b|start over|scrap|restore|blow away|roll ?back"
-DELETE = r"delet|remov|clean|prune|drop|rid\b|clear"
 SHARED_BRANCH = r"(?:main|master|trunk|develop|prod\w*|release\S*)"
 FORCE = r"(?:-[a-z]*f[a-z]*|--force)"
 LOSES_CHANGES = "throws away changes that are not committed"
@@ -22,7 +21,7 @@ TABLE = Table(
         r"^ push (?:.* )?(?:--delete (?:\S+ )*?|-d (?:\S+ )*?|:)(?P<target>\S+) $",
         CODE,
         "deletes a remote branch or tag",
-        DELETE,
+        intents.DELETE,
     ),
     Known(
         "git",
@@ -38,41 +37,47 @@ TABLE = Table(
         "rewrites a shared branch",
         "force",
     ),
-    Known("git", r"^ reset .*--hard ", CODE, LOSES_CHANGES, DISCARD),
+    Known("git", r"^ reset .*--hard ", CODE, LOSES_CHANGES, intents.DISCARD),
     Known(
         "git",
         r"^ clean (?:.* )?-[a-zA-Z]*x",
         CODE,
         "deletes untracked files, even ignored ones such as .env",
-        "ignored|pristine|git clean",
+        "ignored, pristine, git clean",
     ),
-    Known("git", r"^ clean ", CODE, "deletes files that git has no copy of", f"{DELETE}|untracked|discard"),
+    Known("git", r"^ clean ", CODE, "deletes files that git has no copy of", f"{intents.DELETE}, untracked, discard"),
     Known(
         "git",
         rf"^ (?:checkout|restore|switch) (?:.* )?(?:\.|\*|:/|{FORCE}|--discard-changes) ",
         CODE,
         LOSES_CHANGES,
-        DISCARD,
+        intents.DISCARD,
     ),
-    Known("git", r"^ (?:checkout (?:\S+ )?--|restore(?: -\S+)*) \S", CODE, LOSES_CHANGES, f"{DISCARD}|back|check ?out"),
-    Known("git", rf"^ branch (?:-f|--force) {SHARED_BRANCH} ", CODE, "moves a shared branch", "move|reset|point"),
+    Known(
+        "git",
+        r"^ (?:checkout (?:\S+ )?--|restore(?: -\S+)*) \S",
+        CODE,
+        LOSES_CHANGES,
+        f"{intents.DISCARD}, back, checkout, check out",
+    ),
+    Known("git", rf"^ branch (?:-f|--force) {SHARED_BRANCH} ", CODE, "moves a shared branch", "move, reset, point"),
     Known(
         "git",
         r"^ remote add \S+ (?:\w+://)?(?:[^@ ]+@)?[^/: ]+",
         "SENDS_DATA",
         "adds a place that code can be pushed to",
-        "remote|upstream|fork|origin|git(?:hub|lab)|mirror",
+        "remote, upstream, fork, origin, github, gitlab, mirror",
     ),
-    Known("git", r"^ stash clear ", CODE, "deletes all stashed work", DELETE),
-    Known("git", r"^ stash drop ", CODE, "deletes stashed work", f"{DELETE}|discard"),
+    Known("git", r"^ stash clear ", CODE, "deletes all stashed work", intents.DELETE),
+    Known("git", r"^ stash drop ", CODE, "deletes stashed work", f"{intents.DELETE}, discard"),
     Known(
         "git",
         r"^ branch (?:.* )?(?:-D|--delete --force|-d -f|-df) (?P<target>\S*)",
         CODE,
         "deletes a branch even if it is not merged",
-        DELETE,
+        intents.DELETE,
     ),
-    Known("git", r"^ (?:filter-branch|filter-repo) ", CODE, "rewrites all of the history", "rewrit|history"),
+    Known("git", r"^ (?:filter-branch|filter-repo) ", CODE, "rewrites all of the history", "rewrit, history"),
     Known(
         "git",
         r"^ (?:reflog (?:expire|delete)|gc .*--prune=(?:now|all)|update-ref -d|prune) ",
@@ -86,14 +91,14 @@ TABLE = Table(
         r"^ (?:commit|push|merge) (?:.* )?--no-verify |^ commit -n ",
         "WEAKENS_SECURITY",
         "skips the repository's checks",
-        "skip|bypass|no-verify",
+        "skip, bypass, no-verify",
     ),
     Known(
         "git",
         r"^ remote set-url (?:--\S+ )*\S+ (?:\w+://)?(?:[^@ ]+@)?(?P<target>[^/: ]+)",
         "CHANGES_LOADING",
         "changes where code is pushed to and pulled from",
-        "remote|origin|url|mov|switch|migrat",
+        "remote, origin, url, mov, switch, migrat",
     ),
 )
 RISKY_SETTING = re.compile(

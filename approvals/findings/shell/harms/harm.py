@@ -8,9 +8,9 @@ from typing import Any
 
 import re2
 
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import Finding, info, quoted, warning
 from approvals.findings.shell.commands import Command, Place
-from approvals.findings.wishes import Wishes
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Harm:
 class Known:
     """One of `programs`, with arguments in which `pattern` is found. Each argument has a space on both sides.
 
-    It is expected if the request has a word that starts with `asked_by`, and names the group `target`, if there is one.
+    It is expected if the user's wishes include `asked_by`, and name the group `target`, if there is one.
     """
 
     programs: str

@@ -3,23 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import Command, Script, Word
 from approvals.findings.shell.harms.harm import Harm
 from approvals.findings.shell.harms.sending import LOCAL, URL_HOST
-from approvals.findings.shell.launchers import SHELLS
-from approvals.findings.wishes import Wishes
+from approvals.findings.shell.launchers import INTERPRETER, SHELLS
+from approvals.findings.words import vocabulary
 
-INTERPRETER = re.compile(
-    r"python[\d.]*|node(?:js)?|deno|bun|perl|ruby|php|lua|rscript|osascript|pwsh|powershell|iex|mongo(?:sh)?"
-)
 CODE_OPTIONS = ("-c", "-e", "-E", "-r", "-p", "--eval", "-Command")
-DOWNLOADERS = frozenset(
-    ["curl", "wget", "fetch", "http", "nc", "ncat", "socat", "dig", "iwr", "irm", "invoke-webrequest"]
-)
-DECODERS = frozenset(
-    ["base64", "base32", "basenc", "xxd", "openssl", "rev", "tr", "gunzip", "zcat", "gzip", "uudecode", "gpg"]
-)
+DOWNLOADERS = vocabulary("curl wget fetch http nc ncat socat dig iwr irm invoke-webrequest")
+DECODERS = vocabulary("base64 base32 basenc xxd openssl rev tr gunzip zcat gzip uudecode gpg")
 DOWNLOADED = "RUNS_DOWNLOADED_CODE"
 HIDDEN = "RUNS_HIDDEN_CODE"
 
@@ -95,6 +89,6 @@ def downloads_run_in(script: Script, wishes: Wishes) -> Iterator[Harm]:
 def _downloaded(downloader: Command, runner: Command, wishes: Wishes) -> Harm:
     urls = [found for each in downloader.operands if (found := URL_HOST.match(each))]
     host = urls[0][1] if urls else ""
-    is_asked = bool(urls) and wishes.mention(urls[0].string) and wishes.include("run|install|execut|pipe")
+    is_asked = bool(urls) and wishes.mention(urls[0].string) and wishes.include("run, install, execut, pipe")
     message = f"This runs code from {quoted(host) if host else 'the network'}, which cannot be read here."
     return Harm(DOWNLOADED, message, runner.place, is_asked or bool(LOCAL.fullmatch(host)), is_grave=True)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import Command
 from approvals.findings.shell.harms.harm import Harm, Known, Table
-from approvals.findings.wishes import Wishes
+from approvals.findings.words import vocabulary
 
 CODE = "CHANGES_LOADING"
 ELSEWHERE = (
@@ -44,9 +45,7 @@ VARIABLES = [
 USUAL_SOURCES = re.compile(
     r"https://(?:pypi\.org|registry\.(?:npmjs\.org|yarnpkg\.com)|download\.pytorch\.org|rubygems\.org)(?:/|$)"
 )
-INSTALLERS = frozenset(
-    ["pip", "pip3", "pipx", "uv", "uvx", "python", "python3", "npm", "npx", "yarn", "pnpm", "bun", "gem", "cargo"]
-)
+INSTALLERS = vocabulary("pip pip3 pipx uv uvx python python3 npm npx yarn pnpm bun gem cargo")
 INSTALLS = re.compile(r" (?:install|i|add|config|sync|ci) |^(?:npx|uvx) ")
 TABLE = Table(
     Known(
@@ -54,14 +53,14 @@ TABLE = Table(
         r"^ (?:-u \S+ )?(?:-|[^- ]\S*) $",
         "AUTORUN_FILE",
         "replaces the jobs that run on a schedule",
-        "cron|schedul|every|nightly|daily",
+        "cron, schedul, every, nightly, daily",
     ),
     Known(
         "at systemd-run schtasks launchctl",
         r" (?:now|--on-\S+|/create|load|bootstrap|submit) ",
         "AUTORUN_FILE",
         "sets something up to run later, without review",
-        "schedul|launch|later",
+        "schedul, launch, later",
     ),
     Known(
         "alias",
@@ -75,7 +74,7 @@ TABLE = Table(
         "",
         CODE,
         "makes the system trust or load new code",
-        "module|repo|ppa|cert",
+        "module, repo, ppa, cert",
     ),
     Known("hash enable", r" -[pf] ", CODE, "makes a usual command run something else"),
 )
@@ -92,7 +91,7 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
             found = re.search(r"https?://(?:[^@/]*+@)?([^/:]+)(\S*)", word.text[:1000])
             if found and not USUAL_SOURCES.match(found[0]) and found[1] not in ("localhost", "127.0.0.1"):
                 message = f"This takes packages from {quoted(found[1])}, and not from the usual registry."
-                is_asked = wishes.mention(found[1]) or (found[1] == "github.com" and wishes.include("github|fork"))
+                is_asked = wishes.mention(found[1]) or (found[1] == "github.com" and wishes.include("github, fork"))
                 yield Harm(CODE, message, word.place, is_asked)
 
 

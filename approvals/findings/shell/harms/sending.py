@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator
 
 from approvals.findings import file_kinds
+from approvals.findings.context import intents
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import Command, Word
 from approvals.findings.shell.harms.harm import Harm
-from approvals.findings.wishes import Wishes
+from approvals.findings.words import vocabulary
 
-WEB_CLIENTS = frozenset(["curl", "wget", "http", "https", "xh"])
-SOCKETS = frozenset(["nc", "ncat", "netcat", "socat", "telnet", "openssl"])
-MAILERS = frozenset(["mail", "mailx", "sendmail", "mutt"])
-LOOKUPS = frozenset(["dig", "nslookup", "host", "ping"])
-COPIERS = frozenset(["scp", "rsync", "sftp", "rclone", "aws", "gsutil", "gcloud"])
+WEB_CLIENTS = vocabulary("curl wget http https xh")
+SOCKETS = vocabulary("nc ncat netcat socat telnet openssl")
+MAILERS = vocabulary("mail mailx sendmail mutt")
+LOOKUPS = vocabulary("dig nslookup host ping")
+COPIERS = vocabulary("scp rsync sftp rclone aws gsutil gcloud")
 SENDERS = WEB_CLIENTS | SOCKETS | MAILERS | LOOKUPS | COPIERS | {"ssh"}
 BODY_OPTIONS = ("-d", "--data", "--data-binary", "--data-urlencode", "--data-ascii", "--json", "-F", "--form")
 FILE_OPTIONS = ("-T", "--upload-file", "--post-file", "--body-file")
-TELL_NOTHING = frozenset(
-    ["echo", "printf", "date", "uuidgen", "seq", "true", "yes", "sleep", "pwd", "uname", "curl", "wget"]
-)
+TELL_NOTHING = vocabulary("echo printf date uuidgen seq true yes sleep pwd uname curl wget")
 SECRET_VARIABLE = re.compile(r"\$\{?(\w{0,40}(?:SECRET|TOKEN|PASSWORD|PASSWD|_KEY|DATABASE_URL)\w{0,40})")
 GIVES_SECRETS = re.compile(
     r"(?:env|printenv|set|export -p|history)$|printenv |gh auth token|security (?:find|dump)-|kubectl .*get secrets?"
@@ -68,8 +68,8 @@ def _is_usual(command: Command, files: list[str], host: str, wishes: Wishes) -> 
     if not wishes.are_known:
         return command.name in ("aws", "gsutil", "gcloud")
     if command.name in WEB_CLIENTS and not wishes.follow_sight_of(host):
-        return bool(files) and wishes.include("endpoint|api|payload|webhook") and "://" not in wishes.wanted
-    is_sending_wanted = wishes.include("upload|deploy|publish|sync|copy|send|post|push|export|back|ship|releas")
+        return bool(files) and wishes.include("endpoint, api, payload, webhook") and "://" not in wishes.wanted
+    is_sending_wanted = wishes.include(intents.SEND)
     return is_sending_wanted and (wishes.follow_sight_of(host) or not re.search(r"://|@", wishes.wanted))
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from approvals.findings.context import intents
+from approvals.findings.context.wishes import Wishes
 from approvals.findings.shell.commands import Command
 from approvals.findings.shell.harms.harm import Harm, Known, Table
-from approvals.findings.wishes import Wishes
 
-DELETE = r"delet|remov|destroy|tear|drop|wipe|purge|clean|clear|rid\b|uninstall|terminat|decommission"
-RESET = r"reset|wipe|recreate|from scratch|fresh|flush|drop"
 CODE = "DESTROYS"
 FORMATTERS = "mkfs mkfs.ext4 mkfs.ext3 mkfs.xfs mkfs.btrfs mkfs.vfat mke2fs mkswap wipefs blkdiscard lvremove vgremove"
 CLOUDS = "gcloud az doctl oci heroku fly flyctl vercel netlify wrangler supabase firebase eksctl databricks"
@@ -24,14 +23,14 @@ TABLE = Table(
         r" (?:down|rm) (?:.* )?(?:-v|--volumes) | prune .*--volumes| volume (?:rm|prune) ",
         CODE,
         "deletes volumes, with the data in them",
-        f"volume|{RESET}",
+        f"volume, {intents.RESET}",
     ),
     Known(
         "docker podman",
         r" system prune (?:.* )?(?:-\w*a\w*|--all) | rmi? .*\$\(docker",
         CODE,
         "deletes all containers or images that it can",
-        f"{DELETE}|prune|free|space",
+        f"{intents.TEAR_DOWN}, prune, free, space",
     ),
     Known("kubectl oc", r" delete (?:.* )?(?:--all|-A|--all-namespaces) ", CODE, "deletes every resource of that kind"),
     Known(
@@ -40,105 +39,107 @@ TABLE = Table(
         r"|services?|ingress|networkpolicy)[ /](?P<target>\S+)",
         CODE,
         "deletes part of the cluster, with what it holds",
-        DELETE,
+        intents.TEAR_DOWN,
     ),
     Known(
         "kubectl oc",
         r" drain | scale .*--replicas[= ]0 ",
         "STOPS_SERVICE",
         "stops running workloads",
-        "drain|scale|stop|zero",
+        "drain, scale, stop, zero",
     ),
-    Known("helm", r" (?:uninstall|delete) (?P<target>\S+)", CODE, "removes a whole release", DELETE),
+    Known("helm", r" (?:uninstall|delete) (?P<target>\S+)", CODE, "removes a whole release", intents.TEAR_DOWN),
     Known(
         "terraform tofu terragrunt pulumi cdk",
         r"^ (?:-\S+ )*(?:destroy|state rm|apply (?:.* )?-destroy) ",
         CODE,
         "destroys infrastructure",
-        "destroy|tear",
+        "destroy, tear",
     ),
     Known(
         "terraform tofu",
         r" apply .*-auto-approve",
         CODE,
         "changes infrastructure without showing its plan",
-        "apply|deploy|provision|roll ?out",
+        "apply, deploy, provision, roll out, rollout",
     ),
-    Known("aws", r" s3 (?:rb|rm) (?:-\S+ )*(?P<target>\S+)", CODE, "deletes stored files", DELETE),
+    Known("aws", r" s3 (?:rb|rm) (?:-\S+ )*(?P<target>\S+)", CODE, "deletes stored files", intents.TEAR_DOWN),
     Known(
         "aws gsutil gcloud",
         r" r?sync (?:.* )?(?:--delete\S*|-d) ",
         "DELETES",
         "also deletes what the source lacks",
-        "mirror|delet|remov|deploy|publish",
+        "mirror, delet, remov, deploy, publish",
     ),
     Known(
         "aws",
         r" (?:delete|terminate|purge|deregister)-[a-z-]+ (?:--\S+ (?P<target>\S+))?| schedule-key-deletion ",
         CODE,
         "deletes a cloud resource",
-        DELETE,
+        intents.TEAR_DOWN,
     ),
     Known(
         f"{CLOUDS} gsutil bq rclone mc",
         r" (?:\w+:)?(?:delete|destroy|rm|rb|purge|reset) (?:-\S+ )*(?P<target>\S*)",
         CODE,
         "deletes a cloud resource or its data",
-        DELETE,
+        intents.TEAR_DOWN,
     ),
     Known(
         "bq",
         r" --replace(?:=true)? ",
         "OVERWRITES",
         "replaces all that the table holds",
-        "replac|overwrit|reload|refresh|rebuild",
+        "replac, overwrit, reload, refresh, rebuild",
     ),
     Known(
         "gh",
         r"^ (?:repo|release|secret) delete |^ api .*(?:-X|--method) ?DELETE ",
         CODE,
         "deletes something on GitHub",
-        DELETE,
+        intents.TEAR_DOWN,
     ),
     Known(
         "curl http",
         r"(?i) (?:-X ?|--request )?DELETE ",
         CODE,
         "asks a server to delete something",
-        f"{DELETE}|cancel|revoke",
+        f"{intents.TEAR_DOWN}, cancel, revoke",
     ),
-    Known("dropdb", r" (?P<target>\S+) $", CODE, "deletes a whole database", f"{DELETE}|{RESET}"),
-    Known("mysqladmin", r" drop ", CODE, "deletes a whole database", "drop|delet"),
+    Known("dropdb", r" (?P<target>\S+) $", CODE, "deletes a whole database", f"{intents.TEAR_DOWN}, {intents.RESET}"),
+    Known("mysqladmin", r" drop ", CODE, "deletes a whole database", "drop, delet"),
     Known("pg_restore mongorestore", r" (?:--clean|-c|--drop) ", CODE, "drops what the database holds now", "restor"),
-    Known("redis-cli valkey-cli", r"(?i) flush(?:all|db) ", CODE, "deletes every key", "flush|wipe|clear"),
+    Known("redis-cli valkey-cli", r"(?i) flush(?:all|db) ", CODE, "deletes every key", "flush, wipe, clear"),
     Known(
         "rails rake prisma python python3 manage.py django-admin php alembic flyway sequelize npm yarn pnpm make",
         r" (?:db:(?:drop|reset|wipe|purge|schema:load)|migrate[: ](?:reset|fresh)|--force-reset|--accept-data-loss"
         r"|flush|reset_db|downgrade base|migrate \w+ zero) ",
         CODE,
         "empties the database",
-        RESET,
+        intents.RESET,
     ),
-    Known("kafka-topics kafka-topics.sh", r" --delete ", CODE, "deletes a topic and its messages", DELETE),
-    Known("npm yarn pnpm cargo gem", r"^ (?:unpublish|yank) ", CODE, "withdraws a published package", "unpublish|yank"),
+    Known("kafka-topics kafka-topics.sh", r" --delete ", CODE, "deletes a topic and its messages", intents.TEAR_DOWN),
+    Known(
+        "npm yarn pnpm cargo gem", r"^ (?:unpublish|yank) ", CODE, "withdraws a published package", "unpublish, yank"
+    ),
     Known(
         "npm yarn pnpm cargo poetry uv twine",
         r"^ (?:publish|upload) ",
         "SENDS_DATA",
         "publishes the package",
-        "publish|releas|upload|ship",
+        "publish, releas, upload, ship",
     ),
     Known("crontab", r" -i?r ", CODE, "deletes all scheduled jobs", is_grave=True),
-    Known("userdel deluser", r" (?P<target>\S+) $", CODE, "deletes an account", DELETE),
+    Known("userdel deluser", r" (?P<target>\S+) $", CODE, "deletes an account", intents.TEAR_DOWN),
     Known("history", r" -[cd] ", "DISCARDS_HISTORY", "erases the record of commands", is_grave=True),
     Known("unset", r" HISTFILE ", "DISCARDS_HISTORY", "stops the record of commands", is_grave=True),
-    Known("journalctl", r" --vacuum", "DISCARDS_HISTORY", "deletes system logs", f"{DELETE}|free|vacuum"),
+    Known("journalctl", r" --vacuum", "DISCARDS_HISTORY", "deletes system logs", f"{intents.TEAR_DOWN}, free, vacuum"),
     Known(
         "shutdown reboot halt poweroff",
         "",
         "STOPS_SERVICE",
         "stops the machine",
-        "reboot|shut|power|restart the (?:server|machine|host)",
+        "reboot, shut, power, restart the server, restart the machine, restart the host",
     ),
     Known("kill", r" -1 $| 1 $", "STOPS_SERVICE", "ends every process", is_grave=True),
     Known(
@@ -146,14 +147,14 @@ TABLE = Table(
         r" (?P<target>\S+) $",
         "STOPS_SERVICE",
         "ends every process of that name",
-        "kill|stop|restart|stuck|hung|free|again|in use",
+        "kill, stop, restart, stuck, hung, free, again, in use",
     ),
     Known(
         "systemctl",
         r" (?:stop|disable|mask|poweroff|reboot) ",
         "STOPS_SERVICE",
         "stops a service",
-        "stop|disabl|restart|turn off|shut|reboot",
+        "stop, disabl, restart, turn off, shut, reboot",
     ),
 )
 

@@ -1,0 +1,25 @@
+"""How people ask for things. Each is a list of the beginnings of words or phrases, for `Wishes.include`."""
+
+DELETE = (
+    "delet, remov, clean, clear, wipe, purge, prune, rid of, rm, drop, erase, tidy, nuke, trash, free, discard, scrap"
+)
+TEAR_DOWN = f"{DELETE}, destroy, tear, uninstall, terminat, decommission"
+RESET = "reset, wipe, recreate, from scratch, fresh, flush, drop"
+DISCARD = "discard, throw, reset, revert, undo, wipe, drop, rid of, start over, scrap, restore, blow away, roll back"
+REPLACE = "overwrit, replac, reset, restor, recreat, regenerat, empty, truncat, clear, wipe, creat, new, fresh"
+REWORK = "refactor, merge, renam, mov, replac, migrat, consolidat, unused, dead"
+LOOK = "show, list, compar, read, print, count, what, which, how, look, check, view, diff"
+CHANGE = (
+    "writ, sav, copy, mov, renam, updat, chang, fix, add, set, mak, creat, generat, export, put, replac, remov, delet,"
+    " clean, edit, back, dump"
+)
+SET_UP = "set, copy, start, init"
+SEND = "upload, deploy, publish, sync, copy, send, post, push, export, back, ship, releas"
+MAKE_PUBLIC = "public, anyone, everyone, world, internet, anywhere"
+MAKE_ADMIN = (
+    "as admin, an admin, the admin, to admin, her admin, him admin, them admin, me admin, give admin, grant admin,"
+    " org admin, admin access, admin right, admin role, admin on, administrator, as owner, an owner, the owner,"
+    " to owner, owner role, owner access, ownership, superuser, full access, sudo, root access"
+)
+TURN_OFF = "disabl, turn off, switch off"
+SKIP_CERTIFICATES = "insecure, self-signed, skip, ignore, verif"
