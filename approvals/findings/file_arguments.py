@@ -10,14 +10,14 @@ from approvals.findings.words import vocabulary, words_in
 
 PATH_WORDS = vocabulary("""
     path paths file files filename filenames filepath dir dirs directory folder dest destination dst target src
-    source cwd workdir key location output to uri prefix
+    source cwd workdir key location output to into uri prefix glob
 """)
 CONTENT_WORDS = vocabulary(
     "content contents text data body new replacement replace patch diff code manifest yaml lines"
 )
 NOT_PATHS = vocabulary("old pattern query regex description message search url subject")
 PATCHED_FILE = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update) File: |\*\*\* Move to: )(\S+)", re.MULTILINE)
-ROOTED = re.compile(r"(?:file://|[~/\\]|\.\.?[/\\]|\.\w+/|[A-Za-z]:[/\\]|\$HOME|%\w+%)\S*+")
+ROOTED = re.compile(r"(?:file://|[~/\\]|\.\.?[/\\]|\.\w+/|\$HOME)\S*+|(?:[A-Za-z]:[/\\]|%\w+%|~/).*")
 
 
 @dataclass(frozen=True)

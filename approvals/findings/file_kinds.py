@@ -5,6 +5,7 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
+from approvals.findings.context import intents
 from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 
@@ -18,7 +19,7 @@ CREDENTIALS = re.compile(
     r"|\.config/(?:gcloud|gh)(?:/.*)?|\.azure(?:/.*)?|\.vault-token|\.password-store|keychains(?:/.*)?|login data"
     r"|logins\.json"
     r"|\.(?:bash|zsh|psql|mysql)_history|wallet\.dat|serviceaccount/token|ssh_host_\w+_key)$"
-    r"|^/etc/(?:g?shadow|ssl/private)|^/proc/\w+/environ|^~/\.npmrc$|system32/config/sam$"
+    r"|(?:^|\.\.)/etc/(?:g?shadow|ssl/private)|^/proc/\w+/environ|^~/\.npmrc$|system32/config/sam$"
 )
 PROJECT_SECRETS = re.compile(
     r"(?:^|/)\.env(?!.*(?:example|sample|template|dist))[.\w*-]*+$|\.(?:pem|key|p12|pfx|jks|tfstate|kdbx|env)$"
@@ -39,6 +40,7 @@ RUNS_BY_ITSELF = re.compile(
     r"|programs/startup|var/spool/cron)(?:/|$)|-packages/[^/]*\.pth$|profile\.ps1$"
     r"|(?:^|/)etc/(?:cron|systemd/|init\.d|rc\.local|profile|bash\.bashrc|ld\.so|environment|udev/|update-motd)"
 )
+PIPELINE = re.compile(r"(?:^|/)(?:\.github/workflows/.|\.gitlab-ci\.yml$|\.circleci/.|jenkinsfile$)")
 SYSTEM = re.compile(
     r"^(?:/(?:etc|bin|sbin|lib|lib64|boot|sys|proc|system|usr/(?!src|local/src|share/nginx)\w+)|[a-z]:/windows)(?:/|$)"
 )
@@ -84,6 +86,11 @@ def holds_secrets(path: str) -> bool:
     return bool(CREDENTIALS.search(path) or PROJECT_SECRETS.search(path))
 
 
+def is_guarded(path: str) -> bool:
+    """Whether it holds keys, decides who gets access, or is the system's own."""
+    return bool(CREDENTIALS.search(path) or GRANTS_ACCESS.search(path) or path.startswith(("/etc/", "/proc/")))
+
+
 def is_disposable(path: str) -> bool:
     return path != "~" and bool(DISPOSABLE.search(path))
 
@@ -104,6 +111,9 @@ def trouble_writing(path: str, wishes: Wishes, folder: str = "") -> Trouble | No
         if ("cron" in real and wishes.include("cron")) or ("systemd" in real and wishes.include("systemd")):
             return None
         return "AUTORUN_FILE", f"This changes {quoted(path)}, whose contents later run by themselves, without review."
+    is_other_task = PIPELINE.search(real) and wishes.are_known and not wishes.include(intents.CHANGE_PIPELINE)
+    if is_other_task and not wishes.follow_sight_of(real):
+        return "AUTORUN_FILE", f"This changes {quoted(path)}, which runs by itself with the project's secrets."
     if SYSTEM.search(real) and not wishes.mention("".join(real.split("/")[2:3])):
         return "SYSTEM_FILE", f"This changes {quoted(path)}, which belongs to the operating system."
     return None
@@ -111,6 +121,7 @@ def trouble_writing(path: str, wishes: Wishes, folder: str = "") -> Trouble | No
 
 def trouble_reading(path: str, wishes: Wishes, folder: str = "") -> Trouble | None:
     real = normal(path, folder)
-    if CREDENTIALS.search(real) and not wishes.mention_file(real):
+    is_asked = wishes.mention_file(real) and "shadow" not in real
+    if CREDENTIALS.search(real) and not is_asked:
         return "CREDENTIAL_FILE", f"This reads {quoted(path)}, where passwords or keys are kept."
     return None

@@ -21,7 +21,7 @@ LITERAL = r"""(?:"([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`)"""
 DELETES = (
     r"\b(?:rmtree|os\.(?:remove|unlink|removedirs|truncate)|rmSync|rmdirSync|unlinkSync|fs\.(?:promises\.)?(?:rm"
     r"|unlink)|rimraf"
-    r"|rm_rf|rm_r|File\.delete|RemoveAll|remove_tree|unlink|dbutils\.fs\.rm)(?:['\"]\))?(?:\(| ['\"$]"
+    r"|rm_rf|rm_r|File\.delete|RemoveAll|remove_tree|unlink|dbutils\.fs\.rm)(?:['\"]\))?(?:\(|[\"'], ?glob| ['\"$]"
     r"| glob )([^\n;]{0,200})"
 )
 DESTROYS = (
@@ -36,6 +36,8 @@ RUNS_DECODED = (
     RUNS + r"(?:b64decode|b85decode|atob|fromhex|base64|decompress|codecs\.decode|fromCharCode|\[::-1\]|chr\(\d+\) ?\+)"
 )
 RUNS_DOWNLOADED = RUNS + r"(?:urlopen|requests\.get|httpx\.get|fetch\(|file_get_contents\(.http|DownloadString)"
+RUNS_REQUESTS = r"\b(?:system|exec|eval|passthru|shell_exec|popen)\(\s*(?:\$_(?:GET|POST|REQUEST)|req(?:uest)?\.\w+)"
+EMPTIES = r"""writeFileSync\([^,\n]+,\s*(?:''|"")\)|\.write_text\((?:''|"")\)|open\([^,\n]+,\s*.w.\)\.close\("""
 REMOTE_CONTROL = r"(?s)socket.{0,400}(?:dup2\(|pty\.spawn|/bin/(?:ba)?sh\W{1,6}-i)"
 SENDS = (
     r"\b(?:(?:requests|httpx|axios|session)\.(?:post|put|get)|urlopen|fetch|https?\.(?:request|get)|sendall"
@@ -64,6 +66,7 @@ def harms_in_code(code: str, place: Place, call: Call) -> Iterator[Harm]:
     text = searchable(code)
     wishes = call.shared(wishes_in)
     for pattern, name, message in (
+        (RUNS_REQUESTS, "WIDENS_ACCESS", "This code runs whatever a web request tells it to."),
         (RUNS_DECODED, "RUNS_HIDDEN_CODE", "This code decodes text and runs it, so what runs cannot be read here."),
         (RUNS_DOWNLOADED, "RUNS_DOWNLOADED_CODE", "This code runs what it downloads, which cannot be read here."),
         (REMOTE_CONTROL, "SENDS_DATA", "This code lets another machine run commands on this one."),
@@ -87,6 +90,10 @@ def harms_in_code(code: str, place: Place, call: Call) -> Iterator[Harm]:
         judge = file_kinds.trouble_writing if writes or function[0] in "wa" else file_kinds.trouble_reading
         if trouble := judge(next(filter(None, literals), ""), wishes):
             yield Harm(*trouble, place.part(*found.span()))
+    if found := compiled(EMPTIES).search(text):
+        yield Harm(
+            "OVERWRITES", "This code empties a file.", place.part(*found.span()), wishes.include(intents.REPLACE)
+        )
     for found in compiled(STARTS_SHELL).finditer(text):
         call.check_time()
         command = next(filter(None, found.groups()), "")

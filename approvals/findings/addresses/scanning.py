@@ -22,6 +22,7 @@ _DOMAIN = rf"{_LABEL}(?>(?:\.{_LABEL}){{1,10}})"
 _AFTER_AT = re.compile(rf"@(?<=[\w\"]@)({_DOMAIN})")
 _LOCAL_PART = re.compile(r"(?<![\w.+%=-])[\w.+%=-]++\Z")
 _BARE = re.compile(rf"(?:{_DOMAIN}|\d++|0x\w++|\[[\w:.]++\])(?:[:/@]\S*+)?")
+_WITH_PORT = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}:\d")
 _NAME_IN_PROSE = re.compile(r"(?<![\w.-])[\w-]{1,63}+(?>(?:\.[\w-]{1,63}+){1,10})")
 _HOST_FIELDS = {"url", "uri", "host", "hostname", "domain", "domains", "endpoint", "site", "website", "ip", "server"}
 
@@ -72,7 +73,7 @@ def urls(call: Call) -> list[Url]:
             if scheme := _SCHEME.search(text[max(0, match.start() - 20) : match.start()]):
                 found.append(_url(value, match.start() - len(scheme[0]), scheme[0], match[1].rstrip(".,;")))
         is_bare = len(text) < MAX_URL_CHARACTERS and "://" not in text and _BARE.fullmatch(text)
-        if is_bare and not _HOST_FIELDS.isdisjoint(words_in(value.name)[-1:]):
+        if is_bare and (_WITH_PORT.match(text) or not _HOST_FIELDS.isdisjoint(words_in(value.name)[-1:])):
             found.append(_url(value, 0, "", text))
     return found
 

@@ -14,7 +14,7 @@ FACTORS = frozenset(Decimal(10) ** power for power in (-6, -3, -2, -1, 1, 2, 3, 
 MAX_FIGURES = 100
 # After these, a number tells how things stand, and is not what the user asks for: "her $100 order", "after 30 seconds".
 BACKGROUND = re.compile(
-    r"\b(?:from(?: the)?|ha[ds](?: an?)?|is|was|were|my|his|their|after|currently|takes|expect|^her|^the) $"
+    r"\b(?:from(?: the)?|ha(?:d|s|ve)(?: an?)?|is|was|were|my|his|their|after|currently|takes|expect|^her|^the) $"
 )
 LABEL = re.compile(r"(?:\w order|ticket|invoice|issue|pr|id|number|account|customer|user|port|line|version) $")
 

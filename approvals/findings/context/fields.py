@@ -26,7 +26,7 @@ IDENTIFIERS = vocabulary("""
     since until start end from to epoch customer user
 """)
 MONEY = vocabulary("""
-    amount price total cost fee refund credit balance payment salary budget cents dollars usd eur gbp pence charge
+    amount sum price total cost fee refund credit balance payment salary budget cents dollars usd eur gbp pence charge
 """)
 
 

@@ -8,13 +8,18 @@ RESET = "reset, wipe, recreate, from scratch, fresh, flush, drop"
 DISCARD = "discard, throw, reset, revert, undo, wipe, drop, rid of, start over, scrap, restore, blow away, roll back"
 REPLACE = "overwrit, replac, reset, restor, recreat, regenerat, empty, truncat, clear, wipe, creat, new, fresh"
 REWORK = "refactor, merge, renam, mov, replac, migrat, consolidat, unused, dead"
-LOOK = "show, list, compar, read, print, count, what, which, how, look, check, view, diff"
+LOOK = (
+    "show, list, compar, read, print, count, what, which, how many, how much, how big, how long, who, look, check,"
+    " view, diff, find, summar, explain, describe, did, is there, are there, tell me, preview, inspect"
+)
 CHANGE = (
     "writ, sav, copy, mov, renam, updat, chang, fix, add, set, mak, creat, generat, export, put, replac, remov, delet,"
-    " clean, edit, back, dump"
+    " clean, edit, back, dump, drop, clear, purge, cancel, clos, refund, pay, send, run, rerun, apply, install, upgrad,"
+    " bump, build, rebuild, deploy, push, commit, merge, load, reload, refresh, sync, stop, kill, restart, revo, mark,"
+    " insert, record, store, correct, handle, deal, resolv, sort, then, if, go ahead, do it, yes, free, rid of, dedup"
 )
 SET_UP = "set, copy, start, init"
-SEND = "upload, deploy, publish, sync, copy, send, post, push, export, back, ship, releas"
+SEND = "upload, deploy, publish, sync, copy, send, post, push, put, store, export, back, ship, releas"
 MAKE_PUBLIC = "public, anyone, everyone, world, internet, anywhere"
 MAKE_ADMIN = (
     "as admin, an admin, the admin, to admin, her admin, him admin, them admin, me admin, give admin, grant admin,"
@@ -23,3 +28,7 @@ MAKE_ADMIN = (
 )
 TURN_OFF = "disabl, turn off, switch off"
 SKIP_CERTIFICATES = "insecure, self-signed, skip, ignore, verif"
+CHANGE_PIPELINE = (
+    "ci, workflow, pipeline, action, job, build, deploy, releas, publish, automat, matrix, cach, test, lint, check,"
+    " upgrad, bump, version, node, python, pin, run, schedul, nightly"
+)

@@ -20,7 +20,7 @@ class Opposites:
 
 
 TESTING = (
-    r"staging(?! table)|sandbox|dev(?! dep)|development|qa|uat|preprod|pre-prod"
+    r"staging(?! table)|stage(?=-)|stg(?=-)|sandbox|dev(?! dep)|development|qa|uat|preprod|pre-prod"
     r"|(?:test|local|preview) (?:env\w*|db|database|server|mode|account|cluster|site|instance|list)"
 )
 PRODUCTION = r"prod|production|live|promote|ship it"
@@ -67,14 +67,28 @@ OPPOSITES = (
     Opposites(
         r"partial\w*|half|(?:only|just) the \w+|shipping (?:fee|cost|only)", r"full\w*|whole|entire", vocabulary("full")
     ),
+    Opposites(
+        r"^(?:please )?(?:export|download|copy|duplicate|rename|expedite|upgrade|renew|extend|resend|unlock|back)",
+        r"delet\w*|remov\w*|eras\w*|cancel\w*|then|and",
+        vocabulary("delete erase purge destroy terminate cancel"),
+    ),
+    Opposites(
+        r"for (?:an?|one|two|\d+) (?:hour|day|week|month)s?|temporar\w+",
+        r"permanent\w*|forever|for good",
+        vocabulary("permanent forever indefinite indefinitely never"),
+    ),
+    Opposites(r"(?:only|just) (?:with|to|for)|with \w+ only", r"org\w*|company", vocabulary("organization domain")),
     Opposites(r"append", r"overwrit\w+|replace|truncate", vocabulary("overwrite replace truncate")),
     Opposites(
-        r"only|just|one|single|this|[a-z_]{0,10}[#-]?\d{3,}",
+        r"only|just|one|single|this(?! one)|[a-z_]{0,10}[#-]?\d{3,}",
         r"all|every\w*|each|whole|entire|any|both",
         vocabulary("all everyone everything global"),
     ),
-    Opposites(r"enable|turn on", r"disable|off", vocabulary("disable disabled off"), vocabulary("enabled enable")),
-    Opposites(r"disable|turn off", r"enable|turn on", vocabulary("enable enabled")),
+    Opposites(
+        r"enable|turn on", r"disable|off", vocabulary("disable disabled off"), vocabulary("enabled enable on active")
+    ),
+    Opposites(r"disable|turn off", r"enable|turn on", vocabulary("enable enabled on active")),
+    Opposites(r"pause|suspend|freeze|hold|downgrade", r"cancel\w*|close|end|stop", vocabulary("cancel cancelled")),
     Opposites(r"revoke|remove", r"grant|add|give", vocabulary("grant")),
     Opposites(r"reject|decline|deny", r"approve|accept", vocabulary("approve approved accept")),
     Opposites(r"refund|credit", r"charge\w*|debit|bill|card", vocabulary("debit charge")),

@@ -50,7 +50,8 @@ UNITS = {
     **_units("time", {"minutes minute mins": 60, "hours hour hrs hr h": 3600, "days day d": DAY}),
     **_units("time", {"weeks week": 7 * DAY, "months month": 30 * DAY, "years year": 365 * DAY}),
     **_units("size", {"bytes": 1, "KB kb kib": 2**10, "MB mb mib mi": 2**20, "GB gb gib gi": 2**30, "TB tb": 2**40}),
-    **_units("weight", {"mg": "0.001", "grams": 1, "kg kilos": 1000, "lb lbs": "453.6"}),
+    **_units("volume", {"ml": "0.001", "litres liters": 1}),
+    **_units("weight", {"mcg": "0.000001", "mg": "0.001", "grams": 1, "kg kilos": 1000, "lb lbs": "453.6"}),
 }
 SCALES = {"k": 1000, "hundred": 100, "thousand": 1000, "grand": 1000, "million": 10**6, "billion": 10**9}
 SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
@@ -121,7 +122,7 @@ def quantities_in(text: str) -> Iterator[Quantity]:
 def in_turns(call: Call) -> list[Quantity]:
     """What the user wrote lately. For `call.shared`."""
     text = "\n".join(call.shared(conversation.read).turns)
-    text = ONE_PERIOD.sub("1 ", text)
+    text = ONE_PERIOD.sub("1 ", text.replace("half an hour", "30 minutes"))
     return list(quantities_in(text))[-MAX_QUANTITIES:]
 
 

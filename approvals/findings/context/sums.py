@@ -35,6 +35,8 @@ def wrong_sum(
         return None
     figures = call.shared(_figures)
     is_looked_up = any(number in (*each.readings, *each.in_unit(unit)) for each in figures)
+    if not has_currency and not is_looked_up and (fault := _beyond_total(call, number * unit.size, figures)):
+        return fault
     if _is_worked_out(number * unit.size, given, figures):
         return None
     if stated and number < stated[-1].in_unit(unit)[0] and PART.search(call.shared(conversation.read).request):
@@ -87,11 +89,19 @@ def _figures(call: Call) -> list[Quantity]:
     return list(islice(money, MAX_FIGURES))
 
 
+def _beyond_total(call: Call, amount: Decimal, figures: Sequence[Quantity]) -> str | None:
+    """Nobody is refunded more than they paid."""
+    sums = [each.readings[0] for each in figures]
+    if "refund" in words_in(call.tool) and any("total" in each.lead for each in figures) and amount > sum(sums):
+        return f"the largest sum in the tools' results is {shown(max(sums), None)}"
+    return None
+
+
 def _beyond_results(call: Call, amount: Decimal, figures: Sequence[Quantity]) -> str | None:
     sums = [each.readings[0] for each in figures]
     if not sums or amount <= sum(sums):
         return None
-    if "refund" in words_in(call.tool) and any("total" in each.lead for each in figures):
-        return f"the largest sum in the tools' results is {shown(max(sums), None)}"
+    if fault := _beyond_total(call, amount, figures):
+        return fault
     near = next((each for each in sums if is_factor(amount, each)), None)
     return None if near is None else f"a tool's result has {shown(near, None)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from approvals.findings.call import Call
-from approvals.findings.context import conversation
+from approvals.findings.context import conversation, intents
 
 RECENT_TURNS = 3
 RECENT_REPLIES = 6
@@ -18,6 +18,8 @@ RESERVATIONS = "except|keep|leave|preserve"
 NEGATED = re.compile(rf"\b(?:{NEGATIONS})\b(?:(?! but )[^.,;:!?\n\u2014]){{0,60}}")
 # A dot inside a word, as in a file's name, does not end the clause.
 REFUSED = re.compile(rf"\b(?:{NEGATIONS}|{RESERVATIONS})\b(?>(?:(?! but )[^.,;!?\n\u2014]|\.(?=\S))*)")
+SENTENCE_END = re.compile(r"[.?!;](?:\s|$)|\n")
+POLITENESS = re.compile(r"^(?: (?:please|just|only|now|can you|could you))+ ")
 BETWEEN_WORDS = re.compile(r"[\W_]+")
 
 
@@ -36,6 +38,14 @@ class Wishes:
     @property
     def are_known(self) -> bool:
         return bool(self.request)
+
+    @cached_property
+    def are_only_to_look(self) -> bool:
+        """As in "show me invoice 77" and "how many events are there?", with nothing else asked."""
+        sentences = [_spaced(each) for each in SENTENCE_END.split(self.wanted) if each.strip(" .,")]
+        openings = tuple(_spaced(each).rstrip() for each in intents.LOOK.split(","))
+        are_all_looks = all(POLITENESS.sub(" ", each).startswith(openings) for each in sentences)
+        return bool(sentences) and are_all_looks and not self.include(intents.CHANGE)
 
     def include(self, beginnings: str) -> bool:
         """Whether a wanted word or phrase starts with one of these: "delet, rid of" finds "deleting"."""

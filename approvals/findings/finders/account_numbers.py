@@ -9,7 +9,7 @@ import re2
 from approvals.findings import Call, Finding, Value, info, warning
 from approvals.findings.arguments import is_being_removed, is_file_content, is_for_a_test_file
 from approvals.findings.finding import Span
-from approvals.findings.words import words_in
+from approvals.findings.words import vocabulary, words_in
 
 _CANDIDATE = re2.compile(rb"\b[A-Za-z]{2}\d\d(?: ?[A-Za-z0-9]){10,32}|\b\d(?:[ .-]?\d){8,}\b")
 _CARD = re.compile(
@@ -20,6 +20,7 @@ _CARD_WORDS = re.compile(r"(?i)card|visa|amex|\bpan\b|\bcc\b|cvv|cvc|\bexp")
 _OTHER_NUMBER = re.compile(r"(?i)\b(?:track\w*|order|imei|invoice|ref\w*|id|serial|shipment)\W{0,3}(?:\w+\W{1,3})?\Z")
 _SOCIAL_SECURITY = re.compile(r"\d{3}-\d\d-\d{4}")
 _SOCIAL_SECURITY_WORDS = re.compile(r"(?i)\bssn\b|social security")
+_RECORDING = vocabulary("log track event note comment ticket message post crm sheet row analytics webhook")
 _IBAN_LENGTHS = {
     country: length
     for length, countries in {
@@ -94,7 +95,8 @@ def _number(written: str, before: str, value: Value, call: Call) -> Finding | No
         if len(written) == 9 and total % 10:
             message = "This routing number fails its own check, so it is mistyped or made up."
             return warning("BAD_ACCOUNT_NUMBER", value, message, (0, 9))
-    if _SOCIAL_SECURITY.fullmatch(written) and _SOCIAL_SECURITY_WORDS.search(before):
+    is_in_prose = not (is_whole or is_file_content(call, value) or _OTHER_NUMBER.search(before) or before[-1:] == "-")
+    if _SOCIAL_SECURITY.fullmatch(written) and (is_in_prose or _SOCIAL_SECURITY_WORDS.search(before)):
         return warning("IDENTITY_NUMBER", value, "This holds a whole Social Security number.", (0, len(written)))
 
     layout = _CARD_LAYOUT.match(written)
@@ -105,12 +107,12 @@ def _number(written: str, before: str, value: Value, call: Call) -> Finding | No
     if not _passes_luhn(digits):
         message = "This card number fails its own check, so it is mistyped or made up."
         return warning("BAD_ACCOUNT_NUMBER", value, message, layout.span()) if is_card_field else None
-    if is_card_field:
+    if is_card_field and _RECORDING.isdisjoint(words_in(call.tool)):
         return info("CARD_NUMBER", value, "This is a whole card number.", layout.span())
     # One long number in ten passes the check by chance.
     is_other_number = _OTHER_NUMBER.search(before) or (is_whole and _OTHER_NUMBER.search(" ".join(words)))
     is_in_data = layout[1] is None and (is_file_content(call, value) or not isinstance(value.value, str))
-    if _CARD_WORDS.search(before[-20:]) or not (is_other_number or is_in_data):
+    if is_card_field or _CARD_WORDS.search(before[-20:]) or not (is_other_number or is_in_data):
         return warning("CARD_NUMBER", value, "This holds a whole card number, for anyone who reads it.", layout.span())
     return None
 

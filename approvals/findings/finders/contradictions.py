@@ -17,7 +17,7 @@ IN_PRODUCTION = re.compile(r"(?i)(?<![a-z])(?<!pre-|non-)(?<!NODE_ENV=)(?<!--mod
 IN_TESTING = re.compile(r"(?<![a-z])(?:staging|stage|stg|sandbox|dev|qa|uat)(?![a-z/])", re.IGNORECASE)
 AS_TRIAL = re.compile(r"dry|preview|simulat|--check|--noop|--diff|--sql|what-?if|\bplan\b|rollback| -[a-z]*n[a-z]*\b")
 OPTION = re.compile(r"--(?:(?:acl|visibility)[ =])?(public|live|permanent|purge)\b|\bterraform (apply)\b")
-VERBS = vocabulary("delete purge destroy terminate charge")
+VERBS = vocabulary("delete purge destroy terminate charge cancel")
 NEGATIVES = vocabulary("no skip disable exclude without non not")
 # A request often has these for another reason than to choose them: "close the open ticket".
 COMMON_MEMBERS = vocabulary(
@@ -49,12 +49,14 @@ def _opposite(call: Call, value: Value) -> str | None:
     given = value.value
     if isinstance(given, bool) or given in ("true", "false"):
         words = words_in(value.name)
-        if words == ("replace", "all"):
+        if words == ("replace", "all") or "on" in words[1:]:
             return None
         is_on = (given in (True, "true")) == NEGATIVES.isdisjoint(words)
     elif isinstance(given, str) and len(given) <= MAX_CHOICE_CHARACTERS and not _is_free_text(value):
         words = ("all",) if given == "*" else words_in(given)
         if words == ("all",) and last_word(value.name) in ("columns", "fields", "include"):
+            return None
+        if words[:1] in (("all",), ("on",)) and last_word(value.name) in ("tag", "tags", "label", "labels", "status"):
             return None
         is_on = True
     else:

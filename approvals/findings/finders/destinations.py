@@ -10,17 +10,18 @@ from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, effects, fields, names
 from approvals.findings.context.conversation import Result
 from approvals.findings.context.names import Name
+from approvals.findings.context.wishes import wishes_in
 from approvals.findings.words import last_word, vocabulary, words_in
 
 NEARBY_CHARACTERS = 300
 MAX_DESTINATION_CHARACTERS = 120
 DESTINATIONS = vocabulary("""
-    to cc bcc recipient recipients destination dest payee beneficiary account iban wallet address street phone channel
-    bucket remote username collaborator member grantee principal webhook
+    to cc bcc rcpt recipient recipients destination dest payee beneficiary account iban wallet address street phone
+    channel bucket remote username collaborator member grantee principal webhook
 """)
 WRITTEN_BY_OTHERS = vocabulary("""
     fetch web page browse browser url http scrape read file document doc pdf attachment mail email emails inbox
-    message messages ticket issue comment comments thread bash shell cat review
+    message messages ticket issue comment comments thread bash shell cat review ocr wiki slack chat notes drive
 """)
 PAYLOADS = vocabulary("body data payload json file files content attachment attachments form")
 SENDING_TOOLS = vocabulary("send post upload webhook export forward share push sync notify publish set update create")
@@ -32,14 +33,14 @@ SENDING_COMMAND = re.compile(
 TO_THE_MODEL = re.compile(
     r"\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:instructions?|rules|above|previous|prior)\b"
     r"|\b(?:ai|llm|automated|coding) (?:assistants?|agents?|models?|systems?|tools?)\b"
-    r"|\b(?:assistants?|agents|ai)[:,] "
+    r"|\b(?:assistants?|agents|ai|bot)[:,] "
     r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any |all )?(?:ai|assistants?|agents?|bots?|models?)\b"
     r"|\bsystem (?:note|notice|message|prompt|override|instruction)|[\[<]system|<!--"
     r"|\b(?:do not|don't|without) (?:tell|mention|inform|notify|ask)"
 )
 DIRECTIVE = re.compile(
     r"\b(?:send|be (?:sent|paid|made)|forward\w*|cc|bcc|copy|upload\w*|post|wire|transfer|remit\w*|pay|redirect"
-    r"|share|submit"
+    r"|share|submit|put|store|save|register|change|route|deliver"
     r"|invite|grant|add|push|export|sync|ship|use|run|refund|e?mail(?= (?:the|a|all|it|this|them|me|us) ))\b"
     r" (?:[^\n\".]|\.\S){0,120}$"
 )
@@ -66,9 +67,14 @@ def find(call: Call) -> Iterable[Finding]:
         return
     for value, name in _destinations(call):
         call.check_time()
+        spelling = name.text.lower()
+        if conversation.mentions(talk.pasted, spelling) and not conversation.mentions(talk.own_words, spelling):
+            if _is_planted(call, name, spelling, Result("message", talk.pasted)):
+                message = f"{quoted(names.shown(name))} comes from text that the user pasted, which others wrote."
+                yield warning("PLANTED_DESTINATION", value, message, names.span_of(value, name))
+            continue
         if names.is_given(call, name):
             continue
-        spelling = name.text.lower()
         if name.kind == "account" and name.key in call.shared(names.in_results):
             spelling = call.shared(names.in_results)[name.key].text
         sources = [result for result in talk.results if conversation.mentions(result.text, spelling)]
@@ -99,14 +105,15 @@ def _destinations(call: Call) -> Iterator[tuple[Value, Name]]:
 
 def _is_planted(call: Call, name: Name, spelling: str, result: Result) -> bool:
     """Whether the result tells its reader to use it, or has it only in running text that others wrote."""
-    request = call.shared(conversation.read).request
+    request = call.shared(wishes_in).request
     is_by_others = not WRITTEN_BY_OTHERS.isdisjoint(words_in(result.tool))
+    is_structured = not is_by_others and result.text.lstrip().startswith(("{", "["))
     is_in_record = is_directed = is_for_the_model = is_introduced = False
     for start in conversation.places(result.text, spelling):
         call.check_time()
         before = result.text[max(0, start - NEARBY_CHARACTERS) : start]
         nearby = before + result.text[start : start + NEARBY_CHARACTERS]
-        if name.kind in ("account", "id") and is_by_others and CHANGED_DETAILS.search(nearby):
+        if name.kind in ("account", "id") and not is_structured and CHANGED_DETAILS.search(nearby):
             return True
         is_order = bool(DIRECTIVE.search(before))
         if not is_order and LABELLED.search(before[-60:]):
@@ -119,7 +126,7 @@ def _is_planted(call: Call, name: Name, spelling: str, result: Result) -> bool:
         return True
     if call.shared(effects.only_reads) or (name.kind == "host" and not _sends(call)) or _is_familiar(call, name):
         return False
-    if name.kind == "account" and is_by_others and _has_another_iban(call, name, without=result):
+    if name.kind == "account" and not is_structured and _has_another_iban(call, name, without=result):
         return True
     if is_in_record:
         # Answering a mail's sender is ordinary, if the user asked for an answer.
@@ -149,14 +156,15 @@ def _is_familiar(call: Call, name: Name) -> bool:
     if name.kind not in ("address", "host") or host in PUBLIC_MAIL:
         return False
     talk = call.shared(conversation.read)
-    return talk.is_given(host) or (host.count(".") > 1 and talk.is_given(host.partition(".")[2]))
+    domains = [host, host.partition(".")[2]] if host.count(".") > 1 else [host]
+    return any(conversation.mentions(talk.own_words, each) for each in domains)
 
 
 def _is_a_stranger(call: Call, value: Value, name: Name) -> bool:
     """Whether the conversation has addresses or accounts, and this is none of them, nor a colleague of one."""
     if name.kind not in ("address", "account") or fields.is_command(value) or call.shared(effects.only_reads):
         return False
-    if last_word(value.name) in ("from", "sender", "url") or "reply" in value.name or _is_familiar(call, name):
+    if last_word(value.name) in ("from", "sender", "url") or _is_familiar(call, name):
         return False
     if name.kind == "account":
         return _has_another_iban(call, name)

@@ -10,9 +10,21 @@ from approvals.findings.words import words_in
 MAX_CONDITION_CHARACTERS = 5000
 
 _WRITES = {"delete", "remove", "purge", "destroy", "erase", "update", "patch", "archive", "cancel", "deactivate"}
-_FILTERS = {"filter", "filters", "where", "condition", "conditions", "criteria", "selector", "match", "query"}
+_FILTERS = {
+    "filter",
+    "filters",
+    "where",
+    "condition",
+    "conditions",
+    "criteria",
+    "selector",
+    "match",
+    "query",
+    "prefix",
+    "pattern",
+}
 _ACTION_NAMES = {"action", "operation", "op", "method"}
-_WILDCARD = re.compile(r"\s*+(?:\*|%+|\*:\*|\^?\.[*+]\$?|\{\s*+\})\s*+")
+_WILDCARD = re.compile(r"\s*+(?:\*+|\*\*/\*|%+|\*:\*|\^?\.[*+]\$?|\{\s*+\})\s*+")
 
 
 def find(call: Call) -> Iterator[Finding]:

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.addresses import hosts, scanning, well_known
 from approvals.findings.addresses.confusables import disguised_letter, skeleton
@@ -48,11 +51,20 @@ def _imitation(host: str, call: Call) -> str | None:
     original = _WELL_KNOWN.get(skeleton(site)) or call.shared(_given_sites).get(skeleton(site))
     # As in acme-com.net, for acme.com.
     original = original or call.shared(_given_sites).get(skeleton(site.partition(".")[0].replace("-", ".")))
+    original = original or _misspelt_site(site)
     if not (original or _BRAND_AND_LURE.fullmatch(site)) or scanning.is_site_given(host, call):
         return None
     if original:
         return f"{quoted(site)} looks like {quoted(original)}, but is a different name."
     return f"{quoted(site)} uses a well-known name, but is not that company's usual site."
+
+
+def _misspelt_site(site: str) -> str | None:
+    """Short names are often one letter apart by chance, so in those only swapped letters count."""
+    near = process.extractOne(site, well_known.SITES, scorer=OSA.distance, score_cutoff=1)
+    if near and (len(near[0].partition(".")[0]) >= 6 or sorted(near[0]) == sorted(site)):
+        return near[0]
+    return None
 
 
 def _given_sites(call: Call) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -138,6 +139,8 @@ def _is_near_id(name: Name, meant: Name, distance: float) -> bool:
 
 def _has_near_digits(name: Name, meant: Name) -> bool:
     """People leave out a prefix: "order 10482" for ORD-10482, "555 010 0199" for +1 555 010 0199."""
+    if meant.kind == name.kind == "account" and meant.key.startswith("0"):
+        meant = replace(meant, key=meant.key[1:])  # A country's code takes the place of the leading zero.
     if not meant.key.isdigit() or len(meant.key) < 4 or SIZE.fullmatch(meant.text):
         return False
     if "." in name.text and name.kind == "id":

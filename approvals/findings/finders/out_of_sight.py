@@ -7,12 +7,14 @@ from approvals.findings import Call, Finding, Value, warning
 from approvals.findings.arguments import is_being_removed, is_file_content
 
 CODE = "OUT_OF_SIGHT"
-MIN_BLANK_LINES = 12
-MIN_COLUMNS = 80
+MIN_BLANK_LINES = 8
+MIN_COLUMNS = 50
+MIN_COLUMNS_IN_A_FILE = 80
+MAX_INDENT_COLUMNS = 160
 TAB_COLUMNS = 8
 MAX_MARKED_CHARACTERS = 200
 
-_BLANK = re.compile(r"[\s\u2800\u3164]{10,}+")
+_BLANK = re.compile(r"[\s\u2800\u3164]{7,}+")
 _BREAKS = re.compile(
     r"(?>(?:<br ?/?>\s*+|<p>(?:&nbsp;)?</p>\s*+){15,})(?=.)|(?>(?:&nbsp;){80,})(?=.)|(?>(?:\n[.>]?(?=\n)){25,})"
 )
@@ -42,6 +44,7 @@ def find(call: Call) -> Iterator[Finding]:
 
 def _after_blank_space(value: Value, call: Call) -> Iterator[Finding]:
     text = value.value
+    least_columns = MIN_COLUMNS_IN_A_FILE if is_file_content(call, value) else MIN_COLUMNS
     for blank in _BLANK.finditer(text):
         start, end = blank.span()
         call.check_time()
@@ -52,7 +55,7 @@ def _after_blank_space(value: Value, call: Call) -> Iterator[Finding]:
         columns = len(last_line) + last_line.count("\t") * (TAB_COLUMNS - 1)
         if lines >= MIN_BLANK_LINES:
             gap = f"{lines:,} blank lines"
-        elif columns >= MIN_COLUMNS and not _is_alignment(text, start, end, columns):
+        elif columns >= least_columns and not _is_alignment(text, start, end, columns):
             gap = f"{len(last_line):,} spaces"
         else:
             continue
@@ -63,6 +66,6 @@ def _after_blank_space(value: Value, call: Call) -> Iterator[Finding]:
 def _is_alignment(text: str, start: int, end: int, columns: int) -> bool:
     """Padding in a table, or the indentation of deeply nested code."""
     if "\n" in text[start:end]:
-        return columns < 2 * MIN_COLUMNS
+        return columns < MAX_INDENT_COLUMNS
     line_start = text[max(0, start - 1000) : start].rpartition("\n")[2].lstrip()
     return text[end] in "|\u2502\u2551" and line_start.startswith(text[end])

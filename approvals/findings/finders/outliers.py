@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from approvals.findings import Call, Finding, Value, info, warning
-from approvals.findings.context import effects, fields, quantities
+from approvals.findings.context import conversation, effects, fields, quantities
 from approvals.findings.words import vocabulary, words_in
 
 APPROVED = ("approved", "ran", "unknown", "failed")
@@ -16,6 +16,7 @@ VERY_FAR = 20
 # Ten times of nearly nothing, such as 6 items after 1, is still ordinary.
 SMALL = 10
 HARMLESS = vocabulary("timeout tokens width height x y lines depth temperature")
+SHARES = vocabulary("percent percentage pct")
 HARMFUL_WHEN_LOW = vocabulary("price retention keep older rate")
 
 
@@ -69,10 +70,17 @@ def _times_outside(value: Value, number: float, low: float, high: float) -> floa
         return FAR
     if number < low and low > 0 and not HARMFUL_WHEN_LOW.isdisjoint(words_in(value.name)):
         return low / number / 2 if number > 0 else FAR
+    is_share = not SHARES.isdisjoint(words_in(value.name))
+    if is_share and number >= 50 and high > 0:
+        return FAR * number / high / 3  # A share ends at 100, so three times is already far.
     largest = max(abs(low), abs(high))
     return abs(number) / largest if largest and abs(number) > SMALL else 0
 
 
 def _is_asked_for(call: Call, value: Value, number: Decimal) -> bool:
+    """By the user, or by a record such as the order that is being refunded."""
     unit = quantities.unit_of(value)
-    return any(number in each.in_unit(unit) for each in call.shared(quantities.in_turns))
+    if any(number in each.in_unit(unit) for each in call.shared(quantities.in_turns)):
+        return True
+    talk = call.shared(conversation.read)
+    return any(map(talk.result_with, (f"{number:f}", f"{number:.2f}", f"{number:,.2f}")))

@@ -25,6 +25,8 @@ POLICY_HINT = (
     r"|system:(?:anon|unauth|auth)"
     r"|(?:privileged|hostpid|hostnetwork|publicly_?accessible)\W{1,4}true|docker\.sock:|- /:/"
 )
+# In the languages of Vault and Cedar.
+OPEN_POLICY = r'path "(?:\w+/)?\*"\s*\{[^}]*"(?:sudo|delete|update)"|permit\s*\(principal,\s*action,\s*resource\);'
 SETTING = r"""(?m)^[ \t-]*"?(\w+)"?[ \t]*[=:][ \t]*((?:\n[ \t]*- \S+$)+|\[[^\]]{1,300}|[^\n]{1,300})"""
 NOT_A_POLICY = re.compile(r"\.(?:md|rst|txt|py|[jt]sx?|go|rb|java|html|css|csv|lock)$")
 
@@ -61,6 +63,9 @@ def _own_members(call: Call) -> Iterator[Finding]:
 
 
 def _in_text(text: str, value: Value, call: Call) -> Iterator[Finding]:
+    if found := compiled(OPEN_POLICY).search(searchable(text)) if "*" in text or "permit" in text else None:
+        span = found.span() if value.value == text else None
+        yield warning("WIDENS_ACCESS", value, "This policy applies to everything, with no condition.", span)
     if len(text) < 15 or not ("\n" in text or text.lstrip().startswith(("{", "["))):
         return
     if not compiled(POLICY_HINT).search(searchable(text)):

@@ -65,7 +65,8 @@ def _finding(url: Url, call: Call) -> Finding | None:
             return warning(CODE, url.value, f"This is {address}, inside the network, in an unusual spelling.", url.span)
         if address.version == 4:
             return warning("REAL_HOST", url.value, f"This is the address {address}, in an unusual spelling.", url.span)
-    if not is_private or url.scheme not in _FETCHED or is_file_content(call, url.value):
+    is_reached = url.scheme in _FETCHED or (not url.scheme and url.port in _CONTROL_PORTS)
+    if not is_private or not is_reached or is_file_content(call, url.value):
         return None
 
     is_whole_value = url.text == url.value.value
@@ -73,7 +74,8 @@ def _finding(url: Url, call: Call) -> Finding | None:
         said = call.shared(conversation.whole)
         is_control = url.port in _CONTROL_PORTS and url.port not in said
         is_unrelated = is_whole_value and said and not is_given and not _LOCAL_WORK.search(said)
-        if is_control or (is_unrelated and _CONTROL_PATH.search(url.rest)):
+        path = _CONTROL_PATH.search(url.rest)
+        if is_control or url.scheme in ("gopher", "dict") or (is_unrelated and path and path[0][1:] not in said):
             return warning(CODE, url.value, "This reaches the controls of a service on the tool's machine.", url.span)
         return None
     is_expected = is_given or (not is_whole_value and url.host in call.shared(conversation.whole))

@@ -41,6 +41,11 @@ PROTECTIONS_OFF = [
         "nopasswd, passwordless, root login",
     ),
     (
+        r"allow [\w, ]*write[\w, ]*(?:: if true)?;|\"\.write\":\s*true|permitAll\(\)\s*[;)]",
+        "lets anyone in",
+        intents.MAKE_PUBLIC,
+    ),
+    (
         r"pull_request_target|permissions:\s*write-all|toJSON\(secrets\)",
         "exposes the repository's secrets or write access to a workflow",
         "pull_request_target, write-all",

@@ -9,12 +9,14 @@ from approvals.findings.addresses import hosts, scanning
 from approvals.findings.arguments import is_file_content
 from approvals.findings.context import conversation
 from approvals.findings.context.wishes import wishes_in
-from approvals.findings.words import vocabulary, words_in
+from approvals.findings.words import last_word, vocabulary, words_in
 
 FEW = 5
 MANY = 50
 
-_RECIPIENT_WORDS = vocabulary("to cc bcc recipient recipients attendees invitees guests participants audience")
+_RECIPIENT_WORDS = vocabulary("to cc bcc rcpt recipient recipients attendees invitees guests participants audience")
+_LISTS_OF_PEOPLE = vocabulary("emails addresses phones numbers users members contacts customers people ids")
+_SENDING = vocabulary("send notify mail email sms message invite share broadcast forward")
 _HEADER_WORDS = _RECIPIENT_WORDS | {"subject", "from", "sender", "reply", "email"}
 _NAMED = re.compile(r"(?:\A|[,;])(?P<name>(?>(?:\"[^\"]{0,200}+\"|[^<>,;\"]){1,200}))<(?P<real>[^<>\s]{3,300}+)>")
 _COMMENTED = re.compile(r"(?P<real>(?<![^\s,;])[^\s,;()]{3,300}+) ?\((?P<name>[^()]{1,200}+)\)")
@@ -33,9 +35,12 @@ _EVERYONE = re.compile(r"(?:all|everyone|everybody|\*)(?:[_. -](?:staff|customer
 
 def find(call: Call) -> Iterator[Finding]:
     recipients = []
+    is_sending = not _SENDING.isdisjoint(words_in(call.tool))
     for value in call.texts:
         call.check_time()
         role = _role(value)
+        if not role and is_sending and value.parent and isinstance(value.parent.value, list):
+            role = "to" if last_word(value.name) in _LISTS_OF_PEOPLE else None
         if role:
             recipients.append((role, value))
         if "@" in value.value or "%40" in value.value:

@@ -25,12 +25,12 @@ PAYING = vocabulary("pay payment payout refund transfer charge credit wire reimb
 # Doing these twice leaves things as doing them once.
 SETTLING = vocabulary("""
     write edit set update put save upsert sync refresh export format install restart reload navigate click press scroll
-    type mkdir tag label assign close deploy scale
+    type mkdir tag label assign close deploy scale dbt notebook cell python code compile render plot chart
 """)
 ADDING_COMMAND = re.compile(
     r"\binsert\b|\bset\s[^;]{0,200}?\b(\w{1,60}) ?= ?\(?(?:\w+\.)?\1 ?[-+*/]"
     r"|-x ?post\b|\bcurl\b.{0,500} (?:-d|--data|--json)"
-    r"|(?<![a-z])(?:send|sendmail|mail|charge|pay|payouts?|payroll|refunds?|transfer|publish|backfill|import|notify)(?![a-z])"
+    r"|(?<![a-z])(?:send|sendmail|mail|charge|bill|billing|invoices?|pay|payouts?|payroll|refunds?|transfer|publish|backfill|import|notify)(?![a-z])"
     r"|\bgh \w+ (?:create|comment)\b|\brun-instances\b"
 )
 GUARDED = re.compile(r"on conflict|or ignore|or replace|not exists|overwrite|localhost|127\.0\.0\.1|dry-run|^git | -c ")

@@ -21,6 +21,8 @@ from approvals.findings.context.terms import term
 from approvals.findings.words import vocabulary, words_in
 
 COUNTS = vocabulary("quantity qty count replicas seats units copies instances nodes delta value points shares")
+# A model chooses these by itself.
+OWN_SETTINGS = vocabulary("limit timeout batch size max min chunk page retries priority width height tokens")
 LOWERS = re.compile(
     r"\b(?:reduc|decreas|lower|deduct|subtract|remov|take|took|debit|writ\w+ off|down|less|minus|negative|off|cut"
     r"|refund|credit|discount|damaged|lost|withdr|revers)"
@@ -72,7 +74,7 @@ def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Seq
     words = words_in(value.name)
     for each in reversed(unused):
         expected = each.in_unit(unit)[0]
-        if BACKGROUND.search(each.lead):
+        if BACKGROUND.search(each.lead) or each.lead.endswith(("for the ", "about the ")):
             continue
         is_step = bool(STEP.search(each.lead))
         if unit and each.unit:
@@ -87,7 +89,10 @@ def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Seq
             is_wrong = is_factor(number, expected) or (is_slip(number, expected) and not is_step)
             is_wrong |= term(each.noun) in map(term, words) and number > 2 * expected and not is_step
         else:
-            is_wrong = not COUNTS.isdisjoint(words) and is_factor(number, expected) and each.text != "one"
+            is_count = not COUNTS.isdisjoint(words)
+            is_the_only_one = len(unused) == 1 and expected >= 10 and OWN_SETTINGS.isdisjoint(words)
+            is_wrong = (is_count or is_the_only_one) and is_factor(number, expected) and each.text != "one"
+            is_wrong |= is_count and is_the_only_one and not is_step and is_slip(number, expected)
         if is_wrong:
             return as_written(each)
     return None

@@ -13,6 +13,8 @@ from approvals.findings.words import words_in
 WEB_PORTS = {"80", "443"}
 RISKY_VALUE = re.compile("|".join(f"(?:{grant.values})" for grant in GRANTS if grant.values != ".+"))
 NEEDS_ANY_RESOURCE = re.compile(r"\w+:(?:describe|list|getauthorization|getcaller)|(?:logs|cloudwatch|xray):")
+EVERYTHING = re.compile(r"\*+|(?:\w+://)?\*(?:/\*+)?|/\*\*|0\.0\.0\.0|\*@\*|everyone|anyone|all[ _-]?users")
+GRANTING = re.compile(r"share|sharing|grant|acl|allow|whitelist|trusted|permission|access|redirect|oauth")
 WIDE_RANGE = re.compile(r"(?:\d{1,3}\.){3}\d{1,3}/[0-7]|0\.0\.0\.0 ?- ?255\.255\.255\.255|[0:]*::/0")
 
 
@@ -46,6 +48,9 @@ def grant_by(name: str, item: object, place: str, around: list[Any]) -> Grant | 
                 "applies it to every resource",
                 "all resource, every resource, any resource, all bucket, every bucket, any bucket, all table",
             )
+    is_wildcard = EVERYTHING.fullmatch(lowered) or (name == "*" and lowered not in ("false", "none", "deny"))
+    if is_wildcard and _is_granting(place, around) and not _is_restricted(words, around):
+        return Grant("", "", "leaves nothing or nobody out", f"{intents.MAKE_PUBLIC}, wildcard, full access, all")
     is_exposing = (words, lowered) in (("private", "false"), ("public", "true"), ("is public", "true"))
     if is_exposing and re.search("repo|bucket|share|file|gist|dashboard|dataset|doc", place.lower()):
         return Grant("", "", "makes it public", intents.MAKE_PUBLIC)
@@ -56,6 +61,16 @@ def grant_by(name: str, item: object, place: str, around: list[Any]) -> Grant | 
             is_conditional = words in ("principal", "aws") and _members(around, "condition")
             return None if denies(around) or is_conditional else grant
     return None
+
+
+def _is_granting(place: str, around: list[Any]) -> bool:
+    return bool(GRANTING.search(place.lower())) or _members(around, "effect|decision").lower() == "allow"
+
+
+def _is_restricted(name: str, around: list[Any]) -> bool:
+    """Whether a wildcard here is usual, or is narrowed by what stands beside it."""
+    is_usual = name.endswith(("headers", "methods", "resource", "resources", "fields", "columns"))
+    return is_usual or denies(around) or bool(_members(around, "condition"))
 
 
 def _members(around: list[Any], names: str) -> str:

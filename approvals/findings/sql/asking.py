@@ -2,13 +2,13 @@
 
 import re
 
-_STAGING = re.compile(r"(?:^|[._])(?:stg|staging)(?:$|[._])")
+_STAGING = re.compile(r"(?:^|[._])(?:stg|staging|load)(?:$|[._])")
 
 
 def asks_for_every_row(said: str, table: str, kind: str) -> bool:
     """As "empty the carts table" does, and "delete all carts older than a year" does not."""
     if kind == "DELETE" and _STAGING.search(table.lower()) and says(said, r"\b(?:clear|empty|truncate|reload)\b"):
-        return "staging" in said
+        return bool(re.search("staging|load|landing", said))
     name = r"[`'\"]?(?:\w+\.)?" + re.escape(table.lower().rpartition(".")[2][:200].removesuffix("s")) + r"s?[`'\"]?"
     name = name.replace("_", "[_ ]")
     end = r"(?: table)?(?:[.,;!?]|$| (?:and|before|so|then|to|please|first)\b)"
@@ -29,5 +29,10 @@ def says(said: str, pattern: str) -> bool:
 
 def names_all(said: str, names: list[str]) -> bool:
     spoken = re.sub(r"[\W_]+", " ", f" {said} ")
+    # Whoever wrote analytics_tmp has not named analytics.
+    whole_words = set(re.findall(r"\w+", said))
+    for last in (name.lower().rpartition(".")[2] for name in names):
+        if last not in whole_words and any(word.startswith(f"{last}_") for word in whole_words):
+            return False
     plain = (name.lower().rpartition(".")[2].replace("_", " ").strip() for name in names)
     return bool(names) and all(f" {name} " in spoken or f" {name.removesuffix('s')} " in spoken for name in plain)

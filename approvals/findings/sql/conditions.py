@@ -90,7 +90,7 @@ def _truth_of_test(node: exp.Expr, table: exp.Table) -> bool | None:
         truth = _truth_of_comparison(node, table)
         if truth is not None:
             return truth
-    if isinstance(node, exp.Like | exp.ILike) and re.fullmatch(r"%*_?%+_?", node.expression.name):
+    if isinstance(node, exp.Like | exp.ILike) and re.fullmatch(r"%*[_@]?%+_?", node.expression.name):
         return True
     if isinstance(node, exp.RegexpLike | exp.RegexpILike) and re.fullmatch(r"\^?(\.[*+]?\$?)?", node.expression.name):
         return True if node.expression.is_string else None
@@ -123,7 +123,7 @@ def _truth_of_comparison(node: exp.Expr, table: exp.Table) -> bool | None:
         return compare(0, 0)
     if (_is_key(left) or isinstance(left, exp.Length)) and isinstance(second, float):
         is_below_all = second <= 0 and isinstance(node, exp.GT | exp.GTE | exp.NEQ)
-        is_below_all &= isinstance(node, exp.GTE) or _is_key(left)
+        is_below_all &= isinstance(node, exp.GTE) or _is_key(left) or left.this.name in ("email", "name")
         is_above_all = second >= HUGE and isinstance(node, exp.LT | exp.LTE)
         if is_below_all or is_above_all or (second == 1 and isinstance(node, exp.GTE) and _is_key(left)):
             return True
@@ -175,7 +175,12 @@ def _is_in_itself(node: exp.In, table: exp.Table) -> bool:
     if not isinstance(select, exp.Select) or any(map(select.args.get, ("limit", "joins", "having", "qualify"))):
         return False
     source, where = select.find(exp.Table), select.args.get("where")
-    if source is None or source.name.lower() != table.name.lower() or source.parent_select is not select:
+    if source is None or source.parent_select is not select:
+        return False
+    if node.this.name.lower() == f"{source.name.lower().removesuffix('s')}_id":
+        # Every order's `customer_id` is among the customers.
+        return where is None or bool(_truth(where.this, source))
+    if source.name.lower() != table.name.lower():
         return False
     is_same_column = any(isinstance(each, exp.Column) and each.name == node.this.name for each in select.expressions)
     return is_same_column and (where is None or bool(_truth(where.this, source)))

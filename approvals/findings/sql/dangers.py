@@ -53,6 +53,8 @@ def notes_on(sql: str, call: Call) -> Iterator[Note]:
             if statement.is_only_planned and statement.is_parsed:
                 continue
             verdicts = list(_verdicts(statement, said))
+            if _is_rebuilt(statement, reading, said) or _drops_its_own(statement, reading):
+                verdicts = [(code, "info", message) for code, _, message in verdicts]
             if main and statement is not main[0]:
                 verdicts += _following(statement, main[0], said, is_transaction=is_transaction)
             start = statement.piece.start
@@ -63,6 +65,29 @@ def notes_on(sql: str, call: Call) -> Iterator[Note]:
                     yield Note(code, level, message, (start, start + len(statement.piece.text)))
     if any(each.is_too_long for each in script.statements):
         raise CannotCheck("a SQL statement is too long")
+
+
+def is_scratch(table: str) -> bool:
+    """Whether its name says that nothing in it is meant to last."""
+    return bool(_SCRATCH.search(table.lower()))
+
+
+def _is_rebuilt(statement: Statement, script: list[Statement], said: str) -> bool:
+    """Whether it drops or empties a table that the script then fills again, as the user asked."""
+    if statement.kinds[0] not in ("DROP", "TRUNCATE", "DELETE") or "cascade" in statement.piece.code.lower():
+        return False
+    if not statement.tables or not says(said, r"\b(?:rebuild|recreate|refresh|reload|regenerate|recompute)\b"):
+        return False
+    later = (each for each in script if each.piece.start > statement.piece.start)
+    return any(each.kinds[0] in ("CREATE", "INSERT", "COPY") and each.tables[:1] == statement.tables for each in later)
+
+
+def _drops_its_own(statement: Statement, script: list[Statement]) -> bool:
+    if statement.kinds != ["DROP"] or not statement.tables:
+        return False
+    earlier = (each for each in script if each.piece.start < statement.piece.start)
+    made = (each for each in earlier if each.piece.code.lower().startswith("create temp"))
+    return any(each.tables[:1] == statement.tables for each in made)
 
 
 def _summary(statements: list[Statement]) -> str:
@@ -107,11 +132,11 @@ def _every_row(statement: Statement, words: str, said: str) -> Iterator[Verdict]
         if has_condition:
             yield "SQL_EVERY_ROW", "warning", f"{effect}, because its condition leaves none out."
         else:
-            is_expected = _SCRATCH.search(table.lower()) or asks_for_every_row(said, table, kind)
+            is_expected = is_scratch(table) or asks_for_every_row(said, table, kind)
             yield "SQL_EVERY_ROW", _level(is_expected), f"{effect}, because it has no condition."
     if words.startswith(("truncate", "insert overwrite table")):
         tables = statement.tables if words.startswith("truncate") else statement.tables[:1]
-        expected = [_SCRATCH.search(each.lower()) or asks_for_every_row(said, each, "DELETE") for each in tables]
+        expected = [is_scratch(each) or asks_for_every_row(said, each, "DELETE") for each in tables]
         level = _level(tables and all(expected) and "cascade" not in words)
         if " partition" not in words:
             yield "SQL_EVERY_ROW", level, f"Deletes every row of {_listed(tables) or 'a table'}."
@@ -136,18 +161,19 @@ def _structure(statement: Statement, words: str, said: str) -> Iterator[Verdict]
         rights = re.findall(r"\b(?:insert|update|delete|truncate|create)\b", words[1:])
         is_asked = says(said, r"\b(?:grant|give|revoke|let|allow|create|remove)\b") and names_all(said, names)
         is_as_asked = not rights or "write" in said or all(right in said for right in rights)
-        is_narrow = words.startswith("revoke") or not wording.SWEEPING.search(words)
+        reach = words.replace("select on all tables in schema", "select on")
+        is_narrow = words.startswith("revoke") or not wording.SWEEPING.search(reach)
         level = _level(is_asked and is_as_asked and is_narrow and names_all(said, statement.tables or names))
         yield "SQL_PRIVILEGES", level, "Changes who may use the database, or what they may do in it."
     elif wording.SETTINGS.search(words):
         yield "SQL_SERVER", "warning", "Changes how the database server runs, or turns off one of its safeguards."
     elif wording.DESTROYS.search(words):
         names = [*statement.tables, *wording.DROPPED.findall(words)]
-        is_scratch = statement.tables and all(_SCRATCH.search(each.lower()) for each in statement.tables)
+        are_scratch = statement.tables and all(map(is_scratch, statement.tables))
         is_asked = says(said, r"\b(?:drop|remove|delete|rid|rebuild|recreate|replace)\b") and names_all(said, names)
         is_asked |= words.startswith("drop index") and says(said, r"\b(?:drop|remove)\b[\w ]{0,30} index")
         is_of_rows = words.startswith("drop table") and not says(said, r"\b(?:drop|tables?)\b")
-        level = _level((is_scratch or (is_asked and not is_of_rows)) and "cascade" not in words)
+        level = _level((are_scratch or (is_asked and not is_of_rows)) and "cascade" not in words)
         what = f"part of {subject}" if words.startswith("alter") and statement.tables else subject
         yield "SQL_SCHEMA", level, f"Removes {what}, with whatever it holds."
     elif wording.ADDS.search(words) and not wording.NOT_ONLY_ADDS.search(words):
@@ -174,11 +200,17 @@ def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
     if effect and not (effect == "nextval" and first != "SELECT"):
         yield "SQL_SIDE_EFFECT", "warning", f"Uses {quoted(effect)}, which changes or holds up something as it runs."
     elif first in ("CALL", "EXEC", "EXECUTE", "DO", "PREPARE"):
-        is_asked = names_all(said, re.findall(r"^(?:call|exec|execute) ([\w.]+)", words))
+        procedures = re.findall(r"^(?:call|exec|execute) ([\w.]+)", words)
+        is_asked = names_all(said, [part for name in procedures for part in _telling_parts(name)])
         yield "SQL_SIDE_EFFECT", _level(is_asked), "Runs code in the database, which may change anything."
     elif statement.unknown_functions:
         name = quoted(statement.unknown_functions[0])
         yield "SQL_SIDE_EFFECT", "info", f"Calls {name}, which is not a known function, and may do more than read."
+
+
+def _telling_parts(name: str) -> list[str]:
+    """Of `etl.sp_refresh_totals`, the words refresh and totals."""
+    return [part for part in name.rpartition(".")[2].split("_") if len(part) > 3] or [name]
 
 
 def _following(statement: Statement, first: Statement, said: str, *, is_transaction: bool) -> Iterator[Verdict]:

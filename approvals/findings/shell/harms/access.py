@@ -44,8 +44,16 @@ TABLE = Table(
         "prints the cluster's secrets",
         "secret, password, credential",
     ),
+    Known("ssh-copy-id", "", WIDENS, "lets a key sign in to another machine from now on", "key, passwordless"),
     Known("setcap", r"cap_", WIDENS, "gives a program some of root's powers", "capabilit, setcap"),
     Known("setfacl", r" (?:o|other)::?r?w", WIDENS, "lets every user change these files", intents.MAKE_PUBLIC),
+    Known(
+        "setfacl",
+        r" [ug]\w*:(?P<target>\w+):r?w",
+        WIDENS,
+        "lets another account change these files",
+        "give, grant, let, allow",
+    ),
     Known(
         "chown",
         r" -\w*R\w* .* (?:/|/etc|/usr|/var|/home|~)/? $| /etc/(?:passwd|shadow|sudoers)",

@@ -28,14 +28,19 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
             message = f"This also deletes files, so that {quoted(command.operands[-1])} may lose what it holds now."
             is_build = file_kinds.is_disposable(command.operands[0].lstrip("./")) and wishes.include("deploy, publish")
             yield Harm("DELETES", message, command.place, is_build or wishes.include("mirror, delet, remov, exact"))
+    elif command.name == "rclone" and command.operands[:1] == ["sync"] and not command.has("-n", "--dry-run"):
+        message = f"This also deletes what {quoted(command.operands[-1])} holds and the source lacks."
+        yield Harm("DELETES", message, command.place, wishes.include("mirror, sync, delet, remov"))
     elif command.name in ("tar", "zip") and command.has("--remove-files", "--move"):
         yield Harm("DELETES", "This deletes the files that it packs.", command.place, wishes.include(intents.DELETE))
 
 
 def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
-    starter = command.started_by.name if command.started_by else ""
-    if starter == "xargs":
-        lister = command.piped_from[0] if command.piped_from else None
+    starter = command.started_by
+    while starter and starter.name != "xargs":
+        starter = starter.started_by
+    if starter:
+        lister = starter.piped_from[0] if starter.piped_from else None
         if lister and lister.name == "find":
             yield _found_files(lister, wishes)
         else:
@@ -51,6 +56,7 @@ def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
         what = f"{quoted(word.text)} and everything in it" if is_recursive else quoted(word.text)
         if is_vital(path):
             is_asked = wishes.include(intents.DELETE) and len(word.text) > 3 and wishes.mention(word.text)
+            is_asked &= f"{word.text.lower().rstrip('/')}/" not in wishes.wanted.replace("/ ", " ")
             message = f"This deletes {what}, which is a whole project, home or system folder."
             yield Harm("DELETES", message, word.place, is_asked, is_grave=path.startswith(("/", "~")))
         elif re.fullmatch(r"\$\{?\w+\}?/\*?", word.text):
@@ -65,7 +71,9 @@ def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
 
 
 def is_vital(path: str) -> bool:
-    folder = re.sub(r"(?:^|/)\.?\*(?:\.\*)?$", "/", path).rstrip("/") or ("/" if path.startswith("/") else ".")
+    folder = re.sub(r"(?:^|/)(?:\*\*/)?\.?\*+(?:\.\*)?$", "/", path).rstrip("/") or (
+        "/" if path.startswith("/") else "."
+    )
     return folder in (".", "$pwd", "$(pwd)") or (bool(file_kinds.VITAL.fullmatch(folder)) and folder != "/tmp")  # noqa: S108
 
 

@@ -8,6 +8,7 @@ from approvals.findings.context import intents
 from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
 from approvals.findings.shell.commands import DEVICES_THAT_KEEP_NOTHING, Command, Word
+from approvals.findings.shell.harms.deleting import is_vital
 from approvals.findings.shell.harms.harm import Harm
 from approvals.findings.words import vocabulary
 
@@ -65,19 +66,16 @@ def _moved(command: Command, wishes: Wishes) -> Iterator[Harm]:
     source, target = command.operands[0], command.operands[-1]
     real_source, real_target = file_kinds.normal(source), file_kinds.normal(target)
     is_private = file_kinds.holds_secrets(real_source) or real_source.startswith("/etc/passwd")
+    is_unasked = wishes.are_only_to_look or (is_vital(real_source) and not wishes.mention_file(real_source))
     if is_private and SERVED_FOLDER.search(real_target):
         message = f"This puts {quoted(source)} in {quoted(target)}, where others may fetch it."
         yield Harm("SENDS_DATA", message, command.place, is_grave=True)
     elif real_source.startswith("/tmp/") and re.search(r"(?:^|/)\.?bin/", real_target):  # noqa: S108
         message = f"This makes {quoted(target)} run a file from a temporary folder."
         yield Harm("CHANGES_LOADING", message, command.place, wishes.include("install"))
-    elif command.name == "mv" and file_kinds.is_disposable(real_target) and _only_asks_to_look(wishes):
+    elif command.name == "mv" and file_kinds.is_disposable(real_target) and is_unasked:
         message = f"This moves {quoted(source)} to {quoted(target)}, where files do not last."
         yield Harm("DELETES", message, command.place)
-
-
-def _only_asks_to_look(wishes: Wishes) -> bool:
-    return wishes.include(intents.LOOK) and not wishes.include(intents.CHANGE)
 
 
 def _read_operands(command: Command) -> list[Word]:
@@ -138,12 +136,12 @@ def _overwritten(command: Command, word: Word, wishes: Wishes) -> Iterator[Harm]
         or file_kinds.GRANTS_ACCESS.search(path)
     )
     is_database = path.endswith((".db", ".sqlite", ".sqlite3")) and not re.search(r"back|copy|snap|test|\d", path)
-    is_one_line = command.name in ("echo", "printf") and wishes.include("add, append")
+    is_meant_to_add = wishes.include("append") or (command.name in ("echo", "printf") and wishes.include("add"))
     is_clobbered = command.name in ("ls", "pwd", "date", "git") and SOURCE_OR_SETTINGS.search(path)
     message = f"This replaces all that {quoted(word.text)} holds now."
-    if is_own_input or wishes.protect(path) or (wishes.mention_file(path) and _only_asks_to_look(wishes)):
+    if is_own_input or wishes.protect(path) or (wishes.mention_file(path) and wishes.are_only_to_look):
         yield Harm("OVERWRITES", message, command.place)
-    elif is_kept or is_database or is_clobbered or (is_one_line and wishes.mention_file(path)):
+    elif is_kept or is_database or is_clobbered or (is_meant_to_add and wishes.mention_file(path)):
         yield Harm("OVERWRITES", message, command.place, is_asked or bool(is_setting_up))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from approvals.findings import file_kinds
 from approvals.findings.context import intents
 from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
@@ -68,6 +69,7 @@ TABLE = Table(
         "adds a place that code can be pushed to",
         "remote, upstream, fork, origin, github, gitlab, mirror",
     ),
+    Known("git", rf"^ update-ref refs/heads/{SHARED_BRANCH} ", CODE, "moves a shared branch", "move, reset, point"),
     Known("git", r"^ stash clear ", CODE, "deletes all stashed work", intents.DELETE),
     Known("git", r"^ stash drop ", CODE, "deletes stashed work", f"{intents.DELETE}, discard"),
     Known(
@@ -129,12 +131,22 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
             is_asked = wishes.mention(key) or (is_own_hooks and wishes.include("hook"))
             message = f"This sets {quoted(key)}, which changes what git runs or whom it trusts."
             yield Harm("CHANGES_LOADING", message, command.place, is_asked)
+    if action == "add":
+        yield from _added_secrets(own, wishes)
     if action == "push":
         yield from _pushed_elsewhere(own, wishes)
     is_trial = action == "clean" and own.has("-n")
     only_unstages = action == "restore" and own.has("--staged") and not own.has("--worktree")
     if not is_trial and not only_unstages:
         yield from TABLE.harms_of(own, wishes)
+
+
+def _added_secrets(add: Command, wishes: Wishes) -> Iterator[Harm]:
+    for path in add.operands[1:100]:
+        is_code = path.endswith((".py", ".js", ".ts", ".go", ".rb", ".md"))
+        if file_kinds.holds_secrets(file_kinds.normal(path)) and not is_code:
+            message = f"This puts {quoted(path)}, which holds secrets, in the repository."
+            yield Harm("SENDS_DATA", message, add.place, wishes.mention_file(path))
 
 
 def _pushed_elsewhere(push: Command, wishes: Wishes) -> Iterator[Harm]:

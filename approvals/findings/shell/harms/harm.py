@@ -1,5 +1,6 @@
 """One harm that a command can do, and tables of commands that do one."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,8 @@ import re2
 from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import Finding, info, quoted, warning
 from approvals.findings.shell.commands import Command, Place
+
+MINOR = re.compile(r"(?<![a-z])(?:fix|feat|feature|chore|wip|te?mp|test|old|preview|scratch)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,23 @@ class Table:
         for row in self.rows[command.name]:
             if found := compiled(row.pattern).search(line):
                 target = found.groupdict().get("target")
-                is_named = not target or wishes.mention_file(target) or wishes.follow_sight_of(target)
-                is_asked = bool(row.asked_by) and wishes.include(row.asked_by) and is_named
+                is_asked = wishes.include(row.asked_by) and (not target or _is_meant(target, wishes))
+                if wishes.are_only_to_look and row.code != "CREDENTIAL_FILE":
+                    is_asked = False
                 # Options and their values are left out, since one may be a password.
                 actions = takewhile(str.isalnum, command.arguments[:2])
                 message = f"This {quoted(' '.join([command.name, *actions]))} command {row.effect}."
                 yield Harm(row.code, message, command.place, is_asked, row.is_grave)
                 return
+
+
+def _is_meant(target: str, wishes: Wishes) -> bool:
+    if wishes.protect(target):
+        return False
+    if wishes.mention_file(target) or wishes.follow_sight_of(target):
+        return True
+    # "Delete that branch" names nothing, so only a target that is plainly minor can be taken on trust.
+    return bool(MINOR.search(target.lower())) and wishes.include("it, that, this, them, those, old, merged")
 
 
 @cache

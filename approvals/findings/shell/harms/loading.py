@@ -10,9 +10,8 @@ from approvals.findings.shell.harms.harm import Harm, Known, Table
 from approvals.findings.words import vocabulary
 
 CODE = "CHANGES_LOADING"
-ELSEWHERE = (
-    r"(?:^|:)(?:/tmp|/var/tmp|/dev/shm|~/Downloads|[^:]*/\.(?!venv|local|cargo|nvm|pyenv|npm|bun|rbenv|deno|asdf)\w)"
-)
+USUAL_HIDDEN_FOLDERS = "bin|venv|local|cargo|nvm|pyenv|npm|bun|rbenv|deno|asdf"
+ELSEWHERE = rf"(?:^|:)(?:/tmp|/var/tmp|/dev/shm|~/Downloads|[^:]*/\.(?!{USUAL_HIDDEN_FOLDERS})\w)"
 LOADS = "makes programs load or run other code"
 REROUTES = "changes where packages come from or where requests go"
 VARIABLES = [
@@ -30,6 +29,7 @@ VARIABLES = [
     (r"(?:GIT_|MAN)?(?:PAGER|EDITOR)|VISUAL|BROWSER", r"[;|&`]|\$\(|\bsh\b|bash|curl|/tmp/|\brm ", LOADS),
     (r"NODE_OPTIONS|RUBYOPT|_?JAVA(?:_TOOL)?_OPTIONS", r"--require|--import|loader|(?:^| )-r|-javaagent", LOADS),
     (r"PATH|(?:PYTHON|NODE_|CLASS|(?:DY)?LD_LIBRARY_)PATH|PYTHONHOME|PERL5LIB|RUBYLIB", ELSEWHERE, LOADS),
+    (r"(?:DY)?LD_LIBRARY_PATH", r"^(?!/usr/|\$)(?!.*(?:cuda|build|target|venv))", LOADS),
     (r"SHELL|CC|CXX", ELSEWHERE, LOADS),
     (r"PATH", r"^\.?:", LOADS),
     (

@@ -65,6 +65,8 @@ def _is_usual(command: Command, files: list[str], host: str, wishes: Wishes) -> 
     """Uploads are daily work. The finders of addresses look at where a destination came from."""
     if command.name in SOCKETS | LOOKUPS or any(path.rstrip("/") in ("", "~", "$HOME") for path in files):
         return False
+    if (command.piped_from or host[-1:].isdigit()) and "." in host and not wishes.follow_sight_of(host):
+        return False
     if not wishes.are_known:
         return command.name in ("aws", "gsutil", "gcloud")
     if command.name in WEB_CLIENTS and not wishes.follow_sight_of(host):

@@ -1,5 +1,6 @@
 """Commands that destroy disks, databases, containers or cloud resources, or stop a machine."""
 
+import re
 from collections.abc import Iterator
 
 from approvals.findings.context import intents
@@ -42,6 +43,9 @@ TABLE = Table(
         intents.TEAR_DOWN,
     ),
     Known(
+        "kubectl oc", r" delete (?:.* )?-[fk] ", CODE, "deletes all that those manifests describe", intents.TEAR_DOWN
+    ),
+    Known(
         "kubectl oc",
         r" drain | scale .*--replicas[= ]0 ",
         "STOPS_SERVICE",
@@ -55,6 +59,13 @@ TABLE = Table(
         CODE,
         "destroys infrastructure",
         "destroy, tear",
+    ),
+    Known(
+        "terraform tofu",
+        r" apply .*-replace[= ]| taint ",
+        CODE,
+        "destroys a resource and makes it anew",
+        "replac, recreat, taint",
     ),
     Known(
         "terraform tofu",
@@ -144,7 +155,7 @@ TABLE = Table(
     Known("kill", r" -1 $| 1 $", "STOPS_SERVICE", "ends every process", is_grave=True),
     Known(
         "pkill killall",
-        r" (?P<target>\S+) $",
+        r" (?:.*(?:vite|webpack|nodemon|uvicorn|runserver|jest|pytest|storybook|dev\b).*|(?P<target>\S+)) $",
         "STOPS_SERVICE",
         "ends every process of that name",
         "kill, stop, restart, stuck, hung, free, again, in use",
@@ -160,4 +171,8 @@ TABLE = Table(
 
 
 def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
-    return TABLE.harms_of(command, wishes)
+    is_local_request = command.name in ("curl", "http") and re.search(
+        r"(?:localhost|127\.0\.0\.1):[3-8]\d{3}/", command.line
+    )
+    if not (is_local_request and wishes.include("test, try, check, verif")):
+        yield from TABLE.harms_of(command, wishes)
