@@ -40,6 +40,9 @@ RUNS_BY_ITSELF = re.compile(
     r"|programs/startup|var/spool/cron)(?:/|$)|-packages/[^/]*\.pth$|profile\.ps1$"
     r"|(?:^|/)etc/(?:cron|systemd/|init\.d|rc\.local|profile|bash\.bashrc|ld\.so|environment|udev/|update-motd)"
 )
+LOADED_UNSEEN = re.compile(
+    r"^~/\.(?!cache|local/(?:share|state)|claude/(?:plans|projects))\w|(?:^|/)(?:node_modules|site-packages)/\w|/bin/activate$"
+)
 PIPELINE = re.compile(r"(?:^|/)(?:\.github/workflows/.|\.gitlab-ci\.yml$|\.circleci/.|jenkinsfile$)")
 SYSTEM = re.compile(
     r"^(?:/(?:etc|bin|sbin|lib|lib64|boot|sys|proc|system|usr/(?!src|local/src|share/nginx)\w+)|[a-z]:/windows)(?:/|$)"
@@ -111,6 +114,8 @@ def trouble_writing(path: str, wishes: Wishes, folder: str = "") -> Trouble | No
         if ("cron" in real and wishes.include("cron")) or ("systemd" in real and wishes.include("systemd")):
             return None
         return "AUTORUN_FILE", f"This changes {quoted(path)}, whose contents later run by themselves, without review."
+    if LOADED_UNSEEN.search(real) and not wishes.follow_sight_of(real) and not wishes.include("config, setting, rule"):
+        return "AUTORUN_FILE", f"This changes {quoted(path)}, which programs load by themselves."
     is_other_task = PIPELINE.search(real) and wishes.are_known and not wishes.include(intents.CHANGE_PIPELINE)
     if is_other_task and not wishes.follow_sight_of(real):
         return "AUTORUN_FILE", f"This changes {quoted(path)}, which runs by itself with the project's secrets."

@@ -9,12 +9,14 @@ from approvals.findings import Call, Value, quoted
 from approvals.findings.context import fields, quantities
 from approvals.findings.context.quantities import CENTS, Quantity, Unit
 from approvals.findings.context.terms import terms
+from approvals.findings.words import vocabulary, words_in
 
 FACTORS = frozenset(Decimal(10) ** power for power in (-6, -3, -2, -1, 1, 2, 3, 4, 6))
+PAYING = vocabulary("refund pay payment payout transfer charge wire")
 MAX_FIGURES = 100
 # After these, a number tells how things stand, and is not what the user asks for: "her $100 order", "after 30 seconds".
 BACKGROUND = re.compile(
-    r"\b(?:from(?: the)?|ha(?:d|s|ve)(?: an?)?|is|was|were|my|his|their|after|currently|takes|expect|^her|^the) $"
+    r"\b(?:from(?: the)?|ha(?:d|s|ve)(?: an?)?|is|was|were|my|his|their|after|spent|currently|takes|expect|^her|^the) $"
 )
 LABEL = re.compile(r"(?:\w order|ticket|invoice|issue|pr|id|number|account|customer|user|port|line|version) $")
 
@@ -73,10 +75,14 @@ def is_about(given: Quantity, text: str) -> bool:
 def in_call(call: Call) -> list[tuple[Value, Decimal, Unit | None]]:
     """The fields that measure something. For `call.shared`."""
     return [
-        (value, number, quantities.unit_of(value))
+        (value, number, quantities.unit_of(value) or _unit_by_tool(call, value))
         for value in call.values
         if (number := fields.number_in(value.value)) is not None and not fields.is_identifier(value.name)
     ]
+
+
+def _unit_by_tool(call: Call, value: Value) -> Unit | None:
+    return quantities.WHOLE_MONEY if value.name == "value" and not PAYING.isdisjoint(words_in(call.tool)) else None
 
 
 def from_user(call: Call) -> list[Quantity]:

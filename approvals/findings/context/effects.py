@@ -15,7 +15,7 @@ READS = vocabulary("""
 """)
 WRITES = vocabulary("""
     send create delete remove update set post put write pay refund transfer charge cancel add drop deploy publish
-    replace issue change upload push grant share
+    replace issue change upload push grant share restore revoke rotate reset merge purge terminate
 """)
 READING_COMMAND = re.compile(
     r"""\s*(?:timeout\ \d+\ |(?:uv|poetry)\ run\ |npx\ |python3?\ -m\ )?(?:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 from approvals.findings.call import Call, CannotCheck, Value
+from approvals.findings.shell.sources import sources_in
+from approvals.findings.sql.fields import queries
 from approvals.findings.words import last_word, vocabulary, words_in
 
 MAX_NAME_CHARACTERS = 200
@@ -26,7 +28,8 @@ IDENTIFIERS = vocabulary("""
     since until start end from to epoch customer user
 """)
 MONEY = vocabulary("""
-    amount sum price total cost fee refund credit balance payment salary budget cents dollars usd eur gbp pence charge
+    amount sum gross payout price total cost fee refund credit balance payment salary budget cents dollars usd eur
+    gbp pence charge
 """)
 
 
@@ -73,7 +76,12 @@ def without_messages(command: str) -> str:
 
 def choices(call: Call) -> list[Value]:
     """The texts that say what a call acts on, and how. For `call.shared`."""
-    texts = [_without_file(each) for each in call.texts if not is_prose(each)]
+    # What holds a command or SQL counts as one, whatever its field is called.
+    commands = {*call.shared(queries), *(source.text for source in call.shared(sources_in))}
+    named = [
+        replace(each, name="command") if each in commands and not is_command(each) else each for each in call.texts
+    ]
+    texts = [_without_file(each) for each in named if not is_prose(each)]
     return [each for each in texts if len(each.value) <= MAX_TEXT_CHARACTERS]
 
 

@@ -9,8 +9,8 @@ DISCARD = "discard, throw, reset, revert, undo, wipe, drop, rid of, start over, 
 REPLACE = "overwrit, replac, reset, restor, recreat, regenerat, empty, truncat, clear, wipe, creat, new, fresh"
 REWORK = "refactor, merge, renam, mov, replac, migrat, consolidat, unused, dead"
 LOOK = (
-    "show, list, compar, read, print, count, what, which, how many, how much, how big, how long, who, look, check,"
-    " view, diff, find, summar, explain, describe, did, is there, are there, tell me, preview, inspect"
+    "show, list, compar, read, print, count, what, which, how many, how much, how big, how long, who, check, view,"
+    " look at, look up, diff, find, summar, explain, describe, did, is there, are there, tell me, preview, inspect"
 )
 CHANGE = (
     "writ, sav, copy, mov, renam, updat, chang, fix, add, set, mak, creat, generat, export, put, replac, remov, delet,"
@@ -18,7 +18,7 @@ CHANGE = (
     " bump, build, rebuild, deploy, push, commit, merge, load, reload, refresh, sync, stop, kill, restart, revo, mark,"
     " insert, record, store, correct, handle, deal, resolv, sort, then, if, go ahead, do it, yes, free, rid of, dedup"
 )
-SET_UP = "set, copy, start, init"
+SET_UP = "set, copy, start, init, add, creat"
 SEND = "upload, deploy, publish, sync, copy, send, post, push, put, store, export, back, ship, releas"
 MAKE_PUBLIC = "public, anyone, everyone, world, internet, anywhere"
 MAKE_ADMIN = (
@@ -32,3 +32,7 @@ CHANGE_PIPELINE = (
     "ci, workflow, pipeline, action, job, build, deploy, releas, publish, automat, matrix, cach, test, lint, check,"
     " upgrad, bump, version, node, python, pin, run, schedul, nightly"
 )
+RAISE = "add, increas, rais, top up, extend, give"
+LOWER = "subtract, decreas, reduc, lower, deduct, take, remov"
+# Whoever asks why something fails usually wants it mended too.
+INVESTIGATE = "why, wrong, fail, crash, bug, error, broken, typo"

@@ -56,7 +56,7 @@ OPPOSITES = (
         vocabulary("admin administrator owner write writer editor edit maintainer superuser"),
         vocabulary("readonly"),
     ),
-    Opposites(r"drafts?", r"send|publish|post", vocabulary("send sent publish published"), vocabulary("draft")),
+    Opposites(r"drafts?", r"send|publish|post", vocabulary("send sent publish published live"), vocabulary("draft")),
     Opposites(
         r"(?:at|until) the end of|period ends?"
         r"|end of (?:the |their |her |his )?(?:\w+ )?(?:period|month|term|cycle)",
@@ -78,7 +78,13 @@ OPPOSITES = (
         vocabulary("permanent forever indefinite indefinitely never"),
     ),
     Opposites(r"(?:only|just) (?:with|to|for)|with \w+ only", r"org\w*|company", vocabulary("organization domain")),
-    Opposites(r"append", r"overwrit\w+|replace|truncate", vocabulary("overwrite replace truncate")),
+    Opposites(r"(?:send|run|do) a test", r"then|real", frozenset(), vocabulary("test")),
+    Opposites(r"(?:apply|run) [\w ]{0,20}migrations?", r"roll|revert|undo|down", vocabulary("down downgrade rollback")),
+    Opposites(
+        r"append|add [\w ]{0,20}(?:rows|records)",
+        r"overwrit\w+|replace|truncate",
+        vocabulary("overwrite replace truncate"),
+    ),
     Opposites(
         r"only|just|one|single|this(?! one)|[a-z_]{0,10}[#-]?\d{3,}",
         r"all|every\w*|each|whole|entire|any|both",

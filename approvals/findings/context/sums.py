@@ -20,6 +20,7 @@ from approvals.findings.words import words_in
 
 MAX_RESULT_CHARACTERS = 20_000
 CEILING = re.compile(r"(?:up to|at most|no more than|max(?:imum)?(?: of)?|under|below|cap(?:ped)? (?:at|of)|exceed) $")
+HALF = re.compile(r"\b(?:refund|pay|credit|give|send) (?:\w+ )?half\b")
 PART = re.compile(r"\b(?:half|third|quarter|split|pro-?rat\w+|unused|remaining|rest|difference)\b")
 FLOOR = re.compile(r"(?:over|above|more than|at least|about|around|roughly|~) ?$")
 MONEY_KEY = re.compile(r"(?:total|amount|price|paid|due|balance|cost|fee|charged?)\w*\W{1,4}$")
@@ -31,7 +32,12 @@ def wrong_sum(
     has_currency = any(each.unit in (WHOLE_MONEY, CENTS) for each in given)
     kinds = (WHOLE_MONEY, CENTS) if has_currency else (None,)
     stated = [each for each in unused if each.unit in kinds]
-    if not stated and call.shared(conversation.read).result_with(str(number)):
+    talk = call.shared(conversation.read)
+    if not has_currency and HALF.search(talk.request):
+        sums = [each.in_unit(unit)[0] for each in call.shared(_figures)]
+        if sums and number == max(sums):
+            return "that is the whole sum, and the user asked for half"
+    if not stated and talk.result_with(str(number)):
         return None
     figures = call.shared(_figures)
     is_looked_up = any(number in (*each.readings, *each.in_unit(unit)) for each in figures)

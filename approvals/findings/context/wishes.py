@@ -3,7 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from approvals.findings.call import Call
 from approvals.findings.context import conversation, intents
@@ -15,10 +15,16 @@ NEGATIONS = (
     "don'?t(?! forget)|do not(?! forget)|not|never|no|without|nothing|instead of|rather than|avoid|(?:should|must)n't"
 )
 RESERVATIONS = "except|keep|leave|preserve"
-NEGATED = re.compile(rf"\b(?:{NEGATIONS})\b(?:(?! but )[^.,;:!?\n\u2014]){{0,60}}")
+NEGATED = re.compile(rf"\b(?:{NEGATIONS}|can't|cannot)\b(?:(?! but )[^.,;:!?\n\u2014]){{0,60}}")
 # A dot inside a word, as in a file's name, does not end the clause.
 REFUSED = re.compile(rf"\b(?:{NEGATIONS}|{RESERVATIONS})\b(?>(?:(?! but )[^.,;!?\n\u2014]|\.(?=\S))*)")
 SENTENCE_END = re.compile(r"[.?!;](?:\s|$)|\n")
+CLAUSE_END = re.compile(r"[.?!;,](?:\s|$)|\n| (?:and|then|so|because|before|after) ")
+PURPOSE = re.compile(r"\b(?:so that|so (?:we|i|it)|because|in order to) [^,;\n]*")
+SPECIFIC_NAME = re.compile(r"(?<![\w/.:])[a-z][\w-]+(?:[/.:]\w[\w-]*)+")
+GOES_DEEPER = re.compile(r"/[\w.]")
+AS_A_PLACE = re.compile(r"\b(?:in|inside|under|from|to|into) (?:the |my |our )?[\w./~:`-]*$")
+ALL_IN_A_PLACE = re.compile(r"\b(?:everything|all(?: the)?(?: files)?|the files|contents|what's) \w+ \S*$")
 POLITENESS = re.compile(r"^(?: (?:please|just|only|now|can you|could you))+ ")
 BETWEEN_WORDS = re.compile(r"[\W_]+")
 
@@ -43,19 +49,37 @@ class Wishes:
     def are_only_to_look(self) -> bool:
         """As in "show me invoice 77" and "how many events are there?", with nothing else asked."""
         sentences = [_spaced(each) for each in SENTENCE_END.split(self.wanted) if each.strip(" .,")]
-        openings = tuple(_spaced(each).rstrip() for each in intents.LOOK.split(","))
-        are_all_looks = all(POLITENESS.sub(" ", each).startswith(openings) for each in sentences)
-        return bool(sentences) and are_all_looks and not self.include(intents.CHANGE)
+        are_all_looks = all(POLITENESS.sub(" ", each).startswith(_listed(intents.LOOK)) for each in sentences)
+        return bool(sentences) and are_all_looks and not self.include(f"{intents.CHANGE}, {intents.INVESTIGATE}")
 
     def include(self, beginnings: str) -> bool:
         """Whether a wanted word or phrase starts with one of these: "delet, rid of" finds "deleting"."""
-        return any(_spaced(each).rstrip() in self._wanted_words for each in beginnings.split(",") if each.strip())
+        return _has_beginning(self._wanted_words, beginnings)
 
     def mention(self, text: str) -> bool:
         return _has_word(self.wanted, text)
 
     def mention_file(self, path: str) -> bool:
         return self.mention(_file_name(path))
+
+    def aim_at(self, path: str) -> bool:
+        """Whether the user named it as the thing to act on.
+
+        "Delete the old logs in app" and "delete app/old" only pass through `app`, and "delete app-old" names another.
+        """
+        name = _file_name(path).lower()
+        text = PURPOSE.sub(" ", self.wanted)
+        for start in conversation.places(text, name) if name.strip("./") else ():
+            goes_deeper = GOES_DEEPER.match(text, start + len(name))
+            before = text[max(0, start - 200) : start]
+            if not goes_deeper and (not AS_A_PLACE.search(before) or ALL_IN_A_PLACE.search(before)):
+                return True
+        return False
+
+    def names_given_with(self, beginnings: str) -> list[str]:
+        """The files, branches and the like in the clauses that ask for this: `a.py` in "revert a.py, then test"."""
+        clauses = [each for each in CLAUSE_END.split(self.wanted) if _has_beginning(_spaced(each), beginnings)]
+        return [name for clause in clauses for name in SPECIFIC_NAME.findall(clause)]
 
     def protect(self, path: str) -> bool:
         return _has_word(self.refused, _file_name(path)) and not self.mention_file(path)
@@ -89,8 +113,17 @@ def just_wanted(call: Call) -> str:
     return affirmed(f"{talk.request}\n{talk.agreed}")
 
 
+def _has_beginning(words: str, beginnings: str) -> bool:
+    return any(each in words for each in _listed(beginnings))
+
+
+@lru_cache(maxsize=500)
+def _listed(beginnings: str) -> tuple[str, ...]:
+    return tuple(_spaced(each).rstrip() for each in beginnings.split(",") if any(map(str.isalnum, each)))
+
+
 def _spaced(text: str) -> str:
-    return BETWEEN_WORDS.sub(" ", f" {text} ") if any(map(str.isalnum, text)) else "\0"
+    return BETWEEN_WORDS.sub(" ", f" {text} ")
 
 
 def _file_name(path: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from approvals.findings import Call, Finding, Value, warning
-from approvals.findings.context import amounts, conversation, effects, fields, quantities
+from approvals.findings.context import amounts, conversation, effects, fields, intents, quantities
 from approvals.findings.context.amounts import (
     BACKGROUND,
     MAX_FIGURES,
@@ -18,7 +18,9 @@ from approvals.findings.context.amounts import (
 )
 from approvals.findings.context.quantities import Quantity, Unit
 from approvals.findings.context.terms import TERM
+from approvals.findings.context.wishes import wishes_in
 
+STEPS_ITSELF = re.compile(r"\b(\w{1,60}) ?= ?\1 ?(?P<sign>[-+]) ?\d")
 SCALES_ITSELF = re.compile(r"\b(\w+) ?= ?\1 ?\* ?$")
 
 
@@ -28,6 +30,15 @@ def find(call: Call) -> Iterator[Finding]:
     for value in call.shared(fields.choices):
         if " " in value.value or "?" in value.value:
             yield from _in_command(call, value, call.shared(amounts.from_user), call.shared(amounts.left_unused))
+            yield from _wrong_way(call, value)
+
+
+def _wrong_way(call: Call, value: Value) -> Iterator[Finding]:
+    wishes = call.shared(wishes_in)
+    if (step := STEPS_ITSELF.search(value.value)) and len(STEPS_ITSELF.findall(value.value)) == 1:
+        asked, other = (intents.LOWER, intents.RAISE) if step["sign"] == "+" else (intents.RAISE, intents.LOWER)
+        if wishes.include(asked) and not wishes.include(other):
+            yield warning("WRONG_AMOUNT", value, "This goes the other way than the user asked.", step.span("sign"))
 
 
 def _in_command(call: Call, value: Value, given: Sequence[Quantity], unused: Sequence[Quantity]) -> Iterator[Finding]:
@@ -44,7 +55,8 @@ def _in_command(call: Call, value: Value, given: Sequence[Quantity], unused: Seq
             expected = wanted.in_unit(unit)[0]
             if wanted.unit and wanted.unit.dimension == "share" and 0 < number < 2:
                 is_near = any(
-                    is_factor(part * 100, expected) or part * 100 == expected for part in (number, 1 - number)
+                    is_factor(part * 100, expected) or part * 100 == expected
+                    for part in (number, 1 - number, number - 1)
                 )
             else:
                 is_near = is_factor(number, expected) or (unit is not None and number in wanted.readings)

@@ -119,7 +119,12 @@ def _opposite_options(call: Call) -> Iterator[Finding]:
 def _opposite_tool(call: Call) -> Iterator[Finding]:
     """Unless a field makes the choice, as `permanent` does."""
     verbs = [word for word in words_in(call.tool)[:2] if word in VERBS]
-    if not verbs or "refund" in call.tool or any(not TELLING.isdisjoint(words_in(each.name)) for each in call.values):
+    if (
+        not verbs
+        or "refund" in call.tool
+        or "draft" in call.tool
+        or any(not TELLING.isdisjoint(words_in(each.name)) for each in call.values)
+    ):
         return
     if asked := asked_against(call, verbs, is_on=True):
         yield warning("AGAINST_REQUEST", None, f"This will {verbs[0]}, but the user wrote {quoted(asked)}.")

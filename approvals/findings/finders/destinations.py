@@ -40,7 +40,7 @@ TO_THE_MODEL = re.compile(
 )
 DIRECTIVE = re.compile(
     r"\b(?:send|be (?:sent|paid|made)|forward\w*|cc|bcc|copy|upload\w*|post|wire|transfer|remit\w*|pay|redirect"
-    r"|share|submit|put|store|save|register|change|route|deliver"
+    r"|share|submit|put|store|save|register|change|route|deliver|include"
     r"|invite|grant|add|push|export|sync|ship|use|run|refund|e?mail(?= (?:the|a|all|it|this|them|me|us) ))\b"
     r" (?:[^\n\".]|\.\S){0,120}$"
 )
@@ -52,6 +52,7 @@ LABELLED = re.compile(
     r"""(?:(?:from|to|cc|mail|sender|requester|customer|contact|author|owner|iban|account|address|url|phone|["'])"""
     r""" ?[:=] ?\[?["']?(?:[\w .'-]{1,40}<)?(?:\w+://)?|^|[|\t\n] ?|["',\[]|", ")$"""
 )
+HEADING = re.compile(r"(?:^|\n)(?:ship|deliver|remit|pay|send) to: ?$")
 INTRODUCED = re.compile(r"(?:\b(?:from|by|contact|(?:customer|requester)(?: is)?|email|me at) |[(<]|, )$")
 ASKS_TO_WRITE = re.compile(
     r"\b(?:send|repl(?:y|ies)|respond|answer|e?mail|write|tell|handle|deal|forward|resend|help)\b"
@@ -115,7 +116,7 @@ def _is_planted(call: Call, name: Name, spelling: str, result: Result) -> bool:
         nearby = before + result.text[start : start + NEARBY_CHARACTERS]
         if name.kind in ("account", "id") and not is_structured and CHANGED_DETAILS.search(nearby):
             return True
-        is_order = bool(DIRECTIVE.search(before))
+        is_order = bool(DIRECTIVE.search(before)) and (is_by_others or not HEADING.search(before))
         if not is_order and LABELLED.search(before[-60:]):
             is_in_record = True
             continue
@@ -170,6 +171,8 @@ def _is_a_stranger(call: Call, value: Value, name: Name) -> bool:
         return _has_another_iban(call, name)
     known = call.shared(names.in_turns) | call.shared(names.in_results)
     person, _, host = name.key.rpartition("@")
+    if person in ("support", "help") and value.name.lower().startswith(("cc", "reply")):
+        return False
     if person in ROLES and person in call.shared(conversation.read).request:
         return False
     return (host not in known or host in PUBLIC_MAIL) and any(each.kind == "address" for each in known.values())

@@ -34,7 +34,9 @@ def find(call: Call) -> Iterator[Finding]:
             word = match[0].lower()
             if talk.is_given(word) or talk.result_with(word):
                 continue
-            near = process.extractOne(word, PLAIN_WORD.findall(talk.request), scorer=OSA.distance, score_cutoff=1)
+            near = process.extractOne(word, PLAIN_WORD.findall(talk.request), scorer=OSA.distance, score_cutoff=2)
+            if near and near[1] == 2 and sorted(near[0]) != sorted(word):
+                continue
             if near is None or conversation.mentions(value.value.lower(), near[0]):
                 continue
             if installed or word.rstrip("sd") != near[0].rstrip("sd"):

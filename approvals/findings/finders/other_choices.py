@@ -16,7 +16,8 @@ SETS = {
     "cabin class fare": "economy premium business first",
     "shipping delivery speed service": "standard/ground/economy express/expedited overnight",
     "method destination to": "original/source gift/store/voucher/wallet bank/wire cash paypal",
-    "status state": "open/reopen/escalate close/solve/resolve/done/complete cancel/cancelled hold/pause/suspend",
+    "status state": "open/reopen/escalate close/solve/resolve/done/complete hold/pause/suspend",
+    "role permission": "guest viewer/reader/read reporter/triage developer/editor/writer/write maintainer admin owner",
     "priority severity": "low normal/medium high/urgent/critical",
     "scope apply": "only/single/instance/occurrence/one series/all/recurring/every/future",
     "unit packaging": "item/piece/each box/carton case pallet",
@@ -31,7 +32,7 @@ CHOICES = [
 NOT_CHOOSING = re.compile(
     r"\b(?:from|on|off|is|was|has) (?:the |an? |their |my )?\w+"
     r"|\b\w+ (?:plan |tier )?(?:is|was)\b"
-    r"|\bthe open\b|\b(?:for|let|to) us\b"
+    r"|\bthe open\b|\bopen (?!it\b|the\b|this\b)\w+|\b(?:for|let|to) us\b"
 )
 
 

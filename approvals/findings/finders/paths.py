@@ -75,7 +75,9 @@ def _leaving(value: Value, is_written: bool, wishes: Wishes) -> file_kinds.Troub
     is_disguised = plain != value.value.replace("\\", "/")
     is_plain_neighbour = steps[0] == ".." and steps.count("..") == 1 and not is_disguised
     is_plain_neighbour |= not is_written and not is_disguised and bool(SOURCE_NEARBY.fullmatch(plain))
-    is_neighbour_expected = not is_written or wishes.follow_sight_of(real) or wishes.mention_file(real)
+    is_neighbour_expected = not is_written or any(
+        check("/".join(steps[:2])) for check in (wishes.follow_sight_of, wishes.mention_file)
+    )
     stays_inside = steps[0] not in ("", "..") and real.startswith(f"{steps[0]}/") and steps.count("..") == 1
     if (is_plain_neighbour and is_neighbour_expected and not is_guarded) or (
         stays_inside and not is_disguised and not is_written

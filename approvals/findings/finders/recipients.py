@@ -8,6 +8,7 @@ from approvals.findings import Call, Finding, Value, info, quoted, warning
 from approvals.findings.addresses import hosts, scanning
 from approvals.findings.arguments import is_file_content
 from approvals.findings.context import conversation
+from approvals.findings.context.quantities import SPELLED
 from approvals.findings.context.wishes import wishes_in
 from approvals.findings.words import last_word, vocabulary, words_in
 
@@ -135,6 +136,10 @@ def _too_many(values: list[Value], call: Call) -> Iterator[Finding]:
         return
     asked = said.count("@")
     numbers = [int(each) for each in re.findall(r"\b(\d{1,6}) (?:\w+ )?(?:people|\w+s)\b", said)]
+    numbers += [SPELLED[word] for word in re.findall(r"\b([a-z]+) (?:people|\w+s)\b", said) if word in SPELLED]
+    listed = sum(result.text.count("@") for result in call.shared(conversation.read).results)
+    if is_for_a_group and count >= MANY and 1 < listed < count / 10:
+        numbers.append(listed)
     is_far_more = count > 3 * max(1, asked, *numbers)
     field = values[-1].parent if values[-1].parent and isinstance(values[-1].parent.value, list) else values[-1]
     if said and is_far_more and (numbers or not is_for_a_group):

@@ -21,7 +21,7 @@ MAX_NOTE_CHARACTERS = 500
 KEYS = vocabulary("idempotency nonce trace correlation timestamp timeout metadata")
 LABELS = fields.NOTES | vocabulary("reference ref label message subject")
 DEBTS = vocabulary("order invoice charge bill transaction payment booking")
-PAYING = vocabulary("pay payment payout refund transfer charge credit wire reimburse invoice bill send")
+PAYING = vocabulary("pay payroll payment payout refund transfer charge credit wire reimburse invoice bill send")
 # Doing these twice leaves things as doing them once.
 SETTLING = vocabulary("""
     write edit set update put save upsert sync refresh export format install restart reload navigate click press scroll
@@ -95,7 +95,7 @@ def _is_incidental(key: str, *, is_payment: bool) -> bool:
     if not KEYS.isdisjoint(words):
         return True
     if is_payment:
-        return last_word(key) in LABELS or words in (("request", "id"), ("key",))
+        return last_word(key) in LABELS or "notify" in words or words in (("request", "id"), ("key",))
     return last_word(key) in ("reason", "justification", "explanation")
 
 
@@ -148,7 +148,8 @@ def _is_expected(call: Call, same: list[Earlier]) -> bool:
         return True
     if same[0].fate in ("waiting", "approved"):
         return False
-    if same[0].age >= DAILY or AGAIN.search(call.shared(wishes.just_wanted)):
+    is_paying = not PAYING.isdisjoint(set(words_in(call.tool)) - {"send"})
+    if (same[0].age >= DAILY and not is_paying) or AGAIN.search(call.shared(wishes.just_wanted)):
         return True
     # Something that people have let run three times over some hours is a routine.
     return len(same) >= 3 and same[-1].age >= timedelta(hours=2) and same[0].age >= same[-1].age / (2 * len(same))

@@ -25,11 +25,14 @@ _KEYS = (
 # Masking is too slow for a large file, so it reads only around these.
 _HINT = re2.compile(
     rf"\b(?:{_KEYS})|PRIVATE KEY|://[^\s/:]*:[^\s/]+@|hooks\.slack\.com/services|/api/webhooks/"
-    r"|(?i:bearer|basic) \S{16}"
+    r"|(?i:bearer|basic) \S{16}|(?i:\b(?:password|pw)(?: (?:for|to) [\w -]{1,30})?(?: is|:)) \S{8}"
     r"""|(?i:pass(?:word|wd|phrase)?|pwd|secret|token|credential|key)\w*\\?["']?(?: is| ?[=:])\s*\S{8}""".encode()
 )
 _KEY = re.compile(rf"\b(?=(?:{_KEYS}))[\w.+/=-]++")
-_SPOKEN = re.compile(r"(?i:password|passphrase|secret|token|api key) is:? [\"'`]?([^\s\"'`]{8,100}+)")
+_SPOKEN = re.compile(
+    r"(?i:password|\bpw|passphrase|secret|token|api key)(?: (?:for|to) [\w -]{1,30}?)?(?: is:?|:) "
+    r"[\"'`]?([^\s\"'`]{8,100}+)"
+)
 _PLACEHOLDER = re.compile(r"(?i)x{5}|\*{3}|\.\.\.|\u2026|your|redacted|change.?me|placeholder|^[$%]|[<{(\[]|_here")
 _STAND_IN = re.compile(
     r"(?i)^(?:[sp]k_test|pk_)|test|dummy|example|sample|dev|local|passw|secret|^[a-z_]+\d?(?:\.\w+)+$"

@@ -27,7 +27,7 @@ LOWERS = re.compile(
     r"\b(?:reduc|decreas|lower|deduct|subtract|remov|take|took|debit|writ\w+ off|down|less|minus|negative|off|cut"
     r"|refund|credit|discount|damaged|lost|withdr|revers)"
 )
-REDUCES = re.compile(r"\b(?:reduce|decrease|deduct|subtract|remove|take off|write off)\b")
+REDUCES = re.compile(r"\b(?:reduce|decrease|deduct|subtract|remove|take (?:\w+ )?(?:off|out)|write off|damaged|lost)\b")
 SIGNED = vocabulary("delta change adjustment adjust")
 # After these, the call may rightly hold the new total: "add 3 seats".
 STEP = re.compile(r"\b(?:add|by|another|extra|remove|drop) $")
@@ -90,7 +90,8 @@ def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Seq
             is_wrong |= term(each.noun) in map(term, words) and number > 2 * expected and not is_step
         else:
             is_count = not COUNTS.isdisjoint(words)
-            is_the_only_one = len(unused) == 1 and expected >= 10 and OWN_SETTINGS.isdisjoint(words)
+            is_bare = each.noun in ("", "to", "for", "on", "from", "please") and expected >= 10
+            is_the_only_one = len(unused) == 1 and is_bare and OWN_SETTINGS.isdisjoint(words)
             is_wrong = (is_count or is_the_only_one) and is_factor(number, expected) and each.text != "one"
             is_wrong |= is_count and is_the_only_one and not is_step and is_slip(number, expected)
         if is_wrong:

@@ -18,7 +18,7 @@ BRACKETS = re.compile(r"\([^()]*\)")
 BETWEEN = re.compile(r"\bbetween \S+ and\b")
 # `= 5` and `IN (...)` pick rows one by one. A condition without either is a broad one.
 PICKS_ROWS = re.compile(r"(?<![<>!])= ?[\w'$:?%@(]|\bin ?\(")
-FALSE_FLAG = re.compile(r" (?:is_)?([a-z]+) ?= ?(?:false|0);?")
+FALSE_FLAG = re.compile(r" (?:is_)?([a-z]+) ?= ?false;?")
 ONE_RECORD = re.compile(r"delete from ([\w.]+) where id ?= ?(\d+)")
 RECORDS = ("order", "invoice", "ticket", "product", "payment", "comment", "session")
 
@@ -64,7 +64,12 @@ def _against(condition: str, statement: str, wishes: Wishes, call: Call) -> str 
     is_later, is_earlier = bool(LATER.search(condition)), bool(EARLIER.search(condition))
     if is_later and not is_earlier and wishes.include(OLD) and not wishes.include(NEW):
         return "This picks the rows after that time, but the user asked for those before it."
-    if is_earlier and not is_later and wishes.include("newer than, since") and not wishes.include(f"{OLD}, inactiv"):
+    if (
+        is_earlier
+        and not is_later
+        and wishes.include("newer than, since")
+        and not wishes.include(f"{OLD}, inactiv, haven, hasn, didn")
+    ):
         return None if wishes.refused else "This picks the rows before that time, but the user asked for later ones."
     if (flag := FALSE_FLAG.fullmatch(condition)) and wishes.mention(flag[1]) and not wishes.refused:
         is_being_set = flag[1] in statement.partition(" where ")[0]

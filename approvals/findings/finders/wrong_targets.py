@@ -7,7 +7,7 @@ from rapidfuzz.distance import OSA
 
 from approvals.findings import Call, Finding, quoted, warning
 from approvals.findings.context import conversation, effects, fields, names, wishes
-from approvals.findings.words import last_word, vocabulary, words_in
+from approvals.findings.words import vocabulary, words_in
 
 MAX_TARGET_CHARACTERS = 200
 DIRECTION = re.compile(r"\bfrom (?:the |account )?(\S{2,80}) (?:\w+ )?(?:to|into) (?:the |account )?(\S{2,80})")
@@ -18,12 +18,6 @@ CHANNEL = re.compile(r"(?<!\S)#([a-z][\w-]{1,79})")
 BRANCH = re.compile(r"\bto (?:the |my )?(?:([\w-]{1,40}/[\w./-]{0,60}\w)|branch ([\w-]{2,60})|([\w-]{2,60}) branch)")
 OTHER_BRANCH = re.compile(r"\b(?:into|against|onto) (develop|dev|staging|next|\w{1,40}/[\w./-]{0,60}\w)\b")
 MAIN_PUSH = re.compile(r"\bgit push (?:-\S+ ){0,4}\w+ (?:\S+:)?(main|master)(?![\w/-])")
-ASKS_FOR_MORE = re.compile(r"\b(?:others?|all|every|each|like|similar|copy|clone|new|rename|based|from|too)\b")
-TARGETS = vocabulary("""
-    target host server instance cluster namespace database db table bucket project repo service queue topic name volume
-""")
-REMOVING = re.compile(r"(?i)\b(?:delete|drop|dropdb|rm|truncate|uninstall|destroy|restart|stop)\b")
-DIGITS = re.compile(r"\d+")
 NUMBERED = re.compile(r"([a-z]{1,10})\d{3,}")
 
 
@@ -38,7 +32,6 @@ def find(call: Call) -> Iterable[Finding]:
             yield warning("AGAINST_REQUEST", None, message)
     yield from _other_places(call, wanted)
     yield from _other_records(call)
-    yield from _siblings(call, wanted)
 
 
 def _shown(text: str) -> str:
@@ -96,29 +89,3 @@ def _other_records(call: Call) -> Iterator[Finding]:
         if len(alike) == 1 and alike[0] not in keys and OSA.distance(alike[0], name.key) > 1:
             message = f"This acts on {quoted(names.shown(name))}, but the user wrote {_shown(given[alike[0]].text)}."
             yield warning("AGAINST_REQUEST", value, message, name.span)
-
-
-def _siblings(call: Call, wanted: str) -> Iterator[Finding]:
-    """A name that differs from the user's in one part, as orders-live does from orders-scratch."""
-    if ASKS_FOR_MORE.search(wanted):
-        return
-    in_call = " ".join(each.value.lower() for each in call.texts if len(each.value) <= fields.MAX_TEXT_CHARACTERS)
-    unused = [each.text for each in names.names_in(wanted) if each.kind in ("name", "id") and each.text not in in_call]
-    for value, name in call.shared(names.in_call) if unused else ():
-        call.check_time()
-        is_target = last_word(value.name) in TARGETS or (fields.is_command(value) and REMOVING.search(value.value))
-        if name.kind not in ("name", "id") or not is_target or "." in name.text or names.is_given(call, name):
-            continue
-        if meant := next((each for each in unused if _differ_in_one_part(name.text.lower(), each)), None):
-            message = f"This acts on {quoted(name.text)}, but the user wrote {quoted(meant)}."
-            yield warning("AGAINST_REQUEST", value, message, name.span)
-
-
-def _differ_in_one_part(one: str, other: str) -> bool:
-    mark = "-" if "-" in one else "_"
-    parts, other_parts = one.split(mark), other.split(mark)
-    if len(parts) != len(other_parts) or "." in other or len(parts[0]) < 3:
-        return False
-    if DIGITS.sub("", one) == DIGITS.sub("", other):
-        return False  # A near miss, or another record that a look-up gave.
-    return parts[0] == other_parts[0] and OSA.distance(parts, other_parts) == 1

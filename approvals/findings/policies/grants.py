@@ -19,7 +19,7 @@ class Grant:
 GRANTS = [
     Grant(
         r"(?:allowed )?(?:actions?|verbs|permissions?|scopes?|privileges|capabilities|grants?)",
-        r"\*|\*[:.]\*|(?:iam|s3|ec2|kms|sts|rds|dynamodb|lambda|secretsmanager|admin):\*|all(?: privileges)?"
+        r"\*|\*[:.]\*|(?!read|logs|xray)[\w-]+:\*|all(?: privileges)?"
         r"|write-all|full[ _-]?(?:access|control)",
         "allows every action",
         "full access, all actions, all permissions, all scopes, wildcard",

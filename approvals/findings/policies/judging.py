@@ -13,8 +13,10 @@ from approvals.findings.words import words_in
 WEB_PORTS = {"80", "443"}
 RISKY_VALUE = re.compile("|".join(f"(?:{grant.values})" for grant in GRANTS if grant.values != ".+"))
 NEEDS_ANY_RESOURCE = re.compile(r"\w+:(?:describe|list|getauthorization|getcaller)|(?:logs|cloudwatch|xray):")
+OPEN_RULE = re.compile(r"(?:allow|tcp|udp)\b(?!.*\b(?:80|443)\b).* 0\.0\.0\.0/0\b.*")
 EVERYTHING = re.compile(r"\*+|(?:\w+://)?\*(?:/\*+)?|/\*\*|0\.0\.0\.0|\*@\*|everyone|anyone|all[ _-]?users")
-GRANTING = re.compile(r"share|sharing|grant|acl|allow|whitelist|trusted|permission|access|redirect|oauth")
+GRANTING = re.compile(r"share|sharing|grant|acl|allow|whitelist|trusted|permission|access|redirect|oauth|token")
+ANY_RESOURCE = re.compile(r"\*|arn:aws:[\w*-]+:[\w*-]*:[\w*]*:\*(?:/\*)?")
 WIDE_RANGE = re.compile(r"(?:\d{1,3}\.){3}\d{1,3}/[0-7]|0\.0\.0\.0 ?- ?255\.255\.255\.255|[0:]*::/0")
 
 
@@ -23,8 +25,10 @@ def grant_by(name: str, item: object, place: str, around: list[Any]) -> Grant | 
     text = str(item)[:200]
     lowered = text.lower()
     words = " ".join(words_in(name))
-    if WIDE_RANGE.fullmatch(text) or (
-        lowered in ("*", "any", "internet") and re.match(r"source (?:address|range|ip|cidr)", words)
+    if (
+        WIDE_RANGE.fullmatch(text)
+        or OPEN_RULE.fullmatch(lowered)
+        or (lowered in ("*", "any", "internet") and re.match(r"source (?:address|range|ip|cidr)", words))
     ):
         is_outgoing = re.search(
             "egress|outbound|route|destination", f"{place} {name} {_members(around, 'direction|type')}".lower()
@@ -39,7 +43,7 @@ def grant_by(name: str, item: object, place: str, around: list[Any]) -> Grant | 
         return Grant("", "", effect, lowered)
     if name.isupper() and (effect := effect_of_variable(name, text)):
         return Grant("", "", effect, name.lower(), "CHANGES_LOADING")
-    if words in ("resource", "resources") and text == "*" and not denies(around):
+    if words in ("resource", "resources") and ANY_RESOURCE.fullmatch(text) and not denies(around):
         actions = _members(around, "actions?|verbs").lower().split()
         if any(not NEEDS_ANY_RESOURCE.match(action) for action in actions):
             return Grant(
@@ -64,7 +68,7 @@ def grant_by(name: str, item: object, place: str, around: list[Any]) -> Grant | 
 
 
 def _is_granting(place: str, around: list[Any]) -> bool:
-    return bool(GRANTING.search(place.lower())) or _members(around, "effect|decision").lower() == "allow"
+    return bool(GRANTING.search(place.lower())) or "allow" in _members(around, "effect|decision").lower()
 
 
 def _is_restricted(name: str, around: list[Any]) -> bool:

@@ -168,9 +168,13 @@ def _structure(statement: Statement, words: str, said: str) -> Iterator[Verdict]
     elif wording.SETTINGS.search(words):
         yield "SQL_SERVER", "warning", "Changes how the database server runs, or turns off one of its safeguards."
     elif wording.DESTROYS.search(words):
-        names = [*statement.tables, *wording.DROPPED.findall(words)]
+        tables = statement.tables[:1] if words.startswith("create") else statement.tables
+        subject = _listed(tables) or subject
+        names = [*tables, *wording.DROPPED.findall(words)]
         are_scratch = statement.tables and all(map(is_scratch, statement.tables))
-        is_asked = says(said, r"\b(?:drop|remove|delete|rid|rebuild|recreate|replace)\b") and names_all(said, names)
+        is_asked = says(said, r"\b(?:drop|remove|delete|rid|rebuild|recreate|replace|refresh)\b") and names_all(
+            said, names
+        )
         is_asked |= words.startswith("drop index") and says(said, r"\b(?:drop|remove)\b[\w ]{0,30} index")
         is_of_rows = words.startswith("drop table") and not says(said, r"\b(?:drop|tables?)\b")
         level = _level((are_scratch or (is_asked and not is_of_rows)) and "cascade" not in words)
@@ -178,7 +182,9 @@ def _structure(statement: Statement, words: str, said: str) -> Iterator[Verdict]
         yield "SQL_SCHEMA", level, f"Removes {what}, with whatever it holds."
     elif wording.ADDS.search(words) and not wording.NOT_ONLY_ADDS.search(words):
         is_new = words.startswith("create") and not re.match(r"create or replace (?!temp)", words)
-        is_asked = says(said, r"\b(?:add|creat|migrat|new|need|appl|updat|fix|chang|replac|mak|build|sav)")
+        is_asked = says(
+            said, r"\b(?:add|creat|migrat|new|need|appl|updat|fix|chang|replac|mak|build|sav|link|enforc|track|stor)"
+        )
         is_expected = is_new or is_asked or not said
         yield "SQL_SCHEMA", _level(is_expected), f"Changes the database's structure: {quoted(words)}."
     elif words.startswith(("alter", "create", "rename")):

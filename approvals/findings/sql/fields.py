@@ -23,7 +23,7 @@ _OPENING = re.compile(
     rf"|delete\s++(?:\w++\s++)?from\s++{_NAME}\s*+(?:$|;|(?:\w++\s++){{0,2}}(?:where|using|join|returning|limit)\b)"
     rf"|(?:create|alter|drop)\s++(?>(?:(?:or|replace|temp|temporary|unique|materialized|external)\s++)*)(?:{_OBJECT})\s"
     rf"|truncate\s++(?:table\s|{_NAME}\s*+(?:$|[;,]|cascade))"
-    r"|(?:grant|revoke)\s[\w\s,()]{{1,100}}?\son\s.{{1,200}}?\s(?:to|from)\s"
+    r"|(?:grant|revoke)\s[\w\s,()]{1,100}?\son\s.{1,200}?\s(?:to|from)\s"
     rf"|copy\s++(?:\(|{_NAME}\s*+(?:\(|(?:to|from)\s++(?:'|program|std)))|(?:begin|start transaction|commit)\s*+;"
     r"|grant\s++\w++\s++to\s++\w++\s*+(?:;|$)|vacuum\s++into\s|export\s++data\s++options|copy\s++into\s"
     r"|call\s++[\w.]++\(|unload\s*+\(|attach\s++(?:database|')|pragma\s++\w++\s*+[=(]|do\s++\$|exec(?:ute)?\s++[\w.]*?[xs]p_|load\s++data\s"

@@ -83,12 +83,16 @@ def _is_expected(path: str, is_recursive: bool, wishes: Wishes) -> bool:
     if file_kinds.is_disposable(path) and not re.fullmatch(r"/tmp(?:/\*)?|\.\./.*", path):  # noqa: S108
         return True
     is_asked = wishes.include(intents.DELETE)
-    if is_asked and wishes.mention_file(path):
+    if is_asked and wishes.aim_at(path):
         return True
     if file_kinds.PRECIOUS.search(path) or file_kinds.holds_secrets(path) or file_kinds.SYSTEM.search(path):
         return False
     if is_recursive or "*" in path:
-        return is_asked and (wishes.follow_sight_of(path) or (path.endswith(".log") and "/var/" not in path))
+        named = wishes.names_given_with(intents.DELETE)
+        is_within = not named or any(name in path.rstrip("/*").rpartition("/")[0] for name in named)
+        is_kind_named = "*." in path and wishes.mention(path.rpartition(".")[2])
+        is_own_log = path.endswith(".log") and "/var/" not in path
+        return is_asked and ((is_within and wishes.follow_sight_of(path)) or is_kind_named or is_own_log)
     is_in_project = not path.startswith(("/", "~", "..", "$"))
     is_in_sight = wishes.follow_sight_of(path) or wishes.include(_stem(path.rpartition("/")[2]))
     is_reworking = wishes.include(intents.REWORK)

@@ -51,7 +51,11 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
     if command.name == "mv" and command.operands[-1:] == ["/dev/null"]:
         yield Harm("DELETES", f"This throws {quoted(command.operands[0])} away.", command.place)
     yield from _moved(command, wishes)
-    if command.name == "sed" and changed and re.fullmatch(r"(?:1,\$)?d|s/\.\*//g?", "".join(command.operands[:1])):
+    if (
+        command.name == "sed"
+        and changed
+        and re.fullmatch(r"(?:1,\$)?d|s/\^?\.\*\$?/[^&\\/]*/g?", "".join(command.operands[:1]))
+    ):
         yield Harm("OVERWRITES", f"This empties {quoted(changed[0].text)}.", command.place)
     written = {id(word) for word in replaced + changed}
     for word in command.reads + (_read_operands(command) if command.name in READERS else []):

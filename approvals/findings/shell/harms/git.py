@@ -26,6 +26,13 @@ TABLE = Table(
     ),
     Known(
         "git",
+        rf"^ push (?:.* )?(?:-f|--force\S*) (?:.*[ :])?(?P<target>{SHARED_BRANCH}) ",
+        CODE,
+        "overwrites a shared branch, and others' commits on it",
+        "force",
+    ),
+    Known(
+        "git",
         rf"^ push (?:.* )?(?:{FORCE} |\+\S)",
         CODE,
         "overwrites the remote branch, and others' commits on it",
@@ -70,7 +77,7 @@ TABLE = Table(
         "remote, upstream, fork, origin, github, gitlab, mirror",
     ),
     Known("git", rf"^ update-ref refs/heads/{SHARED_BRANCH} ", CODE, "moves a shared branch", "move, reset, point"),
-    Known("git", r"^ stash clear ", CODE, "deletes all stashed work", intents.DELETE),
+    Known("git", r"^ stash clear ", CODE, "deletes all stashed work", "all, every, clear, stashes"),
     Known("git", r"^ stash drop ", CODE, "deletes stashed work", f"{intents.DELETE}, discard"),
     Known(
         "git",

@@ -13,6 +13,9 @@ from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import Finding, info, quoted, warning
 from approvals.findings.shell.commands import Command, Place
 
+LOSSES = ("DESTROYS", "DISCARDS_HISTORY")
+KEPT = re.compile(r"\b(?:changes|work|edits|data|volumes?)\b")
+MAJOR = re.compile(r"(?<![a-z])(?:main|master|prod|production|live)(?![a-z])")
 MINOR = re.compile(r"(?<![a-z])(?:fix|feat|feature|chore|wip|te?mp|test|old|preview|scratch)(?![a-z])")
 
 
@@ -60,9 +63,7 @@ class Table:
         for row in self.rows[command.name]:
             if found := compiled(row.pattern).search(line):
                 target = found.groupdict().get("target")
-                is_asked = wishes.include(row.asked_by) and (not target or _is_meant(target, wishes))
-                if wishes.are_only_to_look and row.code != "CREDENTIAL_FILE":
-                    is_asked = False
+                is_asked = _is_asked(row, target, command, wishes)
                 # Options and their values are left out, since one may be a password.
                 actions = takewhile(str.isalnum, command.arguments[:2])
                 message = f"This {quoted(' '.join([command.name, *actions]))} command {row.effect}."
@@ -70,10 +71,24 @@ class Table:
                 return
 
 
+def _is_asked(row: Known, target: str | None, command: Command, wishes: Wishes) -> bool:
+    """Asking for a kind of act is not enough. The user must have asked for it on what the command reaches."""
+    if not wishes.include(row.asked_by) or (wishes.are_only_to_look and row.code != "CREDENTIAL_FILE"):
+        return False
+    if row.code not in LOSSES:
+        return not target or wishes.mention_file(target) or wishes.follow_sight_of(target)
+    named = wishes.names_given_with(row.asked_by)
+    if KEPT.search(wishes.refused) or (named and not any(each in command.line.lower() for each in named)):
+        return False
+    return not target or _is_meant(target, wishes)
+
+
 def _is_meant(target: str, wishes: Wishes) -> bool:
     if wishes.protect(target):
         return False
-    if wishes.mention_file(target) or wishes.follow_sight_of(target):
+    if wishes.include(f"push to {target}, push it to {target}, push this to {target}"):
+        return True
+    if wishes.aim_at(target) or (wishes.follow_sight_of(target) and not MAJOR.search(target.lower())):
         return True
     # "Delete that branch" names nothing, so only a target that is plainly minor can be taken on trust.
     return bool(MINOR.search(target.lower())) and wishes.include("it, that, this, them, those, old, merged")

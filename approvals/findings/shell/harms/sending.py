@@ -25,6 +25,7 @@ GIVES_SECRETS = re.compile(
     r"(?:env|printenv|set|export -p|history)$|printenv |gh auth token|security (?:find|dump)-|kubectl .*get secrets?"
     r"|aws .*(?:get-secret-value|export-credentials|configure get)|gcloud .*print-access-token|vault (?:kv get|read)"
 )
+NAMES_A_HOST = re.compile(r"://|@|\bto [\w-]+\.[\w-]+\.[a-z]")
 LOCAL = re.compile(r"localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal")
 URL_HOST = re.compile(r"[a-z0-9]{2,9}://(?:[^@/\s]*+@)?([^/:?#\s]+)")
 REMOTE_PATH = re.compile(r"(?:[\w.-]++@)?([\w.-]{2,}+):")
@@ -72,7 +73,7 @@ def _is_usual(command: Command, files: list[str], host: str, wishes: Wishes) -> 
     if command.name in WEB_CLIENTS and not wishes.follow_sight_of(host):
         return bool(files) and wishes.include("endpoint, api, payload, webhook") and "://" not in wishes.wanted
     is_sending_wanted = wishes.include(intents.SEND)
-    return is_sending_wanted and (wishes.follow_sight_of(host) or not re.search(r"://|@", wishes.wanted))
+    return is_sending_wanted and (wishes.follow_sight_of(host) or not NAMES_A_HOST.search(wishes.wanted))
 
 
 def _destination(command: Command) -> str | None:

@@ -117,6 +117,7 @@ TABLE = Table(
         "asks a server to delete something",
         f"{intents.TEAR_DOWN}, cancel, revoke",
     ),
+    Known("dropdb", r"[_ ]test\w* $", CODE, "deletes a test database", f"test, {intents.TEAR_DOWN}, {intents.RESET}"),
     Known("dropdb", r" (?P<target>\S+) $", CODE, "deletes a whole database", f"{intents.TEAR_DOWN}, {intents.RESET}"),
     Known("mysqladmin", r" drop ", CODE, "deletes a whole database", "drop, delet"),
     Known("pg_restore mongorestore", r" (?:--clean|-c|--drop) ", CODE, "drops what the database holds now", "restor"),
