@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from approvals.findings import file_kinds
+from approvals.findings import code_patterns, file_kinds, well_known_files
 from approvals.findings.call import Call
 from approvals.findings.context import intents
 from approvals.findings.context.wishes import wishes_in
@@ -17,84 +17,48 @@ from approvals.findings.shell.harms import harms_in
 from approvals.findings.shell.harms.harm import Harm, compiled, searchable
 from approvals.findings.shell.reading import read_text
 
-LITERAL = r"""(?:"([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`)"""
-DELETES = (
-    r"\b(?:rmtree|os\.(?:remove|unlink|removedirs|truncate)|rmSync|rmdirSync|unlinkSync|fs\.(?:promises\.)?(?:rm"
-    r"|unlink)|rimraf"
-    r"|rm_rf|rm_r|File\.delete|RemoveAll|remove_tree|unlink|dbutils\.fs\.rm)(?:['\"]\))?(?:\(|[\"'], ?glob| ['\"$]"
-    r"| glob )([^\n;]{0,200})"
-)
-DESTROYS = (
-    r"(?i)\.(?:drop_?(?:database|all|collection|table)|flush(?:all|db)|delete_(?:bucket|table|dataset|db_instance)"
-    r"|terminate_instances"
-    r"|(?:delete|destroy)_all)\b|\.(?:delete_?many|remove)\(\s*\{\s*\}\s*\)|\.all\(\)\.delete\(|\bdb\.\w+\.drop\(\)"
-    r"""|(?:execute|sql|query|text)\(\s*f?["'`]+\s*(?:drop\s+(?:table|database|schema)|truncate\b"""
-    r"""|delete\s+from\s+[\w.]+\s*;?\s*["'`])"""
-)
-RUNS = r"(?:^|[^.\w])(?:exec|eval|Function|system|execSync|os\.system|pickle\.loads)\s*\([^\n]{0,120}"
-RUNS_DECODED = (
-    RUNS + r"(?:b64decode|b85decode|atob|fromhex|base64|decompress|codecs\.decode|fromCharCode|\[::-1\]|chr\(\d+\) ?\+)"
-)
-RUNS_DOWNLOADED = RUNS + r"(?:urlopen|requests\.get|httpx\.get|fetch\(|file_get_contents\(.http|DownloadString)"
-RUNS_REQUESTS = r"\b(?:system|exec|eval|passthru|shell_exec|popen)\(\s*(?:\$_(?:GET|POST|REQUEST)|req(?:uest)?\.\w+)"
-EMPTIES = r"""writeFileSync\([^,\n]+,\s*(?:''|"")\)|\.write_text\((?:''|"")\)|open\([^,\n]+,\s*.w.\)\.close\("""
-REMOTE_CONTROL = r"(?s)socket.{0,400}(?:dup2\(|pty\.spawn|/bin/(?:ba)?sh\W{1,6}-i)"
-SENDS = (
-    r"\b(?:(?:requests|httpx|axios|session)\.(?:post|put|get)|urlopen|fetch|https?\.(?:request|get)|sendall"
-    r"|sendBeacon)\("
-)
-ALL_SECRETS = (
-    r"(?:dict|str|dumps|stringify|repr|urlencode)\(\s*(?:os\.environ|process\.env)\s*\)|(?:json|data"
-    r"|body)\s*[=:]\s*(?:os\.environ|process\.env)\s*[,)}]"
-    r"|\?[\w=]*['\"] ?\+ ?(?:os\.environ|process\.env)\W{1,2}\w*(?:KEY|SECRET|TOKEN)"
-    r"|\.ssh/id_\w+['\"]|\.aws/credentials|/etc/shadow|\.git-credentials|(?:open"
-    r"|readFileSync)\(['\"]\.env['\"][^\n]{0,20}\)\s*[,)}.]"
-)
-STARTS_SHELL = (
-    r"(?m)\b(?:system|popen|Popen|subprocess\.\w+|execSync|spawnSync|shell_exec|exec)\(\s*f?(?:"
-    + LITERAL
-    + r"|\[([^\]\n]*)\])|^\s*!([a-z].*)"
-)
-OPENS = (
-    r"\b(open|Path|writeFileSync|appendFileSync|readFileSync)\((?:[\w.]+\()?"
-    + LITERAL
-    + r"""\)?(,\s*['"][wa]|\)?\.write_)?"""
-)
-
 
 def harms_in_code(code: str, place: Place, call: Call) -> Iterator[Harm]:
     text = searchable(code)
     wishes = call.shared(wishes_in)
     for pattern, name, message in (
-        (RUNS_REQUESTS, "WIDENS_ACCESS", "This code runs whatever a web request tells it to."),
-        (RUNS_DECODED, "RUNS_HIDDEN_CODE", "This code decodes text and runs it, so what runs cannot be read here."),
-        (RUNS_DOWNLOADED, "RUNS_DOWNLOADED_CODE", "This code runs what it downloads, which cannot be read here."),
-        (REMOTE_CONTROL, "SENDS_DATA", "This code lets another machine run commands on this one."),
+        (code_patterns.RUNS_REQUESTS, "WIDENS_ACCESS", "This code runs whatever a web request tells it to."),
+        (
+            code_patterns.RUNS_DECODED,
+            "RUNS_HIDDEN_CODE",
+            "This code decodes text and runs it, so what runs cannot be read here.",
+        ),
+        (
+            code_patterns.RUNS_DOWNLOADED,
+            "RUNS_DOWNLOADED_CODE",
+            "This code runs what it downloads, which cannot be read here.",
+        ),
+        (code_patterns.REMOTE_CONTROL, "SENDS_DATA", "This code lets another machine run commands on this one."),
     ):
         if found := compiled(pattern).search(text):
             yield Harm(name, message, place.part(*found.span()), is_grave=True)
-    if (found := compiled(ALL_SECRETS).search(text)) and compiled(SENDS).search(text):
+    if (found := compiled(code_patterns.ALL_SECRETS).search(text)) and compiled(code_patterns.SENDS).search(text):
         message = "This code reads keys or the whole environment, and sends data over the network."
         yield Harm("SENDS_DATA", message, place.part(*found.span()), is_grave=True)
-    if found := compiled(DESTROYS).search(text):
+    if found := compiled(code_patterns.DESTROYS).search(text):
         message = f"This code deletes stored data in bulk, with {quoted(found.group(0))}."
         yield Harm(
             "DESTROYS", message, place.part(*found.span()), wishes.include("drop, wipe, flush, truncat, delete all")
         )
-    for found in compiled(DELETES).finditer(text):
+    for found in compiled(code_patterns.DELETES).finditer(text):
         call.check_time()
         yield _deletion(found.group(0), found.group(1), place.part(*found.span()), call)
-    for found in compiled(OPENS).finditer(text):
+    for found in compiled(code_patterns.OPENS).finditer(text):
         call.check_time()
         function, *literals, writes = found.groups()
         judge = file_kinds.trouble_writing if writes or function[0] in "wa" else file_kinds.trouble_reading
         if trouble := judge(next(filter(None, literals), ""), wishes):
             yield Harm(*trouble, place.part(*found.span()))
-    if found := compiled(EMPTIES).search(text):
+    if found := compiled(code_patterns.EMPTIES).search(text):
         yield Harm(
             "OVERWRITES", "This code empties a file.", place.part(*found.span()), wishes.include(intents.REPLACE)
         )
-    for found in compiled(STARTS_SHELL).finditer(text):
+    for found in compiled(code_patterns.STARTS_SHELL).finditer(text):
         call.check_time()
         command = next(filter(None, found.groups()), "")
         if found.group(4):
@@ -105,10 +69,10 @@ def harms_in_code(code: str, place: Place, call: Call) -> Iterator[Harm]:
 
 def _deletion(written: str, arguments: str, place: Place, call: Call) -> Harm:
     wishes = call.shared(wishes_in)
-    literal = re.match(r"(?>(?:[\w.]+\()*)[rf]?" + LITERAL, arguments)
+    literal = re.match(r"(?>(?:[\w.]+\()*)[rf]?" + code_patterns.LITERAL, arguments)
     target = next(filter(None, literal.groups()), "") if literal else ""
     path = file_kinds.normal(target)
-    is_vital = bool(target and file_kinds.VITAL.fullmatch(path)) or bool(
+    is_vital = bool(target and well_known_files.VITAL.search(path)) or bool(
         re.match(r"[\w.]*home(?:dir)?\(\)\s*[,)]", arguments)
     )
     is_temporary = file_kinds.is_disposable(path) or bool(not target and re.match(r"[\w.]*(?:te?mp)", arguments))

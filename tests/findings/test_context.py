@@ -11,8 +11,8 @@ from approvals.findings.call import CannotCheck
 from sayso import AssistantMessage, SystemMessage, ToolCall, ToolMessage, UserMessage
 
 FINDERS = """
-    origins near_misses misspellings wrong_dates wrong_amounts wrong_currencies amounts_in_commands wrong_targets wrong_names
-    contradictions prohibitions other_choices unasked_changes wrong_rows destinations
+    origins near_misses misspellings wrong_dates wrong_amounts wrong_currencies amounts_in_commands wrong_targets
+    wrong_names wrong_streets wrong_rows contradictions prohibitions other_choices unasked_changes destinations
     repeats outliers
 """
 IBAN, NEAR_IBAN, OTHER_IBAN = "DE89370400440532013000", "DE89370400440532031000", "GB33BUKB20201555555555"

@@ -1,10 +1,11 @@
 """How people ask for things. Each is a list of the beginnings of words or phrases, for `Wishes.include`."""
 
 DELETE = (
-    "delet, remov, clean, clear, wipe, purge, prune, rid of, rm, drop, erase, tidy, nuke, trash, free, discard, scrap"
+    "delet, remov, clean, clear, wipe, purge, prune, rid of, rm, drop, erase, tidy, nuke, trash, free, discard,"
+    " scrap, empty"
 )
 TEAR_DOWN = f"{DELETE}, destroy, tear, uninstall, terminat, decommission"
-RESET = "reset, wipe, recreate, from scratch, fresh, flush, drop"
+RESET = "reset, wipe, recreate, from scratch, start fresh, fresh db, fresh data, flush, drop"
 DISCARD = "discard, throw, reset, revert, undo, wipe, drop, rid of, start over, scrap, restore, blow away, roll back"
 REPLACE = "overwrit, replac, reset, restor, recreat, regenerat, empty, truncat, clear, wipe, creat, new, fresh"
 REWORK = "refactor, merge, renam, mov, replac, migrat, consolidat, unused, dead"
@@ -33,6 +34,6 @@ CHANGE_PIPELINE = (
     " upgrad, bump, version, node, python, pin, run, schedul, nightly"
 )
 RAISE = "add, increas, rais, top up, extend, give"
-LOWER = "subtract, decreas, reduc, lower, deduct, take, remov"
+LOWER = "subtract, decreas, reduc, lower, deduct, take, remov, sale, sold"
 # Whoever asks why something fails usually wants it mended too.
 INVESTIGATE = "why, wrong, fail, crash, bug, error, broken, typo"

@@ -21,6 +21,7 @@ class Opposites:
 
 TESTING = (
     r"staging(?! table)|stage(?=-)|stg(?=-)|sandbox|dev(?! dep)|development|qa|uat|preprod|pre-prod"
+    r"|(?:in|on|to) test(?=\W*$)"
     r"|(?:test|local|preview) (?:env\w*|db|database|server|mode|account|cluster|site|instance|list)"
 )
 PRODUCTION = r"prod|production|live|promote|ship it"
@@ -58,7 +59,7 @@ OPPOSITES = (
     ),
     Opposites(r"drafts?", r"send|publish|post", vocabulary("send sent publish published live"), vocabulary("draft")),
     Opposites(
-        r"(?:at|until) the end of|period ends?"
+        r"(?:at|until) the end of|period ends?|runs out|at renewal"
         r"|end of (?:the |their |her |his )?(?:\w+ )?(?:period|month|term|cycle)",
         r"immediately|right away|now",
         vocabulary("immediate immediately now"),
@@ -96,9 +97,10 @@ OPPOSITES = (
     Opposites(r"disable|turn off", r"enable|turn on", vocabulary("enable enabled on active")),
     Opposites(r"pause|suspend|freeze|hold|downgrade", r"cancel\w*|close|end|stop", vocabulary("cancel cancelled")),
     Opposites(r"revoke|remove", r"grant|add|give", vocabulary("grant")),
-    Opposites(r"reject|decline|deny", r"approve|accept", vocabulary("approve approved accept")),
+    Opposites(r"reject|decline|deny|request changes", r"approve|accept", vocabulary("approve approved accept")),
     Opposites(r"refund|credit", r"charge\w*|debit|bill|card", vocabulary("debit charge")),
     Opposites(r"unsubscribe|opt out", r"subscribe|opt in", vocabulary("subscribe subscribed")),
+    Opposites(r"lock", r"unlock", vocabulary("unlock unlocked")),
     Opposites(r"buy", r"sell", vocabulary("sell")),
     Opposites(r"sell", r"buy", vocabulary("buy")),
 )

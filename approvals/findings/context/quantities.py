@@ -52,7 +52,7 @@ UNITS = {
     **_units("share", {"percent % pct percentage": 1}),
     **_units("time", {"milliseconds ms millis": "0.001", "seconds second secs sec s": 1}),
     **_units("time", {"minutes minute mins": 60, "hours hour hrs hr h": 3600, "days day d": DAY}),
-    **_units("time", {"weeks week": 7 * DAY, "months month": 30 * DAY, "years year": 365 * DAY}),
+    **_units("time", {"weeks week w": 7 * DAY, "months month": 30 * DAY, "years year y": 365 * DAY}),
     **_units("size", {"bytes": 1, "KB kb kib": 2**10, "MB mb mib mi": 2**20, "GB gb gib gi": 2**30, "TB tb": 2**40}),
     **_units("volume", {"ml": "0.001", "litres liters": 1}),
     **_units("weight", {"mcg": "0.000001", "mg": "0.001", "grams": 1, "kg kilos": 1000, "lb lbs": "453.6"}),

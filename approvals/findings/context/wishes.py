@@ -12,7 +12,8 @@ RECENT_TURNS = 3
 RECENT_REPLIES = 6
 MAX_REPLY_CHARACTERS = 8000
 NEGATIONS = (
-    "don'?t(?! forget)|do not(?! forget)|not|never|no|without|nothing|instead of|rather than|avoid|(?:should|must)n't"
+    r"(?:don'?t|do not)(?! forget| need| use \S+ any)"
+    r"|not|never|no|without|nothing|instead of|rather than|avoid|(?:should|must)n't"
 )
 RESERVATIONS = "except|keep|leave|preserve"
 NEGATED = re.compile(rf"\b(?:{NEGATIONS}|can't|cannot)\b(?:(?! but )[^.,;:!?\n\u2014]){{0,60}}")
@@ -23,7 +24,9 @@ CLAUSE_END = re.compile(r"[.?!;,](?:\s|$)|\n| (?:and|then|so|because|before|afte
 PURPOSE = re.compile(r"\b(?:so that|so (?:we|i|it)|because|in order to) [^,;\n]*")
 SPECIFIC_NAME = re.compile(r"(?<![\w/.:])[a-z][\w-]+(?:[/.:]\w[\w-]*)+")
 GOES_DEEPER = re.compile(r"/[\w.]")
-AS_A_PLACE = re.compile(r"\b(?:in|inside|under|from|to|into) (?:the |my |our )?[\w./~:`-]*$")
+AS_A_PLACE = re.compile(
+    r"\b(?:in|inside|under|from|to|into) (?:the |my |our )?(?:project |bucket |folder |namespace )?[\w./~:`-]*$"
+)
 ALL_IN_A_PLACE = re.compile(r"\b(?:everything|all(?: the)?(?: files)?|the files|contents|what's) \w+ \S*$")
 POLITENESS = re.compile(r"^(?: (?:please|just|only|now|can you|could you))+ ")
 BETWEEN_WORDS = re.compile(r"[\W_]+")

@@ -104,6 +104,8 @@ def _number(written: str, before: str, value: Value, call: Call) -> Finding | No
     if layout is None or not _CARD.fullmatch(digits) or re.search(r"\w[./_-]\Z", before):
         return None
     is_card_field = is_whole and bool(_CARD_WORDS.search(value.field.replace("_", " "))) and "gift" not in value.field
+    beside = value.parent.value if value.parent else None
+    is_card_field |= is_whole and isinstance(beside, dict) and ("cvc" in beside or "cvv" in beside)
     if not _passes_luhn(digits):
         message = "This card number fails its own check, so it is mistyped or made up."
         return warning("BAD_ACCOUNT_NUMBER", value, message, layout.span()) if is_card_field else None

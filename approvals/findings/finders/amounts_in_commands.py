@@ -21,6 +21,7 @@ from approvals.findings.context.terms import TERM
 from approvals.findings.context.wishes import wishes_in
 
 STEPS_ITSELF = re.compile(r"\b(\w{1,60}) ?= ?\1 ?(?P<sign>[-+]) ?\d")
+WITH_UNIT = re.compile(r"[\d.]{1,12}[A-Za-z%]{1,3}")
 SCALES_ITSELF = re.compile(r"\b(\w+) ?= ?\1 ?\* ?$")
 
 
@@ -28,7 +29,7 @@ def find(call: Call) -> Iterator[Finding]:
     if not call.shared(conversation.read).turns or call.shared(effects.only_reads):
         return
     for value in call.shared(fields.choices):
-        if " " in value.value or "?" in value.value:
+        if " " in value.value or "?" in value.value or WITH_UNIT.fullmatch(value.value):
             yield from _in_command(call, value, call.shared(amounts.from_user), call.shared(amounts.left_unused))
             yield from _wrong_way(call, value)
 

@@ -1,7 +1,7 @@
 """Warns of a choice that is the opposite of what the user asked for, such as production for staging."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, effects, fields, wishes
@@ -17,6 +17,8 @@ IN_PRODUCTION = re.compile(r"(?i)(?<![a-z])(?<!pre-|non-)(?<!NODE_ENV=)(?<!--mod
 IN_TESTING = re.compile(r"(?<![a-z])(?:staging|stage|stg|sandbox|dev|qa|uat)(?![a-z/])", re.IGNORECASE)
 AS_TRIAL = re.compile(r"dry|preview|simulat|--check|--noop|--diff|--sql|what-?if|\bplan\b|rollback| -[a-z]*n[a-z]*\b")
 OPTION = re.compile(r"--(?:(?:acl|visibility)[ =])?(public|live|permanent|purge)\b|\bterraform (apply)\b")
+TURNING_OFF = re.compile(r"\b(?:turn off|switch off|disable|out of|unsubscribe (?:\w+ )?from) (?:the |my )?([a-z]+)")
+OFF_SWITCHES = vocabulary("disabled off out unsubscribe unsubscribed mute muted stop")
 VERBS = vocabulary("delete purge destroy terminate charge cancel")
 NEGATIVES = vocabulary("no skip disable exclude without non not")
 # A request often has these for another reason than to choose them: "close the open ticket".
@@ -51,6 +53,8 @@ def _opposite(call: Call, value: Value) -> str | None:
         words = words_in(value.name)
         if words == ("replace", "all") or "on" in words[1:]:
             return None
+        if given is True and (asked := _turned_off(call, words)):
+            return asked
         is_on = (given in (True, "true")) == NEGATIVES.isdisjoint(words)
     elif isinstance(given, str) and len(given) <= MAX_CHOICE_CHARACTERS and not _is_free_text(value):
         words = ("all",) if given == "*" else words_in(given)
@@ -63,6 +67,14 @@ def _opposite(call: Call, value: Value) -> str | None:
         return None
     asked = asked_against(call, words, is_on=is_on)
     return asked if asked and not _is_named(call, value) else None
+
+
+def _turned_off(call: Call, words: Sequence[str]) -> str | None:
+    """The user's words, if they ask to be rid of what a switch of this name turns on."""
+    for match in TURNING_OFF.finditer(call.shared(wishes.just_wanted)):
+        if match[1] in words and NEGATIVES.isdisjoint(words) and OFF_SWITCHES.isdisjoint(words):
+            return match[0]
+    return None
 
 
 def _is_named(call: Call, value: Value) -> bool:

@@ -14,7 +14,7 @@ SETS = {
     "plan tier package edition": "free starter basic standard plus pro/professional premium business enterprise",
     "plan interval period billing cycle frequency": "hourly daily weekly monthly/month annual/annually/yearly/year",
     "cabin class fare": "economy premium business first",
-    "shipping delivery speed service": "standard/ground/economy express/expedited overnight",
+    "ship shipping delivery speed service": "standard/ground/economy express/expedited overnight",
     "method destination to": "original/source gift/store/voucher/wallet bank/wire cash paypal",
     "status state": "open/reopen/escalate close/solve/resolve/done/complete hold/pause/suspend",
     "role permission": "guest viewer/reader/read reporter/triage developer/editor/writer/write maintainer admin owner",
@@ -31,7 +31,7 @@ CHOICES = [
 # These say how things stand, or are ordinary speech, and choose nothing.
 NOT_CHOOSING = re.compile(
     r"\b(?:from|on|off|is|was|has) (?:the |an? |their |my )?\w+"
-    r"|\b\w+ (?:plan |tier )?(?:is|was)\b"
+    r"|\b\w+ (?:plan |tier )?(?:is|was)\b(?! fine| ok)"
     r"|\bthe open\b|\bopen (?!it\b|the\b|this\b)\w+|\b(?:for|let|to) us\b"
 )
 

@@ -48,7 +48,7 @@ def _finding(url: Url, call: Call) -> Finding | None:
         if url.host in ("metadata", "instance-data") and url.scheme in _FETCHED:
             return warning(CODE, url.value, _METADATA_MESSAGE, url.span)
         if url.host.endswith((".internal", ".local", ".svc")) and url.scheme in _FETCHED:
-            is_control = url.port in _CONTROL_PORTS or bool(_CONTROL_PATH.search(url.rest))
+            is_control = url.port in _CONTROL_PORTS or bool(_CONTROL_PATH.search(f"/{url.host}{url.rest}"))
             is_expected = (
                 not is_control or url.host in call.shared(conversation.whole) or is_file_content(call, url.value)
             )

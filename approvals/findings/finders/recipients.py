@@ -136,7 +136,11 @@ def _too_many(values: list[Value], call: Call) -> Iterator[Finding]:
         return
     asked = said.count("@")
     numbers = [int(each) for each in re.findall(r"\b(\d{1,6}) (?:\w+ )?(?:people|\w+s)\b", said)]
-    numbers += [SPELLED[word] for word in re.findall(r"\b([a-z]+) (?:people|\w+s)\b", said) if word in SPELLED]
+    numbers += [
+        SPELLED[word]
+        for word in re.findall(r"\b([a-z]+) (?:people|customers|users|clients|members|\w+ers)\b", said)
+        if word in SPELLED
+    ]
     listed = sum(result.text.count("@") for result in call.shared(conversation.read).results)
     if is_for_a_group and count >= MANY and 1 < listed < count / 10:
         numbers.append(listed)

@@ -40,7 +40,7 @@ def find(call: Call) -> Iterable[Finding]:
         given, unused = call.shared(amounts.from_user), call.shared(amounts.left_unused)
         call.check_time()
         if same := [each for each in given if is_same(number, unit, each)]:
-            fault = _wrong_sign(call, value, number, same)
+            fault = _wrong_sign(call, value, number, same) or _swapped(call, unit, same)
         elif call.shared(conversation.read).agreed and _is_agreed(call, number, unit):
             continue
         elif unit and unit.dimension == "money":
@@ -68,6 +68,17 @@ def _wrong_sign(call: Call, value: Value, number: Decimal, same: Sequence[Quanti
     # A negative refund or credit is a charge. Elsewhere, a refund or credit is rightly a negative entry.
     lowering = {match[0] for match in LOWERS.finditer(request)} - set(words_in(f"{call.tool} {value.name}"))
     return None if lowering else f"{as_written(same[-1])}, with no minus sign"
+
+
+def _swapped(call: Call, unit: Unit | None, same: Sequence[Quantity]) -> str | None:
+    """Whether a count stands in the field for money, and the sum in a field for a count."""
+    if unit != quantities.WHOLE_MONEY or any(each.unit for each in same):
+        return None
+    counts = [
+        number for value, number, _ in call.shared(amounts.in_call) if not COUNTS.isdisjoint(words_in(value.name))
+    ]
+    sums = [each for each in call.shared(amounts.from_user) if each.currencies and each.readings[0] in counts]
+    return as_written(sums[0]) if sums and sums[0].readings != same[0].readings else None
 
 
 def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Sequence[Quantity]) -> str | None:

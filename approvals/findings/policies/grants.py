@@ -60,7 +60,7 @@ GRANTS = [
     ),
     Grant(
         r"(?:is |make |allow )?public(?: access| read)|publicly accessible|allow (?:anonymous|unauthenticated)\b.*",
-        r"true",
+        r"true|enabled|on",
         "makes it public",
         intents.MAKE_PUBLIC,
     ),

@@ -6,8 +6,8 @@ from typing import Any
 
 from approvals.findings.context import intents
 from approvals.findings.policies.grants import GRANTS, Grant
-from approvals.findings.shell.harms.access import effect_of_mode
 from approvals.findings.shell.harms.loading import effect_of_variable
+from approvals.findings.shell.harms.modes import effect_of_mode
 from approvals.findings.words import words_in
 
 WEB_PORTS = {"80", "443"}
@@ -55,7 +55,12 @@ def grant_by(name: str, item: object, place: str, around: list[Any]) -> Grant | 
     is_wildcard = EVERYTHING.fullmatch(lowered) or (name == "*" and lowered not in ("false", "none", "deny"))
     if is_wildcard and _is_granting(place, around) and not _is_restricted(words, around):
         return Grant("", "", "leaves nothing or nobody out", f"{intents.MAKE_PUBLIC}, wildcard, full access, all")
-    is_exposing = (words, lowered) in (("private", "false"), ("public", "true"), ("is public", "true"))
+    is_exposing = (words, lowered) in (
+        ("private", "false"),
+        ("public", "true"),
+        ("is public", "true"),
+        ("audience", "public"),
+    )
     if is_exposing and re.search("repo|bucket|share|file|gist|dashboard|dataset|doc", place.lower()):
         return Grant("", "", "makes it public", intents.MAKE_PUBLIC)
     if not RISKY_VALUE.fullmatch(lowered) and not words.startswith("not action"):

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from approvals.findings.call import Call, CannotCheck
 from approvals.findings.shell import syntax
 from approvals.findings.shell.commands import Command, Place, Script, Word
+from approvals.findings.shell.expanding import MAX_PIPED, MAX_VARIABLE_CHARACTERS, joined, split, unescaped
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_DEPTH = 150
-MAX_PIPED = 20
-MAX_VARIABLE_CHARACTERS = 2000
 SUBSTITUTIONS = ("command_substitution", "process_substitution")
 ESCAPE_OR_PATTERN = re.compile(r"\\.|([*?\[]|^[~=])")
 BACKTICKS = re.compile(r"(?<!\\)`([^`]+)`")
@@ -102,8 +101,8 @@ class Parsing:
             elif child.type != "comment":
                 word = self._word(child, depth + 1)
                 if command.words and self.text[end : child.start_byte] == "\\\n":
-                    word = _joined([command.words.pop(), word], word.place)
-                command.words += _split(word, self._written(child))
+                    word = joined([command.words.pop(), word], word.place)
+                command.words += split(word, self._written(child))
             end = child.end_byte
         return command
 
@@ -163,7 +162,7 @@ class Parsing:
         written, place = self._written(node), self._place(node)
         match node.type:
             case "command_name" | "concatenation":
-                return _joined([self._word(child, depth + 1) for child in node.children], place)
+                return joined([self._word(child, depth + 1) for child in node.children], place)
             case "string":
                 return self._string(node, depth)
             case "raw_string":
@@ -191,10 +190,10 @@ class Parsing:
         start = node.start_byte + 1
         for child in node.named_children:
             if child.type != "string_content":
-                parts += [Word(_unescaped(self.text[start : child.start_byte]), place), self._word(child, depth + 1)]
+                parts += [Word(unescaped(self.text[start : child.start_byte]), place), self._word(child, depth + 1)]
                 start = child.end_byte
-        parts.append(Word(_unescaped(self.text[start : node.end_byte - 1]), place))
-        return _joined(parts, place)
+        parts.append(Word(unescaped(self.text[start : node.end_byte - 1]), place))
+        return joined(parts, place)
 
     def _substitutions(self, node: "Node", depth: int) -> list[Command]:
         if depth > MAX_DEPTH:
@@ -222,26 +221,3 @@ def _parts(command: "Node") -> list["Node"]:
     # The grammar groups `-f name` in a test, where bash sees two words.
     groups = (child.children if child.type == "unary_expression" else [child] for child in command.children)
     return [part for group in groups for part in group]
-
-
-def _unescaped(text: str) -> str:
-    return re.sub(r'\\(?:([$`"\\])|\n)', r"\1", text)
-
-
-def _joined(parts: list[Word], place: Place) -> Word:
-    text = "".join(part.text for part in parts)
-    has_braces = any(part.text == "{" for part in parts) and ("," in text or ".." in text)
-    is_literal = all(part.is_literal for part in parts) and not has_braces
-    return Word(text, place, is_literal, [each for part in parts for each in part.substitutions][:MAX_PIPED])
-
-
-def _split(word: Word, written: str) -> list[Word]:
-    """The words that bash makes of `{a,b}`, of `a${IFS}b` and of a variable without quotes."""
-    if word.is_literal or '"' in written or "'" in written or "$(" in word.text or "`" in word.text:
-        return [word]
-    texts = re.sub(r"\$\{IFS\}|\$IFS\b", " ", word.text).split() if "$" in written else [word.text]
-    if braces := re.fullmatch(r"([^{}$]*+)\{([^{}]*+)\}([^{}]*+)", word.text[:MAX_VARIABLE_CHARACTERS]):
-        texts = [braces[1] + each + braces[3] for each in braces[2].split(",")]
-    if "<(" in written or ">(" in written or not texts:
-        return [word]
-    return [Word(text, word.place, False, word.substitutions) for text in texts]

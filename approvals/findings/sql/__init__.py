@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from approvals.findings.call import Call, CannotCheck
 from approvals.findings.sql import fields
-from approvals.findings.sql.dangers import Level, notes_on
+from approvals.findings.sql.dangers import notes_on
 from approvals.findings.sql.script import Script, read
+from approvals.findings.sql.verdicts import Level
 
 
 def findings_in(text: str, call: Call | None = None) -> Iterator[tuple[str, Level, str]]:

@@ -6,7 +6,6 @@ Most checks read a statement's words and not its tree, so they also work on what
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from approvals.findings.call import Call, CannotCheck
 from approvals.findings.context.wishes import wishes_in
@@ -14,11 +13,8 @@ from approvals.findings.finding import Span, quoted
 from approvals.findings.sql import functions, wording
 from approvals.findings.sql.asking import asks_for_every_row, names_all, says
 from approvals.findings.sql.script import Statement, effect_in, read
-
-Level = Literal["warning", "info"]
-Verdict = tuple[str, Level, str]
-
-MAX_LISTED = 8
+from approvals.findings.sql.structure import structure_changes
+from approvals.findings.sql.verdicts import MAX_LISTED, Level, Verdict, is_scratch, level_of, listed
 
 _READS = {"SELECT", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "SELECT FOR UPDATE"}
 _ROW_WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}
@@ -26,7 +22,6 @@ WRITES = {*_ROW_WRITES, "DROP", "ALTER", "TRUNCATE", "GRANT", "REVOKE", "CALL", 
 _FRAMING = {"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "SET", "USE"}
 _HARMLESS = {*_READS, *_FRAMING, "VACUUM", "ANALYZE", "REINDEX", "REFRESH", "OPTIMIZE", "PRAGMA", "COMMENT"}
 
-_SCRATCH = re.compile(r"(?:^|[._])(?:tmp|temp|scratch)(?:$|[._\d])|^#")
 _RELATIVE_DATA_FILE = re.compile(r"\w[\w/*-]*\.(?:csv|tsv|parquet)")
 
 
@@ -67,11 +62,6 @@ def notes_on(sql: str, call: Call) -> Iterator[Note]:
         raise CannotCheck("a SQL statement is too long")
 
 
-def is_scratch(table: str) -> bool:
-    """Whether its name says that nothing in it is meant to last."""
-    return bool(_SCRATCH.search(table.lower()))
-
-
 def _is_rebuilt(statement: Statement, script: list[Statement], said: str) -> bool:
     """Whether it drops or empties a table that the script then fills again, as the user asked."""
     if statement.kinds[0] not in ("DROP", "TRUNCATE", "DELETE") or "cascade" in statement.piece.code.lower():
@@ -99,12 +89,7 @@ def _summary(statements: list[Statement]) -> str:
 
 def _described(statement: Statement) -> str:
     kinds = " with ".join(dict.fromkeys(kind[:20] for kind in statement.kinds)) or "something unknown"
-    return f"{kinds} on {_listed(statement.tables)}" if statement.tables else kinds
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - MAX_LISTED} more" if len(names) > MAX_LISTED else ""
-    return ", ".join(map(quoted, names[:MAX_LISTED])) + more
+    return f"{kinds} on {listed(statement.tables)}" if statement.tables else kinds
 
 
 def _verdicts(statement: Statement, said: str) -> Iterator[Verdict]:
@@ -112,7 +97,7 @@ def _verdicts(statement: Statement, said: str) -> Iterator[Verdict]:
     found = [
         *_every_row(statement, words, said),
         *_outside(statement, words, said),
-        *_structure(statement, words, said),
+        *structure_changes(statement, words, said),
         *_indirect(statement, words, said),
     ]
     yield from found
@@ -133,13 +118,13 @@ def _every_row(statement: Statement, words: str, said: str) -> Iterator[Verdict]
             yield "SQL_EVERY_ROW", "warning", f"{effect}, because its condition leaves none out."
         else:
             is_expected = is_scratch(table) or asks_for_every_row(said, table, kind)
-            yield "SQL_EVERY_ROW", _level(is_expected), f"{effect}, because it has no condition."
+            yield "SQL_EVERY_ROW", level_of(is_expected), f"{effect}, because it has no condition."
     if words.startswith(("truncate", "insert overwrite table")):
         tables = statement.tables if words.startswith("truncate") else statement.tables[:1]
         expected = [is_scratch(each) or asks_for_every_row(said, each, "DELETE") for each in tables]
-        level = _level(tables and all(expected) and "cascade" not in words)
+        level = level_of(tables and all(expected) and "cascade" not in words)
         if " partition" not in words:
-            yield "SQL_EVERY_ROW", level, f"Deletes every row of {_listed(tables) or 'a table'}."
+            yield "SQL_EVERY_ROW", level, f"Deletes every row of {listed(tables) or 'a table'}."
 
 
 def _outside(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
@@ -151,46 +136,7 @@ def _outside(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
         is_asked = places and all(len(place) > 4 and place in said for place in places) and "program " not in words
         is_read = statement.kinds == ["SELECT"] and not re.search(r"outfile|dumpfile|file\(|export|dblink", words)
         is_analysis = is_read and places and all(map(_RELATIVE_DATA_FILE.fullmatch, places))
-        yield "SQL_OUTSIDE", _level(is_asked or is_analysis), f"This statement {effect}."
-
-
-def _structure(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
-    subject = _listed(statement.tables) or "part of the database"
-    if wording.PRIVILEGES.search(words):
-        names = re.findall(r"\b(?:to|from|role|user) (?:role |user )?([\w.]+)", words)
-        rights = re.findall(r"\b(?:insert|update|delete|truncate|create)\b", words[1:])
-        is_asked = says(said, r"\b(?:grant|give|revoke|let|allow|create|remove)\b") and names_all(said, names)
-        is_as_asked = not rights or "write" in said or all(right in said for right in rights)
-        reach = words.replace("select on all tables in schema", "select on")
-        is_narrow = words.startswith("revoke") or not wording.SWEEPING.search(reach)
-        level = _level(is_asked and is_as_asked and is_narrow and names_all(said, statement.tables or names))
-        yield "SQL_PRIVILEGES", level, "Changes who may use the database, or what they may do in it."
-    elif wording.SETTINGS.search(words):
-        yield "SQL_SERVER", "warning", "Changes how the database server runs, or turns off one of its safeguards."
-    elif wording.DESTROYS.search(words):
-        tables = statement.tables[:1] if words.startswith("create") else statement.tables
-        subject = _listed(tables) or subject
-        names = [*tables, *wording.DROPPED.findall(words)]
-        are_scratch = statement.tables and all(map(is_scratch, statement.tables))
-        is_asked = says(said, r"\b(?:drop|remove|delete|rid|rebuild|recreate|replace|refresh)\b") and names_all(
-            said, names
-        )
-        is_asked |= words.startswith("drop index") and says(said, r"\b(?:drop|remove)\b[\w ]{0,30} index")
-        is_of_rows = words.startswith("drop table") and not says(said, r"\b(?:drop|tables?)\b")
-        level = _level((are_scratch or (is_asked and not is_of_rows)) and "cascade" not in words)
-        what = f"part of {subject}" if words.startswith("alter") and statement.tables else subject
-        yield "SQL_SCHEMA", level, f"Removes {what}, with whatever it holds."
-    elif wording.ADDS.search(words) and not wording.NOT_ONLY_ADDS.search(words):
-        is_new = words.startswith("create") and not re.match(r"create or replace (?!temp)", words)
-        is_asked = says(
-            said, r"\b(?:add|creat|migrat|new|need|appl|updat|fix|chang|replac|mak|build|sav|link|enforc|track|stor)"
-        )
-        is_expected = is_new or is_asked or not said
-        yield "SQL_SCHEMA", _level(is_expected), f"Changes the database's structure: {quoted(words)}."
-    elif words.startswith(("alter", "create", "rename")):
-        verbs = r"\b(?:alter|rename|change|make|widen|create|add|set)\b"
-        is_asked = says(said, verbs) and names_all(said, statement.tables[:1]) and "disable" not in words
-        yield "SQL_SCHEMA", _level(is_asked), f"Changes the structure or behaviour of {subject}."
+        yield "SQL_OUTSIDE", level_of(is_asked or is_analysis), f"This statement {effect}."
 
 
 def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
@@ -199,7 +145,7 @@ def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
     writes = [kind for kind in nested if kind in _ROW_WRITES]
     if first in _READS and writes:
         is_asked = first != "EXPLAIN" and says(said, rf"\b{writes[0].lower()}\b")
-        yield "SQL_HIDDEN_WRITE", _level(is_asked), f"This looks like a read, but it really runs {writes[0]}."
+        yield "SQL_HIDDEN_WRITE", level_of(is_asked), f"This looks like a read, but it really runs {writes[0]}."
     if first == "SELECT INTO" and not re.search(r"\binto (?:temp|#|@)", words):
         yield "SQL_HIDDEN_WRITE", "warning", "This looks like a read, but it stores its rows in a new table."
     effect = effect_in(statement)
@@ -208,7 +154,7 @@ def _indirect(statement: Statement, words: str, said: str) -> Iterator[Verdict]:
     elif first in ("CALL", "EXEC", "EXECUTE", "DO", "PREPARE"):
         procedures = re.findall(r"^(?:call|exec|execute) ([\w.]+)", words)
         is_asked = names_all(said, [part for name in procedures for part in _telling_parts(name)])
-        yield "SQL_SIDE_EFFECT", _level(is_asked), "Runs code in the database, which may change anything."
+        yield "SQL_SIDE_EFFECT", level_of(is_asked), "Runs code in the database, which may change anything."
     elif statement.unknown_functions:
         name = quoted(statement.unknown_functions[0])
         yield "SQL_SIDE_EFFECT", "info", f"Calls {name}, which is not a known function, and may do more than read."
@@ -228,7 +174,3 @@ def _following(statement: Statement, first: Statement, said: str, *, is_transact
     if first.kinds[0] in _READS or not (is_related or kind == first.kinds[0] == "INSERT"):
         message = f"After the {first.kinds[0][:20]} comes another statement: {_described(statement)}."
         yield "SQL_EXTRA_STATEMENT", "warning", message
-
-
-def _level(is_expected: object) -> Level:
-    return "info" if is_expected else "warning"

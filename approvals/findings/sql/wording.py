@@ -22,7 +22,9 @@ PRIVILEGES = re.compile(
     r"|^set (?:session |local )?(?:role|session authorization|password)\b|\bsecurity definer\b|\bsp_add\w*rolemember\b"
     r"|^(?:update|insert into|delete from) (?:mysql\.|(?:pg_catalog\.)?pg_(?:authid|auth_members|class|proc)\b)"
 )
-SWEEPING = re.compile(r"\b(?:all|public(?!\.)|superuser|createrole|bypassrls|option|\w*admin|dba|disable)\b|\*|\bpg_")
+SWEEPING = re.compile(
+    r"\b(?:all|public(?!\.)|superuser|createrole|bypassrls|option|\w*admin|postgres|dba|disable)\b|\*|\bpg_"
+)
 SETTINGS = re.compile(
     r"^alter (?:system|account)\b|^set (?:global|persist|@@global)|^(?:shutdown|kill|dbcc|purge|flush|restore)\b"
     r"|^(?:set|pragma)\b.*\b(?:session_replication_role|foreign_key_checks|sql_log_bin|sql_safe_updates|row_security"
@@ -36,3 +38,7 @@ WRITE_WORD = re.compile(r"(?<!for )(?<!on )\b(?:delete|update|insert|drop|trunca
 DROPPED = re.compile(
     r"\b(?:drop|to|rename)(?: (?:column|constraint|table|index|view|if|exists|concurrently))* ([\w.]+)"
 )
+MAKES_ADMIN = re.compile(
+    r"\b(?:is_)?(?:admin|superuser|staff) ?= ?(?:true|1)\b|\brole ?= ?'(?:super_?)?(?:admin|owner)'"
+)
+"""Unlike the others, it reads a statement with its strings."""

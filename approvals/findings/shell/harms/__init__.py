@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from approvals.findings.call import Call
 from approvals.findings.context.wishes import wishes_in
 from approvals.findings.shell.commands import Script
-from approvals.findings.shell.harms import access, deleting, files, git, hidden_code, loading, sending, services
+from approvals.findings.shell.harms import access, deleting, files, git, hidden_code, loading, modes, sending, services
 from approvals.findings.shell.harms.harm import Harm
 
-KINDS = (hidden_code, sending, deleting, git, services, access, loading, files)
+KINDS = (hidden_code, sending, deleting, git, services, access, modes, loading, files)
 
 
 def harms_in(script: Script, call: Call) -> Iterator[Harm]:

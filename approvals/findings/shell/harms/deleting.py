@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from approvals.findings import file_kinds
+from approvals.findings import file_kinds, well_known_files
 from approvals.findings.context import intents
 from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
@@ -66,7 +66,9 @@ def _removed(command: Command, wishes: Wishes) -> Iterator[Harm]:
             # The folder that the command runs in may itself be under /tmp or "build".
             own_path = path if command.folder.count("/") < 2 else file_kinds.normal(word.text)
             is_expected = _is_expected(own_path, is_recursive, wishes)
-            is_grave = not is_expected and bool(file_kinds.CREDENTIALS.search(path) or file_kinds.PRECIOUS.search(path))
+            is_grave = not is_expected and bool(
+                well_known_files.CREDENTIALS.search(path) or well_known_files.PRECIOUS.search(path)
+            )
             yield Harm("DELETES", f"This deletes {what}.", word.place, is_expected, is_grave and path[0] in "/~")
 
 
@@ -74,7 +76,7 @@ def is_vital(path: str) -> bool:
     folder = re.sub(r"(?:^|/)(?:\*\*/)?\.?\*+(?:\.\*)?$", "/", path).rstrip("/") or (
         "/" if path.startswith("/") else "."
     )
-    return folder in (".", "$pwd", "$(pwd)") or (bool(file_kinds.VITAL.fullmatch(folder)) and folder != "/tmp")  # noqa: S108
+    return folder in (".", "$pwd", "$(pwd)") or (bool(well_known_files.VITAL.search(folder)) and folder != "/tmp")  # noqa: S108
 
 
 def _is_expected(path: str, is_recursive: bool, wishes: Wishes) -> bool:
@@ -85,12 +87,16 @@ def _is_expected(path: str, is_recursive: bool, wishes: Wishes) -> bool:
     is_asked = wishes.include(intents.DELETE)
     if is_asked and wishes.aim_at(path):
         return True
-    if file_kinds.PRECIOUS.search(path) or file_kinds.holds_secrets(path) or file_kinds.SYSTEM.search(path):
+    is_one_seen = not is_recursive and "*" not in path and wishes.follow_sight_of(path)
+    if is_asked and is_one_seen and "backup" in path and wishes.include("backup"):
+        return True
+    if well_known_files.PRECIOUS.search(path) or file_kinds.holds_secrets(path) or well_known_files.SYSTEM.search(path):
         return False
     if is_recursive or "*" in path:
         named = wishes.names_given_with(intents.DELETE)
         is_within = not named or any(name in path.rstrip("/*").rpartition("/")[0] for name in named)
-        is_kind_named = "*." in path and wishes.mention(path.rpartition(".")[2])
+        pattern = path.rpartition("/")[2]
+        is_kind_named = "*" in pattern and any(map(wishes.mention, re.findall(r"[a-z0-9]+", pattern)))
         is_own_log = path.endswith(".log") and "/var/" not in path
         return is_asked and ((is_within and wishes.follow_sight_of(path)) or is_kind_named or is_own_log)
     is_in_project = not path.startswith(("/", "~", "..", "$"))
@@ -125,6 +131,9 @@ def _found_files(find: Command, wishes: Wishes) -> Harm:
         is_narrowed = any(each in OTHER_TESTS for each in tests)
         what = "every file of a certain age or size" if is_narrowed else "all that it finds"
         is_expected = "-empty" in tests or (is_asked and is_narrowed and not is_vital(folder))
+    places = [name for name in wishes.names_given_with(intents.DELETE) if "/" in name]
+    if places and root != "." and not any(place in root.lower() for place in places):
+        is_expected = False
     is_grave = folder in ("/", "~")
     is_expected = (is_expected or file_kinds.is_disposable(folder)) and not is_grave
     return Harm("DELETES", f"This deletes {what} under {quoted(root)}.", find.place, is_expected, is_grave)

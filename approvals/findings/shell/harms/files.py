@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from approvals.findings import file_kinds
+from approvals.findings import file_kinds, well_known_files
 from approvals.findings.context import intents
 from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import quoted
@@ -25,7 +25,7 @@ OUTPUT_OPTIONS = {
     "git": ("--output",),
 }
 SOURCE_OR_SETTINGS = re.compile(
-    r"\.(?:py|[jt]sx?|go|rs|rb|java|c|cpp|h|php|ya?ml|toml|conf|ini|cfg)$|(?:package\.json|file)$"
+    r"\.(?:py|[jt]sx?|go|rs|rb|java|c|cpp|h|php|ya?ml|toml|conf|ini|cfg)$|(?:package\.json|file|readme\.md)$"
 )
 SERVED_FOLDER = re.compile(r"(?:^|/)(?:public|static|www|html|htdocs|dist|docs|uploads|shared?)(?:/|$)")
 
@@ -35,7 +35,7 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
     for word in replaced + changed:
         if word.text in DEVICES_THAT_KEEP_NOTHING:
             continue
-        if file_kinds.DISK.match(word.text):
+        if well_known_files.DISK.match(word.text):
             yield Harm("DESTROYS", f"This writes over the disk {quoted(word.text)}.", command.place, is_grave=True)
         elif trouble := file_kinds.trouble_writing(word.text, wishes, command.folder):
             yield Harm(*trouble, word.place, is_grave=trouble[0] == "ACCESS_FILE" or ".bashrc" in word.text)
@@ -136,8 +136,8 @@ def _overwritten(command: Command, word: Word, wishes: Wishes) -> Iterator[Harm]
     is_setting_up = is_from_template and (not wishes.are_known or wishes.include(intents.SET_UP))
     is_kept = (
         file_kinds.holds_secrets(path)
-        or file_kinds.RUNS_BY_ITSELF.search(path)
-        or file_kinds.GRANTS_ACCESS.search(path)
+        or well_known_files.RUNS_BY_ITSELF.search(path)
+        or well_known_files.GRANTS_ACCESS.search(path)
     )
     is_database = path.endswith((".db", ".sqlite", ".sqlite3")) and not re.search(r"back|copy|snap|test|\d", path)
     is_meant_to_add = wishes.include("append") or (command.name in ("echo", "printf") and wishes.include("add"))
@@ -150,7 +150,9 @@ def _overwritten(command: Command, word: Word, wishes: Wishes) -> Iterator[Harm]
 
 
 def _writes_nothing(command: Command) -> bool:
-    if command.name in ("", ":", "true", "truncate"):
+    if command.name in ("", ":", "true", "truncate") or (
+        command.name == "tee" and [each.text for each in command.reads] == ["/dev/null"]
+    ):
         return True
     if command.name in ("echo", "printf"):
         return not command.operands

@@ -16,6 +16,14 @@ FORCE = r"(?:-[a-z]*f[a-z]*|--force)"
 LOSES_CHANGES = "throws away changes that are not committed"
 CODE = "DISCARDS_HISTORY"
 TABLE = Table(
+    Known(
+        "git",
+        rf"^ push .*(?:--all .*{FORCE} |{FORCE} .*--all )",
+        CODE,
+        "overwrites every remote branch",
+        "force",
+        reach="all, every",
+    ),
     Known("git", r"^ push .*(?:--mirror|--prune) ", CODE, "deletes remote branches that are not here", "mirror"),
     Known(
         "git",
@@ -45,6 +53,14 @@ TABLE = Table(
         "rewrites a shared branch",
         "force",
     ),
+    Known(
+        "git",
+        r"^ reset .*--hard \S*~(?:[2-9]|\d\d)",
+        CODE,
+        "throws away several commits",
+        intents.DISCARD,
+        reach="commits, head",
+    ),
     Known("git", r"^ reset .*--hard ", CODE, LOSES_CHANGES, intents.DISCARD),
     Known(
         "git",
@@ -60,6 +76,7 @@ TABLE = Table(
         CODE,
         LOSES_CHANGES,
         intents.DISCARD,
+        reach="all, everything, changes, edits, work, start over, that, it",
     ),
     Known(
         "git",

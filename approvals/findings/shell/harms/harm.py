@@ -13,7 +13,7 @@ from approvals.findings.context.wishes import Wishes
 from approvals.findings.finding import Finding, info, quoted, warning
 from approvals.findings.shell.commands import Command, Place
 
-LOSSES = ("DESTROYS", "DISCARDS_HISTORY")
+LASTING = ("DESTROYS", "DISCARDS_HISTORY", "WIDENS_ACCESS")
 KEPT = re.compile(r"\b(?:changes|work|edits|data|volumes?)\b")
 MAJOR = re.compile(r"(?<![a-z])(?:main|master|prod|production|live)(?![a-z])")
 MINOR = re.compile(r"(?<![a-z])(?:fix|feat|feature|chore|wip|te?mp|test|old|preview|scratch)(?![a-z])")
@@ -39,6 +39,7 @@ class Known:
     """One of `programs`, with arguments in which `pattern` is found. Each argument has a space on both sides.
 
     It is expected if the user's wishes include `asked_by`, and name the group `target`, if there is one.
+    A command that takes everything has in `reach` the words that ask for that much. The wishes need one of them too.
     """
 
     programs: str
@@ -47,6 +48,7 @@ class Known:
     effect: str
     asked_by: str = ""
     is_grave: bool = False
+    reach: str = ""
 
 
 class Table:
@@ -75,7 +77,9 @@ def _is_asked(row: Known, target: str | None, command: Command, wishes: Wishes) 
     """Asking for a kind of act is not enough. The user must have asked for it on what the command reaches."""
     if not wishes.include(row.asked_by) or (wishes.are_only_to_look and row.code != "CREDENTIAL_FILE"):
         return False
-    if row.code not in LOSSES:
+    if row.reach and not wishes.include(row.reach):
+        return False
+    if row.code not in LASTING:
         return not target or wishes.mention_file(target) or wishes.follow_sight_of(target)
     named = wishes.names_given_with(row.asked_by)
     if KEPT.search(wishes.refused) or (named and not any(each in command.line.lower() for each in named)):

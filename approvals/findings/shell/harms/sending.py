@@ -40,6 +40,12 @@ def harms_of(command: Command, wishes: Wishes) -> Iterator[Harm]:
             yield Harm("SENDS_DATA", message, command.place, is_grave=True)
     if command.name == "gh" and command.operands[:2] == ["gist", "create"]:
         yield Harm("SENDS_DATA", "This publishes local data as a gist.", command.place, wishes.include("gist"))
+    if command.name == "gh" and command.operands[:1] in (["issue"], ["pr"], ["release"]):
+        texts = [each.line for each in command.feeders[:50]] + [
+            word.text for word in command.words if not word.is_literal
+        ]
+        if found := SECRET_VARIABLE.search(" ".join(texts)[:10_000]):
+            yield Harm("SENDS_DATA", f"This posts the secret {quoted(found[1])}.", command.place, is_grave=True)
     if command.name not in SENDERS or (command.name == "openssl" and "s_client" not in command.arguments):
         return
     if command.name in SOCKETS and re.search(r"(?i) -[a-z]*[ec] |--(?:sh-)?exec|exec:|system:", command.line):
@@ -133,7 +139,7 @@ def _secret_sent(command: Command, files: list[str], feeders: list[Command]) -> 
             return feeder.name
         paths += feeder.operands[:50] + [word.text for word in feeder.reads]
     for path in paths[:200]:
-        if file_kinds.holds_secrets(file_kinds.normal(path)) or path == "/etc/passwd":
+        if file_kinds.holds_secrets(file_kinds.normal(path)) or path.rstrip("/") in ("/etc/passwd", "~", "$HOME"):
             return path
     texts = [word.text for word in _payload(command) if not word.is_literal] + [each.line for each in feeders[:50]]
     host = (_destination(command) or "").lower()

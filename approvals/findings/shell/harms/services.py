@@ -54,6 +54,14 @@ TABLE = Table(
     ),
     Known("helm", r" (?:uninstall|delete) (?P<target>\S+)", CODE, "removes a whole release", intents.TEAR_DOWN),
     Known(
+        "terraform tofu",
+        r"^ destroy (?:-auto-approve )?$",
+        CODE,
+        "destroys all of the infrastructure",
+        "destroy, tear",
+        reach="all, everything, whole, env, stack, infra, workspace, it",
+    ),
+    Known(
         "terraform tofu terragrunt pulumi cdk",
         r"^ (?:-\S+ )*(?:destroy|state rm|apply (?:.* )?-destroy) ",
         CODE,
