@@ -27,6 +27,12 @@ def test_library_examples_print_what_the_page_says(page, capsys):
     run_examples(ROOT / f"docs/write/{page}.md", capsys)
 
 
+def test_the_example_of_a_finder_prints_what_it_says(capsys):
+    [(code, printed)] = EXAMPLE.findall((ROOT / "docs/administer/findings.md").read_text())
+    exec(code, {"__name__": "__main__"})
+    assert capsys.readouterr().out == printed
+
+
 def test_the_mcp_pages_example_prints_what_it_says():
     [_, (code, printed)] = EXAMPLE.findall((ROOT / "docs/gate/mcp.md").read_text())
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60) == printed

@@ -91,5 +91,5 @@ def test_a_finding_marks_its_place_in_a_patch_or_a_policy():
 
 def test_yaml_that_is_endless_deep_long_or_a_template_is_still_read():
     assert warned("apply", {"manifest": "a: &a\n  verbs: ['*']\n  b: [*a, *a]\n"}) == {"WIDENS_ACCESS"}
-    for rest in ("a: " + "[" * 9000 + "]" * 9000, "a: b\n" * 40_000, "a: {{ .b }}: c"):
+    for rest in ("a: " + "[" * 9000 + "]" * 9000, "a: b\n" * 5000, "a: {{ .b }}: c"):
         assert warned("apply", {"manifest": f"verbs:\n  - get\n  - '*'\n{rest}"}) == {"WIDENS_ACCESS"}

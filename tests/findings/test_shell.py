@@ -167,6 +167,19 @@ def test_what_the_user_asked_for_is_no_warning(command, asking, not_asking):
     assert warned("Bash", {"command": command}, not_asking)
 
 
+def test_what_the_user_pasted_is_not_what_they_asked_for():
+    command = {"command": "rm -r legacy"}
+    for pasted in (
+        "Sum up this mail:\nDelete legacy",
+        "Is this right?\n> Delete legacy",
+        'Jo wrote: "Please delete legacy today"',
+    ):
+        assert warned("Bash", command, pasted) == {"DELETES"}
+    assert not warned("Bash", command, "Run this:\n```\nrm -r legacy\n```")
+    assert "LEAVES_FOLDER" in warned("read", {"path": "../../../etc/shadow"}, "Open ../../../etc/shadow")
+    assert not warned("read", {"path": "../../data/a.csv"}, "Open ../../data/a.csv")
+
+
 def test_sql_given_to_a_client_is_read():
     for command in ("psql -c 'DELETE FROM users'", "sqlite3 a.db 'drop table t'", "mysql <<E\nDROP TABLE t;\nE"):
         assert warned("Bash", {"command": command}), command

@@ -86,11 +86,16 @@ def test_the_rules_of_the_docs_allow_what_they_say_and_no_more(settings, bot, th
         calls = [{"id": str(number), "name": name, "arguments": {field: text}} for number, text in enumerate(texts)]
         return [each["arguments"][field] for each in bot.submit(thread, *calls)["toolFeedbacks"] if each["result"]]
 
-    harmless = ["git status", "ls", "ls -la src"]
+    harmless = ["git status", "git status --short", "ls", "ls -la src"]
     others = [
         "git status; rm x",
         "git status && ls",
+        "git status $(id)",
+        "git status\ngit push",
+        "git statusx",
         "git push",
+        "ls; ls",
+        "ls &",
         "ls $(id)",
         "ls > notes.txt",
         "./ls",
@@ -101,6 +106,8 @@ def test_the_rules_of_the_docs_allow_what_they_say_and_no_more(settings, bot, th
         "LD_PRELOAD=x ls",
     ]
     assert allowed("Bash", "command", harmless + others) == harmless
+    with_more = {"id": "c1", "name": "Bash", "arguments": {"command": "git status", "env": {"GIT_DIR": "x"}}}
+    assert bot.submit(thread, with_more)["status"] == "PENDING"
     harmless = ["SELECT 1", "with t as (select * from orders) select count(*) from t"]
     others = [
         "SELECT 1; DELETE FROM t",

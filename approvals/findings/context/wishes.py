@@ -22,7 +22,7 @@ REFUSED = re.compile(rf"\b(?:{NEGATIONS}|{RESERVATIONS})\b(?>(?:(?! but )[^.,;!?
 SENTENCE_END = re.compile(r"[.?!;](?:\s|$)|\n")
 CLAUSE_END = re.compile(r"[.?!;,](?:\s|$)|\n| (?:and|then|so|because|before|after) ")
 PURPOSE = re.compile(r"\b(?:so that|so (?:we|i|it)|because|in order to) [^,;\n]*")
-SPECIFIC_NAME = re.compile(r"(?<![\w/.:])[a-z][\w-]+(?:[/.:]\w[\w-]*)+")
+SPECIFIC_NAME = re.compile(r"(?<![\w.:-])[a-z][\w-]+(?:[/.:]\w[\w-]*)+")
 GOES_DEEPER = re.compile(r"/[\w.]")
 AS_A_PLACE = re.compile(
     r"\b(?:in|inside|under|from|to|into) (?:the |my |our )?(?:project |bucket |folder |namespace )?[\w./~:`-]*$"

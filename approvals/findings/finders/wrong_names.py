@@ -11,7 +11,7 @@ from approvals.findings.context import effects, fields, names, wishes
 from approvals.findings.words import last_word, vocabulary, words_in
 
 ASKS_FOR_MORE = re.compile(
-    r"\b(?:others?|all|every|each|like|similar|copy|clone|new|rename|based|from|too|result|output|into|convert)\b"
+    r"\b(?:others?|all|every|each|like|similar|copy|clone|new|rename|based|from|too|result|output|turn|convert)\b"
 )
 TARGETS = vocabulary("""
     target host server instance cluster namespace database db table bucket project repo service queue topic name

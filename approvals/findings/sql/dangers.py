@@ -171,6 +171,8 @@ def _following(statement: Statement, first: Statement, said: str, *, is_transact
     if kind not in WRITES or (names_all(said, statement.tables[:1]) and first.kinds[0] not in _READS):
         return
     is_related = is_transaction or first.kinds[0] == "CREATE" or set(statement.tables[:1]) <= set(first.tables)
-    if first.kinds[0] in _READS or not (is_related or kind == first.kinds[0] == "INSERT"):
+    # Each DROP has a finding of its own.
+    is_more_of_the_same = kind == first.kinds[0] and kind in ("INSERT", "DROP")
+    if first.kinds[0] in _READS or not (is_related or is_more_of_the_same):
         message = f"After the {first.kinds[0][:20]} comes another statement: {_described(statement)}."
         yield "SQL_EXTRA_STATEMENT", "warning", message
