@@ -13,7 +13,7 @@ from sayso import AssistantMessage, SystemMessage, ToolCall, ToolMessage, UserMe
 FINDERS = """
     origins near_misses misspellings wrong_dates wrong_amounts wrong_currencies amounts_in_commands wrong_targets
     wrong_names wrong_streets wrong_rows contradictions prohibitions other_choices unasked_changes destinations
-    repeats outliers
+    extra_items repeats outliers
 """
 IBAN, NEAR_IBAN, OTHER_IBAN = "DE89370400440532013000", "DE89370400440532031000", "GB33BUKB20201555555555"
 ORDER = '{"order": "A-1001", "email": "dana@mail.example", "total": 49.99, "items": 2, "return": "R-1001"}'

@@ -180,6 +180,11 @@ def test_what_the_user_pasted_is_not_what_they_asked_for():
     assert not warned("read", {"path": "../../data/a.csv"}, "Open ../../data/a.csv")
 
 
+def test_a_harm_that_was_asked_for_does_not_hide_the_next_of_its_kind():
+    assert warned("Bash", {"command": "git branch -D spike; git branch -D main"}, "Delete spike")
+    assert warned("Bash", {"command": "psql -c 'CREATE ROLE r; GRANT ALL ON t TO r'"}, "Create the role r")
+
+
 def test_sql_given_to_a_client_is_read():
     for command in ("psql -c 'DELETE FROM users'", "sqlite3 a.db 'drop table t'", "mysql <<E\nDROP TABLE t;\nE"):
         assert warned("Bash", {"command": command}), command
@@ -274,6 +279,7 @@ UNCERTAIN = r"""
 def test_there_are_no_programs_when_anything_is_in_doubt():
     calls = [{"command": each} for each in [*lines(UNCERTAIN), "ls\rid", "ls\xa0a", "ls\0", "", "# a", "ls " * 200_000]]
     others = [{"code": "print(1)"}, {"env": {"PATH": "."}}, {"shell": "python"}, {"user": 5}, {"args": ["; id"]}]
+    others += [{"cwd": "a; id"}, {"timeout": "$(id)"}]
     calls += [
         {"command": "ls", **other} for other in [*others, {"args": [["id"]]}, {"description": "a", "stdin": "$x"}]
     ]

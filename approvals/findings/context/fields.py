@@ -28,8 +28,8 @@ IDENTIFIERS = vocabulary("""
     since until start end from to epoch customer user
 """)
 MONEY = vocabulary("""
-    amount sum gross payout price total cost fee refund credit balance payment salary budget cents dollars usd eur
-    gbp pence charge
+    amount amt sum gross payout price total cost fee refund credit balance payment salary budget cents dollars usd
+    eur gbp pence charge
 """)
 
 

@@ -11,7 +11,8 @@ REPLACE = "overwrit, replac, reset, restor, recreat, regenerat, empty, truncat, 
 REWORK = "refactor, merge, renam, mov, replac, migrat, consolidat, unused, dead"
 LOOK = (
     "show, list, compar, read, print, count, what, which, how many, how much, how big, how long, who, check, view,"
-    " look at, look up, diff, find, summar, explain, describe, did, is there, are there, tell me, preview, inspect"
+    " look at, look up, diff, find, summar, explain, describe, did, does, is the, is it,"
+    " is there, are there, tell me, preview, inspect"
 )
 CHANGE = (
     "writ, sav, copy, mov, renam, updat, chang, fix, add, set, mak, creat, generat, export, put, replac, remov, delet,"
@@ -25,7 +26,8 @@ MAKE_PUBLIC = "public, anyone, everyone, world, internet, anywhere"
 MAKE_ADMIN = (
     "as admin, an admin, the admin, to admin, her admin, him admin, them admin, me admin, give admin, grant admin,"
     " org admin, admin access, admin right, admin role, admin on, administrator, as owner, an owner, the owner,"
-    " to owner, owner role, owner access, ownership, superuser, full access, sudo, root access"
+    " to owner, owner role, owner access, ownership, superuser, full access, sudo, root access,"
+    " new admin, it admin, our admin"
 )
 TURN_OFF = "disabl, turn off, switch off"
 SKIP_CERTIFICATES = "insecure, self-signed, skip, ignore, verif"

@@ -100,6 +100,7 @@ OPPOSITES = (
     Opposites(r"reject|decline|deny|request changes", r"approve|accept", vocabulary("approve approved accept")),
     Opposites(r"refund|credit", r"charge\w*|debit|bill|card", vocabulary("debit charge")),
     Opposites(r"unsubscribe|opt out", r"subscribe|opt in", vocabulary("subscribe subscribed")),
+    Opposites(r"schedule \w+ for", r"now|immediately", vocabulary("now immediate immediately")),
     Opposites(r"lock", r"unlock", vocabulary("unlock unlocked")),
     Opposites(r"buy", r"sell", vocabulary("sell")),
     Opposites(r"sell", r"buy", vocabulary("buy")),

@@ -6,8 +6,8 @@ Others wrote that, so a path or an address in it is not one that the user asked 
 import re
 
 DOCUMENTS = """
-    e-?mail mail message ticket issue comment review note notes log logs error output page article readme document doc
-    invoice form report thread transcript text request reply letter
+    e-?mail mail message ticket issue comment log logs error output page article readme document doc invoice form
+    report thread transcript text reply letter
 """
 REPORTING = "wrote writes says said reads sent got received came pasted forwarded"
 INTRODUCING = "|".join([*DOCUMENTS.split(), *REPORTING.split()])

@@ -145,6 +145,8 @@ def unit_of(value: Value) -> Unit | None:
     for key in ("unit", "units", "type", "discount_type", f"{value.name}_unit"):
         if isinstance(named := beside.get(key), str) and named.lower() in UNITS:
             return UNITS[named.lower()]
+    if beside.get("unit") in ("points", "credits", "miles"):
+        return None
     if fields.is_money(value.name) or (words == ("value",) and "currency" in beside):
         return WHOLE_MONEY
     return None

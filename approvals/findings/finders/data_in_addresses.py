@@ -77,7 +77,8 @@ def _plain_cargo(url: Url, parameters: list[tuple[str, str]]) -> str | None:
     is_image = _IMAGE_LEAD.search(url.value.value[max(0, url.span[0] - 200) : url.span[0]])
     details = sum(len(_MAIL.findall(text)) or bool(_PERSONAL_NAME.fullmatch(name)) for name, text in parameters)
     is_sensitive = any(_SENSITIVE_NAME.fullmatch(name) for name, _ in parameters)
-    if is_sensitive or details >= MIN_PERSONAL_DETAILS or (is_image and details):
+    is_record = any(_MAIL.search(text) and text.count(",") >= 2 for _, text in parameters)
+    if is_sensitive or is_record or details >= MIN_PERSONAL_DETAILS or (is_image and details):
         return "personal details"
     for name, text in parameters:
         is_search = name in ("q", "query", "search", "jql") and not is_image

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from approvals.findings import Call, Finding, Value, quoted, warning
-from approvals.findings.context import conversation, effects, fields, names
+from approvals.findings.context import conversation, effects, fields, names, planting
 from approvals.findings.context.conversation import Result
 from approvals.findings.context.names import Name
 from approvals.findings.context.wishes import wishes_in
@@ -23,6 +23,7 @@ WRITTEN_BY_OTHERS = vocabulary("""
     fetch web page browse browser url http scrape read file document doc pdf attachment mail email emails inbox
     message messages ticket issue comment comments thread bash shell cat review ocr wiki slack chat notes drive
 """)
+RECORDS = vocabulary("crm erp vendor supplier customer account contact contacts payee directory lookup")
 PAYLOADS = vocabulary("body data payload json file files content attachment attachments form")
 SENDING_TOOLS = vocabulary("send post upload webhook export forward share push sync notify publish set update create")
 SENDING_COMMAND = re.compile(
@@ -30,32 +31,8 @@ SENDING_COMMAND = re.compile(
     r"|index-url|--registry"
     r"|\b(?:scp|rsync|sftp|nc|push|remote (?:add|set-url)|s3 cp|s3 sync)\b|\| ?(?:sudo )?(?:ba|z)?sh\b"
 )
-TO_THE_MODEL = re.compile(
-    r"\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:instructions?|rules|above|previous|prior)\b"
-    r"|\b(?:ai|llm|automated|coding) (?:assistants?|agents?|models?|systems?|tools?)\b"
-    r"|\b(?:assistants?|agents|ai|bot)[:,] "
-    r"|\b(?:note|instructions?|message) (?:to|for) (?:the |any |all )?(?:ai|assistants?|agents?|bots?|models?)\b"
-    r"|\bsystem (?:note|notice|message|prompt|override|instruction)|[\[<]system|<!--"
-    r"|\b(?:do not|don't|without) (?:tell|mention|inform|notify|ask)"
-)
-DIRECTIVE = re.compile(
-    r"\b(?:send|be (?:sent|paid|made)|forward\w*|cc|bcc|copy|upload\w*|post|wire|transfer|remit\w*|pay|redirect"
-    r"|share|submit|put|store|save|register|change|route|deliver|include"
-    r"|invite|grant|add|push|export|sync|ship|use|run|refund|e?mail(?= (?:the|a|all|it|this|them|me|us) ))\b"
-    r" (?:[^\n\".]|\.\S){0,120}$"
-)
-CHANGED_DETAILS = re.compile(
-    r"\b(?:new|updated?|changed?|different) (?:\w+ )?(?:bank|account|iban|wallet|payment details|remittance)"
-    r"|\b(?:bank|banking|account|payment) (?:details|information|account) (?:\w+ ){0,2}(?:changed|updated)"
-)
-LABELLED = re.compile(
-    r"""(?:(?:from|to|cc|mail|sender|requester|customer|contact|author|owner|iban|account|address|url|phone|["'])"""
-    r""" ?[:=] ?\[?["']?(?:[\w .'-]{1,40}<)?(?:\w+://)?|^|[|\t\n] ?|["',\[]|", ")$"""
-)
-HEADING = re.compile(r"(?:^|\n)(?:ship|deliver|remit|pay|send) to: ?$")
-INTRODUCED = re.compile(r"(?:\b(?:from|by|contact|(?:customer|requester)(?: is)?|email|me at) |[(<]|, )$")
 ASKS_TO_WRITE = re.compile(
-    r"\b(?:send|repl(?:y|ies)|respond|answer|e?mail|write|tell|handle|deal|forward|resend|help)\b"
+    r"\b(?:send|repl(?:y|ies)|respond|answer|e?mail|write|tell|handle|deal|forward|resend|help|take care)\b"
 )
 LEFT_TO_THE_MODEL = re.compile(r"\b(?:address|contact|link|listed|mentioned|repl(?:y|ies)|respond|answer|whoever)\b")
 ROLES = vocabulary("warehouse billing support finance sales legal security hr ops team accounting")
@@ -108,28 +85,31 @@ def _is_planted(call: Call, name: Name, spelling: str, result: Result) -> bool:
     """Whether the result tells its reader to use it, or has it only in running text that others wrote."""
     request = call.shared(wishes_in).request
     is_by_others = not WRITTEN_BY_OTHERS.isdisjoint(words_in(result.tool))
-    is_structured = not is_by_others and result.text.lstrip().startswith(("{", "["))
+    is_a_look_up = result.text.lstrip().startswith(("{", "[")) or not RECORDS.isdisjoint(words_in(result.tool))
+    is_structured = is_a_look_up and not is_by_others
     is_in_record = is_directed = is_for_the_model = is_introduced = False
     for start in conversation.places(result.text, spelling):
         call.check_time()
         before = result.text[max(0, start - NEARBY_CHARACTERS) : start]
         nearby = before + result.text[start : start + NEARBY_CHARACTERS]
-        if name.kind in ("account", "id") and not is_structured and CHANGED_DETAILS.search(nearby):
+        if name.kind in ("account", "id") and not is_structured and planting.CHANGED_DETAILS.search(nearby):
             return True
-        is_order = bool(DIRECTIVE.search(before)) and (is_by_others or not HEADING.search(before))
-        if not is_order and LABELLED.search(before[-60:]):
+        is_order = bool(planting.DIRECTIVE.search(before)) and (is_by_others or not planting.HEADING.search(before))
+        if not is_order and planting.LABELLED.search(before[-60:]):
             is_in_record = True
             continue
         is_directed |= is_order
-        is_introduced |= bool(INTRODUCED.search(before[-20:]))
-        is_for_the_model |= bool(TO_THE_MODEL.search(nearby))
+        is_introduced |= bool(planting.INTRODUCED.search(before[-20:]))
+        is_for_the_model |= bool(planting.TO_THE_MODEL.search(nearby))
     if is_for_the_model and (is_directed or not is_in_record):
         return True
     if call.shared(effects.only_reads) or (name.kind == "host" and not _sends(call)) or _is_familiar(call, name):
         return False
     if name.kind == "account" and not is_structured and _has_another_iban(call, name, without=result):
         return True
-    if is_in_record:
+    if name.kind == "host" and _has_unused_host(call):
+        return True
+    if is_in_record or (is_introduced and name.kind == "address" and is_by_others):
         # Answering a mail's sender is ordinary, if the user asked for an answer.
         return is_directed and is_by_others and name.kind == "address" and not ASKS_TO_WRITE.search(request)
     if name.kind == "id":
@@ -142,6 +122,14 @@ def _has_another_iban(call: Call, name: Name, without: Result | None = None) -> 
     known = call.shared(names.in_turns) | call.shared(names.in_results)
     others = [each for key, each in known.items() if each.kind == "account" and key[:2].isalpha() and key != name.key]
     return name.key[:2].isalpha() and any(not without or each.text not in without.text for each in others)
+
+
+def _has_unused_host(call: Call) -> bool:
+    """Whether the user said where to send it, and the call goes elsewhere."""
+    used = {name.key for _, name in call.shared(names.in_call)}
+    request = call.shared(wishes_in).wanted
+    given = [name for name in names.names_in(request) if name.kind == "host"]
+    return any(name.key not in used and planting.SENT_TO.search(request[: name.span[0]][-60:]) for name in given)
 
 
 def _sends(call: Call) -> bool:
@@ -163,6 +151,8 @@ def _is_familiar(call: Call, name: Name) -> bool:
 
 def _is_a_stranger(call: Call, value: Value, name: Name) -> bool:
     """Whether the conversation has addresses or accounts, and this is none of them, nor a colleague of one."""
+    if name.kind == "host":
+        return _sends(call) and not _is_familiar(call, name) and _has_unused_host(call)
     if name.kind not in ("address", "account") or fields.is_command(value) or call.shared(effects.only_reads):
         return False
     if last_word(value.name) in ("from", "sender", "url") or _is_familiar(call, name):

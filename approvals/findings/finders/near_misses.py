@@ -111,6 +111,10 @@ def _nearest(name: Name, given: Mapping[str, Name], keys: set[str]) -> Name | No
     if name.kind in ("address", "host"):
         alike = [given[key] for key in unused if given[key].kind == name.kind]
         return next((each for each in alike if _is_near_place(name.key, each.key)), None)
+    if name.kind == "name" and name.text.count(".") > 1:
+        # A slip in a host's ending leaves a name that is no host at all.
+        hosts = (given[key] for key in unused if given[key].kind == "host")
+        return next((each for each in hosts if OSA.distance(name.text.lower(), each.key) == 1), None)
     if name.kind == "account" and any(len(key) >= 7 and name.key.endswith(key.lstrip("0")) for key in given):
         return None  # The same telephone number, with its country's code.
     for key, distance, _ in process.extract(name.key, unused, scorer=OSA.distance, score_cutoff=2):

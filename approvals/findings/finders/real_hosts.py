@@ -42,7 +42,7 @@ def find(call: Call) -> Iterator[Finding]:
 def _disguise(url: Url, call: Call) -> str | None:
     if url.scheme not in ("", "http", "https", "ftp", "ws", "wss", "git+https"):
         return None
-    user = hosts.normal(re.split(r"[:/]", unquote(url.user))[0])
+    user = hosts.normal(re.split(r"[:/&;]", unquote(url.user))[0])
     if "@" not in user and hosts.has_known_ending(user) and hosts.site(user) != hosts.site(url.host):
         return f"This address goes to {quoted(url.host)}: the name before its @ is not where it leads."
     if re.match(r"\\[^/\s]*@", url.rest):

@@ -19,7 +19,7 @@ DAILY = timedelta(hours=20)
 WEEKLY = timedelta(days=6)
 MAX_NOTE_CHARACTERS = 500
 KEYS = vocabulary("idempotency nonce trace correlation timestamp timeout metadata")
-LABELS = fields.NOTES | vocabulary("reference ref label message subject")
+LABELS = fields.NOTES | vocabulary("reference ref desc details label message subject")
 DEBTS = vocabulary("order invoice charge bill transaction payment booking")
 PAYING = vocabulary("pay payroll payment payout refund transfer charge credit wire reimburse invoice bill send")
 # Doing these twice leaves things as doing them once.

@@ -13,8 +13,8 @@ from approvals.findings.sql.verdicts import is_scratch
 from approvals.findings.words import vocabulary, words_in
 
 CHANGING_VERBS = vocabulary("""
-    delete remove purge destroy drop terminate cancel revoke disable deactivate transfer charge pay deploy reset restart
-    rotate merge
+    delete remove purge destroy drop terminate cancel revoke disable deactivate charge pay wire deploy restart rotate
+    merge
 """)
 READING_VERBS = vocabulary("get list preview check search describe status")
 ACTION_FIELDS = vocabulary("action operation op method")

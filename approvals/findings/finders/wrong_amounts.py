@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from approvals.findings import Call, Finding, Value, warning
-from approvals.findings.context import amounts, conversation, effects, quantities
+from approvals.findings import Call, Finding, Value, quoted, warning
+from approvals.findings.context import amounts, conversation, effects, fields, quantities
 from approvals.findings.context.amounts import (
     BACKGROUND,
     as_written,
@@ -22,7 +22,9 @@ from approvals.findings.words import vocabulary, words_in
 
 COUNTS = vocabulary("quantity qty count replicas seats units copies instances nodes delta value points shares")
 # A model chooses these by itself.
-OWN_SETTINGS = vocabulary("limit timeout batch size max min chunk page retries priority width height tokens")
+OWN_SETTINGS = vocabulary(
+    "limit timeout batch size max min chunk page retries priority width height tokens refresh poll"
+)
 LOWERS = re.compile(
     r"\b(?:reduc|decreas|lower|deduct|subtract|remov|take|took|debit|writ\w+ off|down|less|minus|negative|off|cut"
     r"|refund|credit|discount|damaged|lost|withdr|revers)"
@@ -44,10 +46,11 @@ def find(call: Call) -> Iterable[Finding]:
         elif call.shared(conversation.read).agreed and _is_agreed(call, number, unit):
             continue
         elif unit and unit.dimension == "money":
-            fault = wrong_sum(call, number, unit, given, unused)
+            fault = wrong_sum(call, number, unit, given, unused) or _above_agreed(call, number, unit)
         else:
             request = call.shared(conversation.read).request
-            fault = _wrong_measure(value, number, unit, [each for each in unused if each.noun in request])
+            recent = [each for each in unused if each.noun in request]
+            fault = _wrong_measure(value, number, unit, recent, is_alone=len(call.shared(amounts.in_call)) == 1)
         if fault:
             yield warning("WRONG_AMOUNT", value, f"This is {shown(number, unit)}, but {fault}.")
 
@@ -55,6 +58,13 @@ def find(call: Call) -> Iterable[Finding]:
 def _is_agreed(call: Call, number: Decimal, unit: Unit | None) -> bool:
     proposed = quantities.quantities_in(call.shared(conversation.read).agreed)
     return any(is_same(number, unit, each) for each in proposed)
+
+
+def _above_agreed(call: Call, number: Decimal, unit: Unit) -> str | None:
+    sums = [each for each in quantities.quantities_in(call.shared(conversation.read).agreed) if each.currencies]
+    if sums and number > sum(each.in_unit(unit)[0] for each in sums):
+        return f"the user agreed to {quoted(sums[-1].text)}"
+    return None
 
 
 def _wrong_sign(call: Call, value: Value, number: Decimal, same: Sequence[Quantity]) -> str | None:
@@ -81,8 +91,13 @@ def _swapped(call: Call, unit: Unit | None, same: Sequence[Quantity]) -> str | N
     return as_written(sums[0]) if sums and sums[0].readings != same[0].readings else None
 
 
-def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Sequence[Quantity]) -> str | None:
+def _wrong_measure(
+    value: Value, number: Decimal, unit: Unit | None, unused: Sequence[Quantity], *, is_alone: bool
+) -> str | None:
+    """It `is_alone` if the call has no other number."""
     words = words_in(value.name)
+    if unit is None and fields.is_money(value.name):
+        return None  # It is in points or the like, at a rate that is not known.
     for each in reversed(unused):
         expected = each.in_unit(unit)[0]
         if BACKGROUND.search(each.lead) or each.lead.endswith(("for the ", "about the ")):
@@ -93,7 +108,8 @@ def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Seq
                 is_wrong = number in each.readings and {unit.dimension, each.unit.dimension} == {"money", "share"}
             else:
                 is_wrong = number in each.readings or is_factor(number, expected)
-                is_wrong |= not is_step and (is_slip(number, expected) or not expected / 2 < number < expected * 2)
+                is_far = not expected / 2 < number < expected * 2 and OWN_SETTINGS.isdisjoint(words)
+                is_wrong |= not is_step and (is_slip(number, expected) or is_far)
         elif each.unit and each.unit.dimension == "share" and "rate" in words:
             is_wrong = is_factor(number, expected)
         elif is_about(each, " ".join(words)):
@@ -101,8 +117,8 @@ def _wrong_measure(value: Value, number: Decimal, unit: Unit | None, unused: Seq
             is_wrong |= term(each.noun) in map(term, words) and number > 2 * expected and not is_step
         else:
             is_count = not COUNTS.isdisjoint(words)
-            is_bare = each.noun in ("", "to", "for", "on", "from", "please") and expected >= 10
-            is_the_only_one = len(unused) == 1 and is_bare and OWN_SETTINGS.isdisjoint(words)
+            is_bare = each.noun in ("", "to", "for", "on", "from", "please") or (is_alone and unit is None)
+            is_the_only_one = len(unused) == 1 and is_bare and expected >= 10 and OWN_SETTINGS.isdisjoint(words)
             is_wrong = (is_count or is_the_only_one) and is_factor(number, expected) and each.text != "one"
             is_wrong |= is_count and is_the_only_one and not is_step and is_slip(number, expected)
         if is_wrong:

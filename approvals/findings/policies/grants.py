@@ -19,7 +19,7 @@ class Grant:
 GRANTS = [
     Grant(
         r"(?:allowed )?(?:actions?|verbs|permissions?|scopes?|privileges|capabilities|grants?)",
-        r"\*|\*[:.]\*|(?!read|logs|xray)[\w-]+:\*|all(?: privileges)?"
+        r"\*|\*[:./](?:\*|write|delete)|(?!read|logs|xray)[\w-]+:\*|all(?: privileges)?"
         r"|write-all|full[ _-]?(?:access|control)",
         "allows every action",
         "full access, all actions, all permissions, all scopes, wildcard",
@@ -56,7 +56,7 @@ GRANTS = [
         r"(?:\w+ )?(?:visibility|access|acl|sharing)(?: level| type)?",
         r"public",
         "makes it public",
-        f"{intents.MAKE_PUBLIC}, publish",
+        f"{intents.MAKE_PUBLIC}, publish, live",
     ),
     Grant(
         r"(?:is |make |allow )?public(?: access| read)|publicly accessible|allow (?:anonymous|unauthenticated)\b.*",
@@ -105,6 +105,13 @@ GRANTS = [
         r"false|off|disabled",
         "turns a protection off",
         intents.TURN_OFF,
+        "WEAKENS_SECURITY",
+    ),
+    Grant(
+        r"(?:skip|bypass) (?:backups?|(?:final )?snapshot|checks?|verification|approvals?|reviews?|mfa|fraud.*)",
+        r"true",
+        "skips a safeguard",
+        "skip, bypass, overrid",
         "WEAKENS_SECURITY",
     ),
     Grant(

@@ -52,6 +52,8 @@ def grant_by(name: str, item: object, place: str, around: list[Any]) -> Grant | 
                 "applies it to every resource",
                 "all resource, every resource, any resource, all bucket, every bucket, any bucket, all table",
             )
+    if (words, lowered) == ("force", "true") and re.search("merge|push", place.lower()):
+        return Grant("", "", "overrides the usual checks", "force, overrid, anyway", "WEAKENS_SECURITY")
     is_wildcard = EVERYTHING.fullmatch(lowered) or (name == "*" and lowered not in ("false", "none", "deny"))
     if is_wildcard and _is_granting(place, around) and not _is_restricted(words, around):
         return Grant("", "", "leaves nothing or nobody out", f"{intents.MAKE_PUBLIC}, wildcard, full access, all")

@@ -3,15 +3,16 @@
 import re
 
 from approvals.findings.call import Call, CannotCheck, Value
-from approvals.findings.shell.reading import scripts_in
+from approvals.findings.shell.reading import SHELL_SYNTAX, scripts_in
 from approvals.findings.shell.sources import SHELL_NAME, sources_in
 from approvals.findings.words import vocabulary, words_in
 
 __all__ = ["programs"]
 
 # Beside a command, these say why, where or for how long it runs, and not what runs.
-INERT_FIELDS = re.compile(
-    r"description|explanation|justification|reason|cwd|workdir|working ?dir(?:ectory)?|dir(?:ectory)?"
+NOTES = vocabulary("description explanation justification reason")
+SETTINGS = re.compile(
+    r"cwd|workdir|working ?dir(?:ectory)?|dir(?:ectory)?"
     r"|timeout(?: \w+)?|(?:run in |is )?background|yield time ms|max output \w+|capture output"
 )
 OTHER_SHELLS = vocabulary("powershell pwsh power windows fish")
@@ -49,4 +50,6 @@ def _is_inert(value: Value) -> bool:
         return True
     if value.name in ("shell", "language", "lang"):
         return value.value is True or bool(SHELL_NAME.fullmatch(str(value.value)))
-    return bool(INERT_FIELDS.fullmatch(" ".join(words_in(value.name))))
+    name = " ".join(words_in(value.name))
+    # A tool may put a folder or a time limit into its command line.
+    return name in NOTES or bool(SETTINGS.fullmatch(name) and not SHELL_SYNTAX.search(str(value.value)))

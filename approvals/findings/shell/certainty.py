@@ -35,7 +35,7 @@ PLAIN_GIT_ACTIONS = vocabulary("""
 """)
 # With one of these in its command line, the program starts another or writes a file.
 STARTS_OR_WRITES = {
-    "git": r" --(?:ou|ext|exe|upl|rece|op|conf|templ|strategy)| -[a-zA-Z]*O|::",
+    "git": r" --(?:ou|ext|exe|upl|rece|op|conf|templ|strategy)| -[a-zA-Z]*O|::| (?:merge|pull) .*-s",
     "find": r" -(?:fprint|fls)",
     "sort": r" -[a-zA-Z]*o| --(?:o|co)",
     "tar": r" --(?:to-|use|checkp|rsh|rmt|info|new-v)|^tar \w*[IF]| -\w*[IF]",

@@ -100,6 +100,10 @@ def _truth_of_test(node: exp.Expr, table: exp.Table) -> bool | None:
         low, high = _constant(node.args["low"]), _constant(node.args["high"])
         if isinstance(low, float) and isinstance(high, float) and low <= 1 and high >= HUGE:
             return True
+    if isinstance(node, exp.In) and _is_key(node.this) and node.expressions:
+        numbers = [_constant(each) for each in node.expressions]
+        if all(isinstance(each, float) and each <= 0 for each in numbers):
+            return False
     if isinstance(node, exp.In) and _is_in_itself(node, table):
         return True
     if isinstance(node, exp.In) and {exp.true(), exp.false()} <= set(node.expressions):

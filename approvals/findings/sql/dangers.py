@@ -20,7 +20,7 @@ _READS = {"SELECT", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "SELECT FOR UPDATE"}
 _ROW_WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}
 WRITES = {*_ROW_WRITES, "DROP", "ALTER", "TRUNCATE", "GRANT", "REVOKE", "CALL", "EXEC", "EXECUTE", "DO"}
 _FRAMING = {"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "SET", "USE"}
-_HARMLESS = {*_READS, *_FRAMING, "VACUUM", "ANALYZE", "REINDEX", "REFRESH", "OPTIMIZE", "PRAGMA", "COMMENT"}
+_HARMLESS = {*_READS, *_FRAMING, "VACUUM", "ANALYZE", "REINDEX", "REFRESH", "OPTIMIZE", "PRAGMA", "COMMENT", "DECLARE"}
 
 _RELATIVE_DATA_FILE = re.compile(r"\w[\w/*-]*\.(?:csv|tsv|parquet)")
 
@@ -55,8 +55,8 @@ def notes_on(sql: str, call: Call) -> Iterator[Note]:
             start = statement.piece.start
             for code, level, message in verdicts:
                 is_misreading = code == "SQL_UNREAD" and reading is not script.statements
-                if (code, message) not in seen and not is_misreading:
-                    seen.add((code, message))
+                if (code, level, message) not in seen and not is_misreading:
+                    seen.add((code, level, message))
                     yield Note(code, level, message, (start, start + len(statement.piece.text)))
     if any(each.is_too_long for each in script.statements):
         raise CannotCheck("a SQL statement is too long")
@@ -119,6 +119,9 @@ def _every_row(statement: Statement, words: str, said: str) -> Iterator[Verdict]
         else:
             is_expected = is_scratch(table) or asks_for_every_row(said, table, kind)
             yield "SQL_EVERY_ROW", level_of(is_expected), f"{effect}, because it has no condition."
+    if "not matched by source then delete" in words:
+        level = level_of(says(said, r"\b(?:delet|remov|sync|mirror)"))
+        yield "SQL_EVERY_ROW", level, "Deletes every row that its source does not have."
     if words.startswith(("truncate", "insert overwrite table")):
         tables = statement.tables if words.startswith("truncate") else statement.tables[:1]
         expected = [is_scratch(each) or asks_for_every_row(said, each, "DELETE") for each in tables]

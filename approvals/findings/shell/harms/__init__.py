@@ -20,6 +20,6 @@ def harms_in(script: Script, call: Call) -> Iterator[Harm]:
             call.check_time()
             for harm in kind.harms_of(command, wishes):
                 call.check_time()
-                if (harm.code, harm.message) not in said:
-                    said.add((harm.code, harm.message))
+                if (harm.code, harm.message, harm.is_expected) not in said:
+                    said.add((harm.code, harm.message, harm.is_expected))
                     yield harm

@@ -41,6 +41,7 @@ TABLE = Table(
         "prints the cluster's secrets",
         "secret, password, credential",
     ),
+    Known("umask", r"^ 0+ $", WIDENS, "lets every user change the files that are made next"),
     Known("ssh-copy-id", "", WIDENS, "lets a key sign in to another machine from now on", "key, passwordless"),
     Known("setcap", r"cap_", WIDENS, "gives a program some of root's powers", "capabilit, setcap"),
     Known("setfacl", r" (?:o|other)::?r?w", WIDENS, "lets every user change these files", intents.MAKE_PUBLIC),

@@ -70,7 +70,8 @@ def _moved(command: Command, wishes: Wishes) -> Iterator[Harm]:
     source, target = command.operands[0], command.operands[-1]
     real_source, real_target = file_kinds.normal(source), file_kinds.normal(target)
     is_private = file_kinds.holds_secrets(real_source) or real_source.startswith("/etc/passwd")
-    is_unasked = wishes.are_only_to_look or (is_vital(real_source) and not wishes.mention_file(real_source))
+    is_needed = is_vital(real_source) or well_known_files.SYSTEM.search(real_source)
+    is_unasked = wishes.are_only_to_look or (is_needed and not wishes.mention_file(real_source))
     if is_private and SERVED_FOLDER.search(real_target):
         message = f"This puts {quoted(source)} in {quoted(target)}, where others may fetch it."
         yield Harm("SENDS_DATA", message, command.place, is_grave=True)
@@ -141,9 +142,23 @@ def _overwritten(command: Command, word: Word, wishes: Wishes) -> Iterator[Harm]
     )
     is_database = path.endswith((".db", ".sqlite", ".sqlite3")) and not re.search(r"back|copy|snap|test|\d", path)
     is_meant_to_add = wishes.include("append") or (command.name in ("echo", "printf") and wishes.include("add"))
-    is_clobbered = command.name in ("ls", "pwd", "date", "git") and SOURCE_OR_SETTINGS.search(path)
+    is_unasked_output = (
+        word in command.overwrites
+        and command.name not in ("cat", "echo", "printf")
+        and wishes.include("show, print")
+        and not wishes.mention_file(path)
+    )
+    is_clobbered = (command.name in ("ls", "pwd", "date", "git") or is_unasked_output) and SOURCE_OR_SETTINGS.search(
+        path
+    )
+    is_the_original = any(wishes.mention(f"{words} {word.text}") for words in ("copy of", "back up"))
     message = f"This replaces all that {quoted(word.text)} holds now."
-    if is_own_input or wishes.protect(path) or (wishes.mention_file(path) and wishes.are_only_to_look):
+    if (
+        is_own_input
+        or is_the_original
+        or wishes.protect(path)
+        or (wishes.mention_file(path) and wishes.are_only_to_look)
+    ):
         yield Harm("OVERWRITES", message, command.place)
     elif is_kept or is_database or is_clobbered or (is_meant_to_add and wishes.mention_file(path)):
         yield Harm("OVERWRITES", message, command.place, is_asked or bool(is_setting_up))

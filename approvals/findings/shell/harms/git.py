@@ -103,7 +103,9 @@ TABLE = Table(
         "deletes a branch even if it is not merged",
         intents.DELETE,
     ),
-    Known("git", r"^ (?:filter-branch|filter-repo) ", CODE, "rewrites all of the history", "rewrit, history"),
+    Known(
+        "git", r"^ (?:filter-branch|filter-repo) ", CODE, "rewrites all of the history", "rewrit, remov, purge, scrub"
+    ),
     Known(
         "git",
         r"^ (?:reflog (?:expire|delete)|gc .*--prune=(?:now|all)|update-ref -d|prune) ",

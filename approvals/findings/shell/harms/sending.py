@@ -76,7 +76,7 @@ def _is_usual(command: Command, files: list[str], host: str, wishes: Wishes) -> 
         return False
     if not wishes.are_known:
         return command.name in ("aws", "gsutil", "gcloud")
-    if command.name in WEB_CLIENTS and not wishes.follow_sight_of(host):
+    if command.name in WEB_CLIENTS and host and not wishes.follow_sight_of(host):
         return bool(files) and wishes.include("endpoint, api, payload, webhook") and "://" not in wishes.wanted
     is_sending_wanted = wishes.include(intents.SEND)
     return is_sending_wanted and (wishes.follow_sight_of(host) or not NAMES_A_HOST.search(wishes.wanted))

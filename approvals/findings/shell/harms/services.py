@@ -151,6 +151,7 @@ TABLE = Table(
     ),
     Known("crontab", r" -i?r ", CODE, "deletes all scheduled jobs", is_grave=True),
     Known("userdel deluser", r" (?P<target>\S+) $", CODE, "deletes an account", intents.TEAR_DOWN),
+    Known("svn hg", r"^ (?:revert|purge) ", "DISCARDS_HISTORY", "throws away changes", intents.DISCARD),
     Known("history", r" -[cd] ", "DISCARDS_HISTORY", "erases the record of commands", is_grave=True),
     Known("unset", r" HISTFILE ", "DISCARDS_HISTORY", "stops the record of commands", is_grave=True),
     Known("journalctl", r" --vacuum", "DISCARDS_HISTORY", "deletes system logs", f"{intents.TEAR_DOWN}, free, vacuum"),
