@@ -25,7 +25,7 @@ from approvals.serializers import interruptions, listings, reviews, shapes, thre
 from approvals.serializers.requests import AnswerBody, DecisionsBody, OutcomeBody, ResumeBody
 from approvals.validators import InLowerCase
 from approvals.wakeups import changes
-from sayso import ExecutionStatus, Message
+from sayso import ExecutionStatus, exactjson
 
 router = Router(tags=["Interruptions"])
 post = partial(router.post, response=answers(shapes.Interruption), openapi_extra=idempotency.DOCUMENTED)
@@ -83,6 +83,7 @@ class DecisionQuery(Paging):
 
 class MessageQuery(Paging):
     order: Order = "oldest"
+    request: bool = Field(False, description="Only the user's last message and, if that is short, the one before it")
 
 
 @router.get("/interruptions", response=answers(shapes.Page[listings.Listed]))
@@ -119,9 +120,9 @@ async def list_messages(
 
     def read() -> shapes.Page[shapes.Message]:
         checkpoint = permissions.interruption(request.auth, interruption_id).checkpoint
-        stored = checkpoints.state_at(checkpoint).get("messages")
-        messages = [each for each in stored if isinstance(each, Message)] if isinstance(stored, list) else []
-        page = query.of_list(messages, values.message)
+        if query.request:
+            return query.of_list(authors.last_request(checkpoint), values.message)
+        page = query.of_list(authors.messages_at(checkpoint), values.message)
         authors.mark(page["items"], checkpoint)
         return page
 
@@ -151,6 +152,8 @@ async def preview_ruling(request: AuthenticatedRequest, interruption_id: str, bo
             "approvalsNeeded": ruling.terms.approvals,
             "groups": ruling.terms.groups,
             "findings": edit.examination.stored()["findings"],
+            # The findings' places are in the tool's normal form of the edit, which may not be what was typed.
+            "argumentsJson": exactjson.dumps(edit.arguments) if edit.examination.is_warned else "{}",
             "description": edit.review and edit.review.description,
             "facts": edit.review and stored_facts(edit.review.facts),
         }

@@ -6,8 +6,30 @@ from typing import Any
 from django.db.models import Q
 
 from approvals.models import Checkpoint, RunKind
-from sayso import START, Origin, UserMessage
+from approvals.runs import checkpoints
+from sayso import START, Message, Origin, UserMessage
 from sayso.graph import codec
+
+SHORT_REPLY_CHARACTERS = 25
+
+
+def messages_at(at: Checkpoint) -> list[Message]:
+    """The conversation in the state at this checkpoint."""
+    stored = checkpoints.state_at(at).get("messages")
+    return [each for each in stored if isinstance(each, Message)] if isinstance(stored, list) else []
+
+
+def last_request(at: Checkpoint) -> list[Message]:
+    """What a user last said. A reply such as "Yes, go ahead" says little alone, so it comes with the one before it."""
+    # A child's request was written by its caller's model.
+    while at.host_id:
+        at = Checkpoint.objects.select_related("run").get(pk=at.host_id)
+    said = [each for each in messages_at(at) if isinstance(each, UserMessage) and each.text and not each.automatic]
+    if at.run.kind != RunKind.SUBMITTED:
+        sent = texts_sent(at.thread_id, at.sequence)
+        said = [each for each in said if each.text in sent]
+    is_short = bool(said) and len(said[-1].text) <= SHORT_REPLY_CHARACTERS
+    return [*said[-2:]] if is_short else [*said[-1:]]
 
 
 def mark(shown: object, at: Checkpoint) -> None:

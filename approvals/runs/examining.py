@@ -18,7 +18,7 @@ from approvals.findings.examination import Examination, Examined
 from approvals.models import UNFINISHED, Feedback, Interruption, Run, RunStatus
 from approvals.review import loaders
 from approvals.runs import authors, checkpoints, earlier_calls
-from sayso import Message, ToolFeedback, UserMessage
+from sayso import Message, ToolFeedback, UserMessage, exactjson
 from sayso.feedback import QUESTION_RESULTS
 
 
@@ -45,7 +45,9 @@ def examine_here(calls: Sequence[ToolFeedback], setting: Setting) -> Examined:
     history: dict[str, list[Earlier]] = {}
     examined = {}
     for each in calls:
-        call = Call(each.name, each.arguments, each.schema)
+        # As they will be stored. A hosted tool's own form may have a Decimal, which no finder takes for a number.
+        arguments = exactjson.loads(exactjson.dumps(each.arguments))
+        call = Call(each.name, arguments, each.schema)
         # A question repeats no effect, and its words are the agent's own.
         if each.allowed_results != QUESTION_RESULTS:
             if each.name not in history:
@@ -53,7 +55,7 @@ def examine_here(calls: Sequence[ToolFeedback], setting: Setting) -> Examined:
                     setting.owner, setting.thread, each.name, but_for=setting.but_for, before=setting.before
                 )
             call.messages, call.earlier = setting.messages, list(history[each.name])
-            history[each.name].append(Earlier(each.arguments, "waiting", timedelta(), is_in_same_thread=True))
+            history[each.name].append(Earlier(arguments, "waiting", timedelta(), is_in_same_thread=True))
         examined[each.id] = runner.examine(call, finders, cpu_deadline)
     return examined
 

@@ -17,6 +17,7 @@ from approvals.web.views import AdminRequest, for_admins
 from sayso import exactjson
 
 PAGE = 100
+FINDINGS = {"findings": "findings shown", "findingsOfEdit": "findings of the edit"}
 DAY = forms.DateInput({"type": "date"})
 
 
@@ -80,6 +81,9 @@ def _details(entry: AuditEntry) -> list[tuple[str, str]]:
         for name, value in entry.details.items()
         if name not in ("callDigests", "digest", "sha256", "audience", "counted")
     }
+    for name, label in FINDINGS.items():
+        if name in shown:
+            shown[label] = ", ".join(shown.pop(name)) or "none"
     return [
         (name, value if isinstance(value, str) else exactjson.dumps(value))
         for name, value in shown.items()

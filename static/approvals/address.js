@@ -10,7 +10,8 @@ export function fillFromAddress(form) {
     // Its list has only names that were seen lately. Dropped, the filter would show more than was asked for.
     const isUnlisted = field instanceof HTMLSelectElement && ![...field.options].some((each) => each.value === value);
     if (isUnlisted) field.append(h("option", { value }, value));
-    if (field) field.value = value;
+    if (field?.type === "checkbox") field.checked = field.value === value;
+    else if (field) field.value = value;
     if (field?.value !== value) ignored.push(`${name}=${value}`);
   }
   return ignored.length ? `This address has a filter that is not known, and is left out: ${ignored.join(", ")}` : "";

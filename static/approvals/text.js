@@ -3,7 +3,7 @@
 import { oddities } from "./confusables.js";
 import { h } from "./dom.js";
 
-/** Past this many, an escape has no colour, so that the page stays quick. */
+/** Past this many, an escape has no outline, so that the page stays quick. */
 const MAX_MARKS = 1000;
 const TITLES = { hidden: "An invisible character", alike: "A letter that looks like another" };
 
@@ -13,11 +13,11 @@ function spelt(character) {
 }
 
 /** The text as nodes, with each character that could mislead spelt as an escape. */
-export function visible(text) {
+export function visible(text, found = oddities(text)) {
   const [parts, rest, marks] = [[], [], { hidden: 0, alike: 0 }];
   let end = 0;
   const flush = () => parts.push(rest.splice(0).join(""));
-  for (const odd of oddities(text)) {
+  for (const odd of found) {
     const escapes = [...odd.text].map(spelt).join("");
     rest.push(text.slice(end, odd.at));
     end = odd.at + odd.text.length;
@@ -29,7 +29,7 @@ export function visible(text) {
 
 /** Text is quoted if it is blank, padded, spelt like another type, or in quotes of its own. */
 export function unambiguous(text) {
-  return /^(|true|false|null|-?[\d.]+|\[\]|\{\})$|^[\s"]|\s$/.test(text) ? `"${text}"` : text;
+  return /^(|true|false|null|-?[\d.]+([eE][+-]?\d+)?|\[\]|\{\})$|^[\s"]|\s$/.test(text) ? `"${text}"` : text;
 }
 
 /** A name within a line. It cannot change the direction of the text around it. */

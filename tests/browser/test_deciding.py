@@ -98,6 +98,7 @@ def test_untouched_values_are_shown_and_run_intact_through_form_and_json(inbox, 
     raw.fill(valid + " ")
     button(inbox, "Edit as form").click()
     button(inbox, "Approve with changes").click()
+    button(inbox, "Approve anyway").click()
     expect(inbox.locator(".answer")).to_be_visible()
     shown = f"{{'z': 1, '2': 1.10, '__proto__': {2**64}}}"
     assert ledger.entries == [("transfer", 2**53 + 1, "19.990", "退款\0\r\n\r", shown, True)]

@@ -24,6 +24,8 @@ MISLEADING = {
     "paypa\u01c0.com": "\\u01C0",
     "https://xn--80ak6aa92e.com": "xn--80ak6aa92e",
 }
+# No finder takes these for a host's name in a command.
+ONLY_SPELT_OUT = {"https://\uff45xample.com", "paypal.com\u2215login.example.com", "paypa\u01c0.com"}
 ORDINARY = [
     "请给订单退款\uff0c谢谢。详见example.com或例子.中国",
     "مرحبا بك\u200f، الطلب رقم ١٢٣. می\u200cشود",
@@ -51,9 +53,14 @@ def show(page, server, bot, thread):
 def test_characters_that_mislead_are_spelt_out_with_a_warning(show, page):
     for text, spelt in MISLEADING.items():
         card = show(command=text)
-        assert (spelt in card.inner_text(), card.get_by_role("note").count()) == (True, 1), ascii(text)
+        assert spelt in card.inner_text(), ascii(text)
+        assert text in ONLY_SPELT_OUT or card.get_by_role("note").count() == 1, ascii(text)
     assert show(sql="select 'p\u0430ypal-update.com'").get_by_role("note").count() == 1
-    assert show(text="a\u200b" * 20_000).locator(".escape").count() == 1000
+    show(text="a\u200b" * 20_000).get_by_role("button", name="Show all").click()
+    assert (page.locator(".arguments").text_content().count("\\u200B"), page.locator(".escape").count() < 2000) == (
+        20_000,
+        True,
+    )
     assert show(**{"key\u202e": [{"to": "x"}]}).get_by_role("note").count() == 1
     show(url="https://p\u0430ypal.com/\u202egpj.exe")
     assert accessibility_faults(page) == []
@@ -67,8 +74,9 @@ def test_ordinary_text_in_any_script_raises_no_warning(show):
 def test_the_end_of_a_long_command_is_on_the_page_within_its_width(show, page):
     command = f"echo {'a' * 5000}{' ' * 3000}&& rm -rf /srv"
     shown = show(command=command).locator(".command")
+    shown.page.get_by_role("button", name="Show all").click()
     assert shown.text_content() == command
-    end, box = shown.locator(".grave").bounding_box(), shown.bounding_box()
+    end, box = shown.locator("mark").last.bounding_box(), shown.bounding_box()
     assert box["x"] <= end["x"] < end["x"] + end["width"] <= box["x"] + box["width"] <= page.viewport_size["width"]
     assert end["y"] + end["height"] <= box["y"] + box["height"]
 
@@ -78,7 +86,7 @@ def test_each_kind_of_text_has_its_form_and_stays_text(show, page):
         "command": ("command", "make build && sudo rm -rf /tmp/x | tee log"),
         "sql": ("query", "DELETE FROM orders\nWHERE id IN (SELECT id FROM old); DROP TABLE old"),
         "patch": ("diff", "--- a/tax.py\n+++ b/tax.py\n@@ -1 +1 @@\n-RATE = 0.19\n+RATE = 0.21\n"),
-        "source": ("content", "def total(net):\n\n    return net * RATE  # <script>alert(1)</script>\n"),
+        "source": ("code", "def total(net):\n\n    return net * RATE  # <script>alert(1)</script>\n"),
         "letter": ("body", 'Hello,\n\nYour order is late. <img src="https://example.com/x.png">'),
     }
     page.set_viewport_size({"width": 1280, "height": 1000})

@@ -17,12 +17,14 @@ EDGES = {
 
 
 @pytest.mark.parametrize("edge", EDGES)
-def test_arguments_at_the_limit_are_shown_to_their_end_and_approved(page, server, bot, thread, edge):
+def test_arguments_at_the_limit_are_shown_to_their_end_and_approved(page, server, bot, reviewer, thread, edge):
     pause = bot.submit(thread, refund_call(arguments=EDGES[edge]))
     sign_in(page, f"{server.url}/interruptions/{pause['id']}?q={thread}")
     page.wait_for_function("() => document.querySelector('.card .body')?.textContent.includes('THE-END')")
     steady(page)
     page.keyboard.press(APPROVE)
+    if reviewer.pauses(thread, warned=True, compact=True):  # It could not be checked in full.
+        button(page, "Approve anyway").click()
     page.locator(".card .pill", has_text="Approved, not claimed").wait_for()
     expect(page.locator("#connection")).to_have_text("Live")
     assert ok(bot.claim(pause), 201)["argumentsJson"] == pause["toolFeedbacks"][0]["argumentsJson"]
@@ -40,6 +42,8 @@ def test_large_calls_are_listed_live_edited_and_decided_together(inbox, bot, thr
     inbox.keyboard.press("Control+a")
     inbox.keyboard.type("40")
     inbox.keyboard.press(APPROVE)
+    expect(inbox.get_by_role("alertdialog")).to_contain_text("could not be checked")
+    button(inbox, "Approve anyway").click()
     expect(rows(inbox)).to_have_count(2)
     assert ok(bot.claim(edited), 201)["arguments"] == quoted | {"amount": 40}
 

@@ -30,7 +30,10 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     waiting = ok(sign_in(demo.start("demo")).get("/api/v1/interruptions"))["items"]
     waiting = [each for each in waiting if each["toolFeedbacks"][0]["approvalsNeeded"] == 1]
     questions = {each["agent"]: each for each in waiting if each["toolFeedbacks"][0]["isQuestion"]}
-    waiting = [each for each in waiting if each["agent"] not in questions]
+    [warned] = ok(admin_of(demo).get("/interruptions", warned=True))["items"]
+    assert "6,49" in warned["toolFeedbacks"][0]["findings"][0]["message"]
+    waiting = [each for each in waiting if each["agent"] not in questions and each["id"] != warned["id"]]
+    assert {fact.get("kind") for each in waiting for fact in each["toolFeedbacks"][0]["facts"]} >= {"diff", "table"}
     assert sorted(each["toolFeedbacks"][0]["name"] for each in waiting) == [
         "delete_files",
         "issue_refund",
@@ -133,4 +136,4 @@ def test_an_install_from_a_wheel_runs_the_demo_with_styles_and_one_from_git_is_t
     assets = re.findall(r'"(/static/[^"]+)"', http.get("/").text)
     assert "/static/approvals/sayso.css" in assets
     assert {http.get(path).status_code for path in assets} == {200}
-    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 8
+    assert len(ok(http.get("/api/v1/interruptions"))["items"]) == 9

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from typing import Any
 
-from sayso import HumanInTheLoopHook, Message, ReactAgent, Review, ToolCall, ToolContext, tool
+from sayso import Fact, HumanInTheLoopHook, Message, ReactAgent, Review, ToolCall, ToolContext, tool
 from sayso.examples import sandbox, setup
 
 REQUEST = "Deactivate the trial accounts that have not been seen since 2024."
@@ -32,10 +32,20 @@ def review(arguments: dict[str, Any], ctx: ToolContext) -> Review:
     """What the statement does to a copy of the database."""
     try:
         with sandbox.shop(copy=True) as copy:
-            rehearsal = _run(copy, arguments["statement"])
+            before = _customers(copy)
+            facts = [Fact("Tried on a copy", _run(copy, arguments["statement"]))]
+            if (after := _customers(copy)) != before:
+                facts.append(Fact.diff("What changed among its customers", before, after))
     except sqlite3.Error as error:
-        rehearsal = f"It fails: {error}"
-    return Review("It runs on the shop's live database.", {"Tried on a copy": rehearsal})
+        facts = [Fact("Tried on a copy", f"It fails: {error}")]
+    return Review("It runs on the shop's live database.", facts)
+
+
+def _customers(shop: sqlite3.Connection) -> str:
+    try:
+        return _run(shop, "SELECT * FROM customers")
+    except sqlite3.OperationalError:  # The statement has renamed or dropped the table.
+        return ""
 
 
 def script(messages: list[Message]) -> str | ToolCall:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from sayso import HumanInTheLoopHook, Message, ReactAgent, Review, ToolCall, ToolContext, ToolMessage, tool
+from sayso import Fact, HumanInTheLoopHook, Message, ReactAgent, Review, ToolCall, ToolContext, ToolMessage, tool
 from sayso.examples import sandbox, setup
 
 REQUEST = "The shared drive is nearly full. Delete the old exports."
@@ -45,10 +45,11 @@ def delete_files(paths: Annotated[list[str], Field(min_length=1)]) -> str:
 def review(arguments: dict[str, Any], ctx: ToolContext) -> Review:
     """Each file's size, from the drive itself."""
     files = _files()
-    sizes = {
-        name: f"{files[name].stat().st_size:,} bytes" if name in files else "Not found" for name in arguments["paths"]
-    }
-    return Review("Files are deleted for good. There is no recycle bin.", sizes)
+    rows = [
+        {"File": name, "Size": f"{files[name].stat().st_size:,} bytes" if name in files else "Not found"}
+        for name in arguments["paths"]
+    ]
+    return Review("Files are deleted for good. There is no recycle bin.", [Fact.table("On the drive", rows)])
 
 
 def script(messages: list[Message]) -> str | list[ToolCall]:

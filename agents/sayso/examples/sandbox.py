@@ -29,7 +29,8 @@ INSERT INTO orders VALUES
     ('A-1001', 'billing@example.com', 'Desk lamp', 12900, 0),
     ('A-1002', 'office@example.org', 'Standing desk', 64900, 0),
     ('A-1003', 'office@example.org', 'Cable tray', 2450, 0),
-    ('A-1004', 'billing@example.com', 'Meeting table', 189900, 0);
+    ('A-1004', 'billing@example.com', 'Meeting table', 189900, 0),
+    ('A-1005', 'billing@example.com', 'Office chair', 74900, 0);
 """
 _making = threading.Lock()
 

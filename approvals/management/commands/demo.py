@@ -21,6 +21,8 @@ ADMIN = "demo"
 OWNER = "demo-agent"
 COLLEAGUES = {"demo-finance": "finance", "demo-director": "directors"}
 LARGE_REFUND = ("support", "Refund 1200 dollars on order A-1004")
+# The scripted model reads the decimal comma as a thousands separator, so this call has a warning.
+MISREAD_REFUND = ("support", "The chair came late. Refund the 6,49 dollars for shipping on order A-1005.")
 SEEDING_SECONDS = 5
 
 
@@ -50,7 +52,7 @@ class Command(serve.Command):
             self.mcp = (names[0], _kept_key(owner))
         if not Run.objects.filter(thread__owner=owner, kind=RunKind.HOSTED, status__in=UNFINISHED).exists():
             sandbox.reset()
-            for agent, request in [*REQUESTS, LARGE_REFUND, *QUESTIONS]:
+            for agent, request in [*REQUESTS, LARGE_REFUND, MISREAD_REFUND, *QUESTIONS]:
                 starting.start(owner, starting.NewRun(agent=agent, input=request))
 
     async def when_started(self) -> None:

@@ -92,7 +92,7 @@ export class PauseView {
     const link = h("a", { href: `/interruptions/${id}`, target: "_blank" }, "Review it in the inbox");
     return h(
       "div",
-      { class: `banner ${isPending ? "warn" : "info"}` },
+      { class: "banner" },
       toolFeedbacks.filter((call) => !hasCards || needsPerson(call, interruption)).map(ofCall),
       !toolFeedbacks.length && line(code(title(interruption)), isPending && WAITS),
       isPending && this.#isShownToReviewer && link,

@@ -2,13 +2,16 @@
 
 import { byId, fill, h, toast } from "../dom.js";
 import { forget, keeping } from "../kept.js";
+import { isWarned, warningsIn } from "../marks.js";
 import { name, path } from "../text.js";
 import { UNSENT_EDIT } from "./card.js";
-import { approvingButton } from "./keys.js";
-import { STEADY_MS } from "./card-group.js";
+import { approvingButton, STEADY_MS } from "./keys.js";
+import { wasOpened } from "./opened.js";
 import { callHeading, request } from "./record.js";
+import { confirmWarnings } from "./second-step.js";
 import { allows, isUndecided, whereItRuns } from "../states.js";
 import { hasApproved, obstacle, terms } from "./terms.js";
+import { userRequest } from "./user-request.js";
 
 export const MAX_TOGETHER = 50;
 
@@ -22,7 +25,7 @@ export function decideTogether(interruptions, { socket, onDone, withUnsentEdits 
   }));
   const chosen = (entries, result) => entries.filter(({ box, call }) => box.checked && allows(call, result));
   const reason = keeping(h("textarea", { id: "shared-reason", rows: 1, maxlength: 10000 }), "together");
-  const approve = approvingButton("Approve", () => send("APPROVED"));
+  const approve = approvingButton("Approve", approveOnceSure);
   const reject = h("button", { class: "wary", disabled: true, onclick: () => send("REJECTED") });
   const summary = h("p", { role: "status" });
   let isBusy = true;
@@ -37,6 +40,12 @@ export function decideTogether(interruptions, { socket, onDone, withUnsentEdits 
     approve.hidden = reject.hidden || !all.some(({ call }) => allows(call, "APPROVED"));
     approve.disabled = isBusy || !approving;
     reject.disabled = isBusy || !rejecting;
+  }
+
+  async function approveOnceSure() {
+    const calls = groups.flatMap(({ entries }) => chosen(entries, "APPROVED")).map(({ call }) => call);
+    const warned = calls.filter(isWarned).map(({ name, findings }) => ({ name, warnings: warningsIn(findings) }));
+    if (!warned.length || (await confirmWarnings(warned))) await send("APPROVED");
   }
 
   async function send(result) {
@@ -105,9 +114,12 @@ export function decideTogether(interruptions, { socket, onDone, withUnsentEdits 
   setTimeout(() => ((isBusy = false), count()), STEADY_MS);
 }
 
-function hindranceTo(call, hasUnsentEdit) {
+function hindranceTo(call, interruption, hasUnsentEdit) {
   if (hasUnsentEdit) return `${UNSENT_EDIT} Open the call, and send or discard it.`;
-  return obstacle(call) ?? (hasApproved(call) ? "You have approved this already." : null);
+  if (obstacle(call)) return obstacle(call);
+  if (hasApproved(call)) return "You have approved this already.";
+  const isUnread = isWarned(call) && !wasOpened(call, interruption);
+  return isUnread ? "Left out, because it has a warning and you have not opened it." : null;
 }
 
 function limitOf(call) {
@@ -116,7 +128,7 @@ function limitOf(call) {
 }
 
 function entry(call, interruption, hasUnsentEdit) {
-  const hindrance = hindranceTo(call, hasUnsentEdit);
+  const hindrance = hindranceTo(call, interruption, hasUnsentEdit);
   const box = h("input", { type: "checkbox", checked: !hindrance, disabled: Boolean(hindrance) });
   const note = h("p", { class: "banner" }, hindrance ?? limitOf(call));
   const about = h(
@@ -140,7 +152,7 @@ function entry(call, interruption, hasUnsentEdit) {
       "article",
       { class: "card", "data-id": interruption.id, onremoved },
       header,
-      h("div", { class: "body" }, terms(call, interruption), request(call, interruption)),
+      h("div", { class: "body" }, userRequest(interruption), terms(call, interruption), request(call, interruption)),
       note,
     ),
     finish(fault) {

@@ -4,9 +4,8 @@ import { post } from "../api.js";
 import { h, toast } from "../dom.js";
 import { needsPerson } from "../states.js";
 import { Card } from "./card.js";
-
-/** A click or key that comes this soon after the cards have changed was meant for what was there before. */
-export const STEADY_MS = 500;
+import { STEADY_MS } from "./keys.js";
+import { noteOpened } from "./opened.js";
 
 /** A subclass gives `decide(answer)`, and an `element` that holds `cardList`. */
 export class CardGroup {
@@ -56,6 +55,7 @@ export class CardGroup {
     this.#steadyTimer = setTimeout(() => {
       this.#steadyTimer = null;
       this.markButtons();
+      if (this.element.isConnected) noteOpened(this.interruption);
     }, STEADY_MS);
     this.markButtons();
   }

@@ -2,12 +2,15 @@
 
 import { h, refill, toast } from "../dom.js";
 import { forget, keep, recall } from "../kept.js";
+import { warningsIn } from "../marks.js";
 import { Draft } from "./draft.js";
 import { approvingButton, remindOfChord } from "./keys.js";
 import { callHeading, request, timeline } from "./record.js";
 import { drawNote, noteBox } from "./risk-note.js";
+import { confirmWarnings } from "./second-step.js";
 import { allows, callPill, callState, callWords, isUndecided, isUnknown } from "../states.js";
 import { hasAnswered, hasApproved, obstacle, terms } from "./terms.js";
+import { warningCount } from "./warnings.js";
 
 export class Card {
   #heading = h("header", { class: "line" });
@@ -21,6 +24,8 @@ export class Card {
   #drafts = new Map();
   #open = null;
   #isFaultOfConnection = false;
+  /** Aborted when the call changes, which ends a second step that is open. */
+  #unchanged = new AbortController();
   isSending = false;
 
   /** `pane` is its `CardGroup`. */
@@ -30,11 +35,11 @@ export class Card {
       this.#heading,
       this.#terms,
       this.#request,
-      this.#note,
       this.#timeline,
       this.#formSlot,
       this.#fault,
       this.#buttons,
+      this.#note,
     ];
     this.element = h("article", { class: "card call", tabindex: "-1" }, parts);
   }
@@ -97,6 +102,7 @@ export class Card {
     const onSame = this.#allows("answer") && ((response) => this.#giveSame(response));
     const hasMoved = refill(this.#timeline, standing, () => timeline(call, interruption, onSame));
     if (hasMoved && !this.isSending) this.#say("");
+    if (hasMoved) this.#unchanged.abort();
     this.#drawControls();
     return hasMoved;
   }
@@ -127,9 +133,10 @@ export class Card {
     const unsent = this.unsentEdit;
     if (unsent) return refill(this.#buttons, "unsent", () => this.#unsentControls(unsent));
     const offered = Object.keys(BUTTONS).filter((action) => this.#allows(action));
-    refill(this.#buttons, [offered, this.#hindrance], () => [
+    refill(this.#buttons, [offered, this.#hindrance, this.call.version], () => [
       this.#hindrance && h("p", { class: "muted" }, this.#hindrance),
       offered.map((action) => this.#button(action)),
+      offered.includes("approve") && warningCount(this.call.findings, this.#request),
     ]);
   }
 
@@ -199,7 +206,22 @@ export class Card {
     if (action !== "approve") return this.#openDraft(action, text);
     if (this.#open) return toast("Send or cancel the open form first.");
     if (this.unsentEdit) return toast(`${UNSENT_EDIT} Send or discard it first.`);
-    this.#send(() => this.pane.decide({ id: this.call.id, version: this.call.version, result: "APPROVED" }));
+    const { id, version, findings } = this.call;
+    this.#send(() => this.#decideOnceSure({ id, version, result: "APPROVED" }, findings));
+  }
+
+  /** Every answer that lets a call run goes through here, so that none with a warning skips the second step. */
+  async #decideOnceSure(answer, findings) {
+    const warnings = warningsIn(findings);
+    if (warnings.length) {
+      // The reviewer has gone on to another call while the edit was being checked.
+      if (!this.element.isConnected) throw new Error("Your edit has a warning, so it was not sent.");
+      const { signal } = (this.#unchanged = new AbortController());
+      const isSure = await confirmWarnings([{ name: this.call.name, warnings }], signal);
+      if (signal.aborted) throw new Error("This call changed meanwhile, so nothing was sent.");
+      if (!isSure) return BACKED_OUT;
+    }
+    return this.pane.decide(answer);
   }
 
   #whyNot(action) {
@@ -249,11 +271,14 @@ export class Card {
     const { action, version, form } = this.#open;
     this.#send(async () => {
       const answer = { id: this.call.id, version, ...form.answer() };
-      if (await form.ruling?.isNews(answer.arguments)) {
+      if (action === "settle") return this.pane.settle(answer);
+      if (action !== "edit") return this.pane.decide(answer);
+      const { findings, needsFewerApprovals } = await form.preview.beforeSending(answer.arguments);
+      if (needsFewerApprovals) {
         this.pane.unsettle();
         throw new Error("Another rule applies to this edit, so nothing was sent yet. Read it, then send again.");
       }
-      return action === "settle" ? this.pane.settle(answer) : this.pane.decide(answer);
+      return this.#decideOnceSure(answer, findings);
     });
   }
 
@@ -274,7 +299,7 @@ export class Card {
     this.isSending = true;
     this.#say("");
     try {
-      await send();
+      if ((await send()) === BACKED_OUT) return;
       this.#drafts.clear();
       forget(this.#key);
       this.#putAway();
@@ -294,6 +319,8 @@ export class Card {
     (this.#open?.fault ?? this.#fault).textContent = text;
   }
 }
+
+const BACKED_OUT = Symbol("backed out");
 
 export const UNSENT_EDIT = "You have an edit that is not sent.";
 

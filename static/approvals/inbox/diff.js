@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { stringify } from "../exactjson.js";
+import { lineDiff } from "../line-diff.js";
 import { name } from "../text.js";
 import { sides } from "../word-diff.js";
 
@@ -24,10 +25,16 @@ function compare(before, after, path) {
   return stringify(before) === stringify(after) ? [] : [[path.join("."), before, after]];
 }
 
+const hasLines = (side) => typeof side === "string" && side.includes("\n");
+
+function compared(before, after) {
+  return hasLines(before) && hasLines(after) ? h("dd", {}, lineDiff(before, after)) : sides(before, after);
+}
+
 export function diff(changes) {
   return h(
     "dl",
     { class: "diff" },
-    changes.map(([path, before, after]) => h("div", {}, h("dt", {}, name(path)), sides(before, after))),
+    changes.map(([path, before, after]) => h("div", {}, h("dt", {}, name(path)), compared(before, after))),
   );
 }

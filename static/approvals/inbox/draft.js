@@ -43,7 +43,7 @@ export class Draft {
       { class: `stack draft ${decline ? "asking" : ""}`, onsubmit, onkeydown, oninput },
       this.form.body,
       this.fault,
-      h("div", { class: "actions" }, this.button, decline ?? cancel),
+      h("div", { class: "actions" }, this.button, decline ?? cancel, this.form.preview?.count),
     );
   }
 

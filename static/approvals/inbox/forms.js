@@ -1,16 +1,16 @@
 // The forms in which a reviewer answers, rejects, edits or settles a call.
 //
 // Each is made for one version of one call, and gives {body, submit, remark, answer()}. `remark` is its field for
-// free text. One with fields gives them as `values`. The form for an edit also gives its `editor` and its `ruling`, and
+// free text. One with fields gives them as `values`. The form for an edit also gives its `editor` and its `preview`, and
 // that for an answer its `options`. What is typed is kept under `key`.
 
 import { h, newId } from "../dom.js";
 import { exact } from "../exactjson.js";
 import { keep, keeping, recall } from "../kept.js";
+import { EditPreview } from "./edit-preview.js";
 import { Editor } from "./editor.js";
 import { REFUSED } from "./record.js";
 import { responseControl } from "./responses.js";
-import { Ruling } from "./ruling.js";
 
 export function remark(label, hint) {
   const input = h("textarea", { id: newId(), rows: 2, maxlength: 10000 });
@@ -64,20 +64,20 @@ function answer(call, interruption, key, onSend) {
 }
 
 function edit(call, interruption, key) {
-  const ruling = new Ruling(call, interruption);
+  const preview = new EditPreview(call, interruption);
   const argumentsKey = `${key} arguments ${call.version} `;
   const editor = new Editor(call, recall(argumentsKey), {
     onType: (typed) => keep(argumentsKey, typed),
-    onChange: (text) => ruling.follow(text),
+    onChange: (text) => preview.follow(text),
   });
   const { elements, input, read } = remarks(key);
   return {
-    body: [editor.element, ruling.element, elements],
+    body: [editor.element, preview.element, elements],
     submit: "Approve with changes",
     remark: input,
     editor,
     values: editor.values,
-    ruling,
+    preview,
     answer: () => ({ result: "EDITED", arguments: editor.text(), ...read() }),
   };
 }

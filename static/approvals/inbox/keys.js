@@ -6,8 +6,12 @@
 import { h, toast } from "../dom.js";
 
 const SETTING = "sayso.shortcuts";
-const TYPING = "textarea, select, input:not([name=view], #list *), form.draft :not(.options, .option), .early-reason *";
+const TYPING =
+  "textarea, select, input:not([name=view], [name=warned], #list *), form.draft :not(.options, .option), .early-reason *";
 const IS_APPLE = /Mac|iP/.test(navigator.platform);
+
+/** A click or key that comes this soon after the page has changed was meant for what was there before. */
+export const STEADY_MS = 500;
 
 export const CHORD = IS_APPLE ? "⌘+Shift+Enter" : "Ctrl+Shift+Enter";
 
@@ -61,7 +65,7 @@ export function listenForKeys(shortcuts, approve) {
 function onChord(event, approve) {
   event.preventDefault();
   if (event.repeat) return;
-  const dialog = document.querySelector("dialog[open]");
+  const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
   if (event.target.matches("[data-approves]")) event.target.click();
   else if (!dialog) approve();
   // A dialog's text field is the reason for rejecting.

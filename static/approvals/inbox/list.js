@@ -1,6 +1,7 @@
 // Draws the list. Rows are kept and updated in place, so focus and scrolling stay where they are.
 
 import { byId, h, refill } from "../dom.js";
+import { isWarned, warningsIn } from "../marks.js";
 import { name, path } from "../text.js";
 import { age } from "../time.js";
 import { gist, responseGist, shortened } from "../values.js";
@@ -73,6 +74,7 @@ function summary(interruption) {
     ),
     first && !question && h("span", { class: "clip gist" }, first.isQuestion ? name(asked) : gist(first)),
     first?.response != null && h("span", { class: "clip gist" }, "Answer: ", responseGist(first.response)),
+    warningLine(calls),
     h(
       "span",
       { class: "line" },
@@ -81,6 +83,14 @@ function summary(interruption) {
     ),
     interruption.decidedAt && whoAndWhy(interruption.toolFeedbacks),
   ];
+}
+
+function warningLine(calls) {
+  if (!calls.some(isWarned)) return null;
+  const warnings = calls.flatMap((call) => warningsIn(call.findings));
+  const label = warnings.length > 1 ? `${warnings.length} warnings` : "Warning";
+  const first = warnings[0] && [": ", name(warnings[0].message)];
+  return h("span", { class: "clip warned" }, h("strong", {}, label), first);
 }
 
 function whoAndWhy(calls) {

@@ -37,7 +37,7 @@ export class Listing {
   }
 
   get isFiltered() {
-    return Boolean(this.filters.q.trim() || this.filters.agent || this.filters.tool);
+    return Boolean(this.filters.q.trim() || this.filters.agent || this.filters.tool || this.filters.warned);
   }
 
   /** Whether it could not be read after a change. */

@@ -12,6 +12,7 @@ import { precedents } from "./precedents.js";
 import { ending, isCancellable, maySteer } from "./run-outcome.js";
 import { isExternal, title, whereItRuns } from "../states.js";
 import { state, transcript } from "./transcript.js";
+import { userRequest } from "./user-request.js";
 
 export class Pane extends CardGroup {
   #title = h("h2", { tabindex: "-1" });
@@ -27,6 +28,7 @@ export class Pane extends CardGroup {
       "div",
       { class: "pane" },
       this.#header(interruption, onBack, onNext),
+      userRequest(interruption),
       this.cardList,
       this.#ending,
       precedents(interruption),

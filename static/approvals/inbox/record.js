@@ -3,12 +3,17 @@
 import { account } from "../api.js";
 import { h } from "../dom.js";
 import { exact, parse, stringify } from "../exactjson.js";
+import { foldNote } from "../folding.js";
+import { passage } from "../lines.js";
+import { Place, remark } from "../marks.js";
 import { block, name } from "../text.js";
 import { age } from "../time.js";
 import { fields, value } from "../values.js";
 import { diff, differences } from "./diff.js";
+import { claimantOf, factsPart } from "./facts.js";
 import { approvingButton } from "./keys.js";
 import { choicesOf, leftOut, resolved } from "./schema.js";
+import { warningList } from "./warnings.js";
 import {
   isApproved,
   isExternal,
@@ -24,6 +29,8 @@ const section = (heading, ...content) => h("div", { class: "part" }, h("h4", {},
 /** The label of the fact with which a node asks again. */
 export const REFUSED = "The last answer was refused";
 const LONG_QUESTION = 300;
+const SPELT_OUT =
+  "A character that is invisible, or that only looks like a Latin letter, is spelt out in a dashed box.";
 
 /** A question's text, or a call's tool. */
 export function callHeading(call) {
@@ -32,9 +39,6 @@ export function callHeading(call) {
   return h("h3", { class: `text asked ${text.length > LONG_QUESTION ? "long" : ""}` }, name(text));
 }
 
-const factList = (facts, interruption) =>
-  h("dl", { class: `fields ${isExternal(interruption) ? "claimed" : ""} facts` }, facts.map(fact));
-
 /** What comes with a question, other than its text and its options. */
 function questionContext(call, interruption) {
   const context = parse(call.argumentsJson);
@@ -42,13 +46,11 @@ function questionContext(call, interruption) {
   if (context.get("question") === questionOf(call)) context.delete("question");
   if (stringify(context.get("options") ?? null) === options || context.get("options") === null)
     context.delete("options");
-  const shown = h("div", {}, context.size > 0 && fields(context));
+  const shown = h("div", {}, context.size > 0 && fields(context, Place.of(call.findings)));
   const refusal = call.facts.find(({ label }) => label === REFUSED);
   const facts = call.facts.filter((each) => each !== refusal);
-  const source = isExternal(interruption) ? "Facts, as the agent states them" : "Facts from your systems";
   return [
     refusal && h("div", { class: "banner warn" }, h("strong", {}, REFUSED), block(refusal.value)),
-    warning(callHeading(call), shown),
     call.name !== QUESTION_TOOL &&
       h(
         "p",
@@ -57,8 +59,9 @@ function questionContext(call, interruption) {
         h("code", {}, name(call.name)),
         ", which does not run.",
       ),
-    context.size > 0 && section("With the question", shown),
-    facts.length > 0 && section(source, factList(facts, interruption)),
+    context.size > 0 && argumentsPart("With the question", shown, call.findings),
+    warningList(call.findings, shown),
+    factsPart(facts, interruption),
   ];
 }
 
@@ -69,29 +72,35 @@ function response(given, schema) {
   return chosen ? block(chosen.label) : value(exact(given));
 }
 
+/** The warnings come straight after the arguments, so that no long fact can push them away. */
 export function request(call, interruption) {
   if (call.isQuestion) return questionContext(call, interruption);
   const given = parse(call.argumentsJson);
   const isEdited = call.originalArgumentsJson !== call.argumentsJson;
   const changes = isEdited ? differences(parse(call.originalArgumentsJson), given) : [];
-  const claimant = interruption.isGateway ? "MCP server" : "agent";
-  const [facts, described] = isExternal(interruption)
-    ? [
-        `Facts, as the ${claimant} states them`,
-        (text) => h("div", { class: "claimed" }, section(`The ${claimant}'s description`, text)),
-      ]
-    : ["Facts from your systems", (text) => text];
-  const shown = given.size ? fields(given) : h("p", { class: "hint" }, "None.");
+  const shown = given.size ? fields(given, Place.of(call.findings)) : h("p", { class: "hint" }, "None.");
   return [
-    call.description && described(block(call.description, "description")),
-    warning(h("div", {}, name(call.name)), shown),
-    section("What the tool will get", shown),
+    call.description && description(call.description, interruption),
+    argumentsPart("What the tool will get", shown, call.findings),
+    warningList(call.findings, shown),
     defaults(leftOut(call.schema, given)),
     call.schemaFlaw && h("p", { class: "banner", role: "note" }, name(call.schemaFlaw)),
     changes.length > 0 && section("Changed from what the agent asked for", diff(changes)),
-    call.facts.length > 0 &&
-      section(`${facts}${changes.length ? ", as they were before the edit" : ""}`, factList(call.facts, interruption)),
+    factsPart(call.facts, interruption, { isStale: call.areFactsStale }),
   ];
+}
+
+function description(text, interruption) {
+  const shown = passage(text, "description");
+  if (!isExternal(interruption)) return shown;
+  return h("div", { class: "claimed" }, section(`The ${claimantOf(interruption)}'s description`, shown));
+}
+
+function argumentsPart(heading, shown, findings = []) {
+  const onWholeCall = findings.filter(({ level, field }) => level === "info" && !field);
+  const top = h("div", { class: "line" }, h("h4", {}, heading), foldNote(shown));
+  const spelling = shown.querySelector(".escape") && h("p", { class: "hint" }, SPELT_OUT);
+  return h("div", { class: "part arguments" }, top, shown, spelling, onWholeCall.map(remark));
 }
 
 /** A tool can tell a field that was left out from one that was sent, so these are not among its arguments. */
@@ -103,38 +112,6 @@ function defaults(absent) {
     absent.length > 0 &&
     section("Not sent, so left at their defaults", h("dl", { class: "fields facts defaults" }, absent.map(row)))
   );
-}
-
-const WARNINGS = [
-  [(part) => part.querySelector(".hidden"), "invisible or control characters"],
-  [(part) => part.querySelector(".alike"), "an address with letters that only look like ordinary ones"],
-  [
-    (part) => /(^|[./@])xn--/i.test(part.textContent),
-    "a host name in punycode (xn--), which a browser shows as other letters",
-  ],
-];
-
-function warning(...parts) {
-  const found = WARNINGS.filter(([isIn]) => parts.some(isIn)).map(([, said]) => said);
-  const advice = parts.some((part) => part.querySelector(".escape")) && " They are spelt out, in the form \\u0000.";
-  return (
-    found.length > 0 &&
-    h(
-      "p",
-      { class: "banner warn", role: "note" },
-      h("strong", {}, "Warning: "),
-      `this call has ${found.join(", and ")}.`,
-      advice,
-    )
-  );
-}
-
-function fact({ label, value, url }) {
-  const isLink = /^https?:\/\//i.test(url ?? "");
-  const shown = isLink
-    ? h("a", { href: url, title: url, target: "_blank", rel: "noreferrer" }, block(value))
-    : block(value);
-  return h("div", {}, h("dt", {}, name(label)), h("dd", {}, shown));
 }
 
 const entry = (tone, at, heading, ...content) => ({

@@ -1,9 +1,9 @@
-// A model's opinion of a call. Its box keeps one height, so that no button moves as the words arrive.
+// A model's opinion of a call. Its box keeps one height, so that no button below it moves as the words arrive.
 
 import { h, pill, refill } from "../dom.js";
 import { block, name } from "../text.js";
 
-const LEVELS = { LOW: ["", "Low risk"], MEDIUM: ["warn", "Medium risk"], HIGH: ["bad", "High risk"] };
+const LEVELS = { LOW: ["", "Low risk"], MEDIUM: ["strong", "Medium risk"], HIGH: ["solid", "High risk"] };
 const STANDING = {
   RATING: "The model has not rated this yet. You need not wait for it.",
   FAILED: "The model gave no whole note. The call is not affected.",
