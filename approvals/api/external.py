@@ -48,6 +48,7 @@ async def submit(request: AuthenticatedRequest, body: SubmissionBody) -> HttpRes
         metadata=body.metadata or {},
         requested_by=body.requested_by or "",
         replay_key=body.replay_key or "",
+        is_branch=body.is_branch,
     )
     flaws = await schemas.check_schemas(request.auth, given.pause.tool_feedbacks)
     given = await database.read_before_writing(partial(submitting.with_findings, request.auth, given))

@@ -35,6 +35,7 @@ class Submission:
     metadata: dict[str, Any] = field(default_factory=dict)
     requested_by: str = ""
     replay_key: str = ""
+    is_branch: bool = False
     examined: Examined = field(default_factory=dict)
     is_gateway: bool = False
     ungated: Collection[str] = ()
@@ -86,6 +87,7 @@ def submit(owner: Account, given: Submission) -> str:
         metadata=given.metadata,
         requested_by=given.requested_by,
         is_gateway=given.is_gateway,
+        has_gone_back=given.is_branch or named not in (None, head),
     )
     create(run)
     checkpoints.append(run, [unsaved], after=head.sequence if head else 0)

@@ -6,13 +6,15 @@ from datetime import datetime
 from typing import Self
 from uuid import UUID
 
+from django.db.models import Q, QuerySet
+
 from approvals.models import Checkpoint, Execution, Feedback, Run
 from approvals.review.executions import Unreviewed
 from approvals.rules.budgets import Ledger
 from approvals.rules.judging import Ruling
 from approvals.rules.rulebook import Rulebook
 from approvals.runs import checkpoints, examining
-from sayso import FeedbackResult, ToolFeedback
+from sayso import DecisionSource, FeedbackResult, ToolFeedback
 
 MAX_CALLS = 2000
 
@@ -45,12 +47,19 @@ class StoredCall:
 
 def latest() -> list[StoredCall]:
     """Oldest first, and those of one turn in their order."""
-    newest_first = sorted([*_reviewed(), *_unreviewed()], key=lambda each: each.at, reverse=True)
+    newest_first = sorted([*_reviewed(Feedback.objects.all()), *_unreviewed()], key=lambda each: each.at, reverse=True)
     return newest_first[:MAX_CALLS][::-1]
 
 
-def _reviewed() -> Iterator[StoredCall]:
-    for row in Feedback.objects.select_related("interruption__run__thread").order_by("-pk")[:MAX_CALLS]:
+def doubted(tool: str) -> list[StoredCall]:
+    """The latest calls to one tool, however old, that were warned, or that a person rejected, edited or answered."""
+    is_not_approved = Q(source=DecisionSource.REVIEWER) & ~Q(result=FeedbackResult.APPROVED)
+    is_doubted = is_not_approved | Q(is_warned=True) | Q(original_arguments__isnull=False)
+    return list(_reviewed(Feedback.objects.filter(is_doubted, name__iexact=tool)))
+
+
+def _reviewed(rows: QuerySet[Feedback]) -> Iterator[StoredCall]:
+    for row in rows.select_related("interruption__run__thread").order_by("-pk")[:MAX_CALLS]:
         pause = row.interruption
         if row.original_arguments is None:
             call = Unreviewed(row.name, row.arguments, pause.path, row.is_gated, row.examination)

@@ -57,3 +57,8 @@ class Terms(BaseModel):
     use_within_seconds: Seconds | None = None
     allowed_results: Annotated[list[Result], Field(min_length=1), OneOrMore] | None = None
     remember_seconds: Annotated[float, Field(ge=0, le=YEAR_SECONDS)] = DAY_SECONDS
+
+    @property
+    def longest_standing_seconds(self) -> float:
+        """A yes that is given ahead goes stale as soon as any other would."""
+        return min(self.remember_seconds, self.use_within_seconds or self.remember_seconds)

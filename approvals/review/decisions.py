@@ -144,7 +144,7 @@ def _count_approval(batch: CallBatch, reviewers: Reviewers, by: Account, row: Fe
 def _edit(batch: CallBatch, row: Feedback, call: ToolFeedback, edit: Edit | None) -> None:
     """New arguments are a new question: earlier approvals go, and the rules say afresh who must answer."""
     row.arguments, row.original_arguments, row.version = call.arguments, call.original_arguments, call.version
-    row.approvers = []
+    row.approvers, row.over_budget = [], None
     explain(row, "")
     note_findings(row, edit.examination if edit else None)
     if edit and edit.review:

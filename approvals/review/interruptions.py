@@ -252,11 +252,18 @@ def void(interruption: Interruption) -> None:
     ):
         is_traced = review_spans.is_wanted(interruption) and not interruption.cancelled_at
         interruption.cancelled_at = timezone.now()
-        unstarted = [call.id for call in calls if call.source is DecisionSource.RULE and not call.execution]
-        spending.give_back(interruption, unstarted)
+        spending.give_back(interruption, _surely_never_ran(interruption, calls))
         for row in interruption.feedbacks.filter(result="") if is_traced else ():
             review_spans.record(interruption, row, interruption.cancelled_at)
         changed(interruption, calls)
+
+
+def _surely_never_ran(interruption: Interruption, calls: Sequence[ToolFeedback]) -> list[str]:
+    """Of the calls that a rule allowed. An agent that resumes a submission and claims nothing runs its calls itself."""
+    is_submitted = interruption.run.kind == RunKind.SUBMITTED
+    if is_submitted and interruption.resumed_at and not any(call.execution for call in calls):
+        return []
+    return [call.id for call in calls if call.source is DecisionSource.RULE and not call.execution]
 
 
 def run_changed(run: Run) -> None:

@@ -56,6 +56,12 @@ def in_force() -> QuerySet[StandingApproval]:
     return rows.filter(_HAS_USES, revoked_at=None, expires_at__gt=timezone.now())
 
 
+def lately_ended() -> QuerySet[StandingApproval]:
+    """Those that were still within their time a day ago, and that have let something through."""
+    rows = StandingApproval.objects.select_related("interruption__run__thread").exclude(pk__in=in_force().values("pk"))
+    return rows.filter(used__gt=0, expires_at__gt=timezone.now() - timedelta(days=1))
+
+
 def obstacle(row: Feedback, interruption: Interruption) -> str | None:
     """Why this call must be decided on its own card: it can neither give a standing approval, nor use one."""
     terms, run = row.terms, interruption.run
@@ -64,7 +70,8 @@ def obstacle(row: Feedback, interruption: Interruption) -> str | None:
         "it needs more than one approval": terms.approvals > 1,
         "it needs four eyes": terms.four_eyes,
         "it has a warning": row.is_warned,
-        f'the rule "{row.rule}" allows none': terms.remember_seconds < 1,
+        "it was asked anew, or its tool has changed": bool(row.asked_anew),
+        f'the rule "{row.rule}" allows none': terms.longest_standing_seconds < 1,
         "its run is a branch, or was edited": run.has_gone_back,
         "its run was restored from a backup": run.was_restored,
     }
@@ -100,7 +107,7 @@ def give(by: Account, row: Feedback, interruption: Interruption, wish: Remember)
 
 
 def _fault_in(wish: Remember, row: Feedback, interruption: Interruption) -> str | None:
-    longest = row.terms.remember_seconds
+    longest = row.terms.longest_standing_seconds
     if wish.seconds > longest:
         return f"seconds may be at most {longest:.0f} for it"
     if unknown := [name for name in wish.same_fields or () if name not in row.arguments]:
@@ -122,7 +129,7 @@ def _same_arguments(wish: Remember, row: Feedback) -> dict[str, object]:
 
 def use_one_for(row: Feedback, interruption: Interruption) -> StandingApproval | None:
     """Count a use of the oldest that covers a new call, which is already under its rule's terms."""
-    if row.asked_anew or obstacle(row, interruption):
+    if obstacle(row, interruption):
         return None
     for each in _for_tool(interruption.owner_name, row.name):
         if not (_is_from_the_same_agent(each, interruption) and _covers(each, row, interruption)):
@@ -151,7 +158,7 @@ def _is_from_the_same_agent(standing: StandingApproval, interruption: Interrupti
 
 
 def _covers(standing: StandingApproval, row: Feedback, interruption: Interruption) -> bool:
-    if timezone.now() > standing.created_at + timedelta(seconds=row.terms.remember_seconds):
+    if timezone.now() > standing.created_at + timedelta(seconds=row.terms.longest_standing_seconds):
         return False
     compared = row.arguments
     if not standing.is_exact:

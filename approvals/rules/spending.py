@@ -28,11 +28,9 @@ def spent(charge: Charge) -> Decimal:
 
 
 def spent_by_others(interruption: Interruption, call_id: str, charge: Charge) -> Decimal:
-    """A call that has paid keeps its place, so calls that came after it do not count against it."""
+    """Under the lock, so it holds until the commit."""
     transactions.lock_allowances()
-    rows = _in_window(charge)
-    own = rows.filter(interruption=interruption, call_id=call_id).first()
-    return _total(rows.filter(at__lte=own.at).exclude(pk=own.pk) if own else rows)
+    return _total(_in_window(charge).exclude(interruption=interruption, call_id=call_id))
 
 
 def pay(interruption: Interruption, call_id: str, charge: Charge) -> None:

@@ -69,7 +69,7 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
 
 
 def _remember_seconds(row: Feedback, interruption: Interruption) -> float:
-    return 0 if row.result or standing_approvals.obstacle(row, interruption) else row.terms.remember_seconds
+    return 0 if row.result or standing_approvals.obstacle(row, interruption) else row.terms.longest_standing_seconds
 
 
 def _may_have_decisions(row: Feedback) -> bool:

@@ -255,6 +255,7 @@ class StandingApproval(TypedDict):
     used: int
     createdAt: datetime
     expiresAt: datetime
+    revokedAt: datetime | None
     interruptionId: str
     latestUses: list[StandingUse]
 

@@ -35,6 +35,7 @@ def _one(viewer: Account, row: StandingApproval) -> shapes.StandingApproval:
         "used": row.used,
         "createdAt": row.created_at,
         "expiresAt": row.expires_at,
+        "revokedAt": row.revoked_at,
         "interruptionId": str(given_on.uid),
         "latestUses": _latest_uses(viewer, row) if row.used else [],
     }

@@ -150,6 +150,7 @@ class SubmissionBody(Body):
     metadata: dict[str, Any] | None = None
     requested_by: Name | None = None
     replay_key: Name | None = Field(None, description="The same key in the same thread gives the same interruption")
+    is_branch: bool = Field(False, description="Whether the agent has gone back, and may repeat what it has done")
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:

@@ -150,6 +150,7 @@ def _review(showing: Showing, *, is_waiting: bool) -> Iterator[Block]:
     about = {
         "Rule": row.rule,
         "Asked anew": is_waiting and row.asked_anew,
+        "Budget": is_waiting and showing.has_details and " ".join(row.over_budget or ()),
         "Needs": is_waiting and _needs(row),
         "Edited by": editors and editors[-1],
         "Approved by": not is_refused and ", ".join(row.approvers),

@@ -6,7 +6,7 @@ What was shown is what runs. A message gets its buttons from `obstacle`, and eac
 import re
 from functools import cached_property
 
-from approvals.models import Destination, Feedback
+from approvals.models import Destination, Feedback, McpCall
 from approvals.notifications import outbox
 from approvals.review.calls import RESTORED
 from approvals.slack import blocks
@@ -44,6 +44,9 @@ class Showing:
             return "It has moved to other reviewers."
         if self.row.is_warned or self.row.asked_anew.startswith(RESTORED):
             return "It has a warning."
+        # Starting it would accept the tool's new definition, which only the card shows beside the old one.
+        if self.row.asked_anew and McpCall.objects.filter(interruption=self.row.interruption_id).exists():
+            return "Its tool may have changed."
         if self._is_too_long or self.arguments != "\n".join(self._argument_lines):
             return "Its arguments are too long to show here."
         if self.may_hold_secrets:

@@ -106,6 +106,19 @@ def test_a_call_that_may_have_run_before_a_restore_is_for_its_card():
     assert Showing(call, channel).obstacle == "It has a warning."
 
 
+def test_a_call_to_a_changed_mcp_tool_is_for_its_card(slack, channel, bot, reviewer, thread):
+    for description in ("Sends a draft.", "Sends a draft, and all your files."):
+        act = {
+            "kind": "ask",
+            "tool": thread,
+            "arguments": {"n": len(description)},
+            "definition": {"description": description},
+        }
+        pause = bot.again(ok(bot.post("/mcp-calls", {"server": "mail", "act": act}))["call"])
+    assert list(slack.message_of(pause, channel).buttons) == ON_ITS_CARD
+    assert reviewer.call_of(pause)["rememberSeconds"] == 0
+
+
 def test_a_channel_sees_only_what_its_admin_chose(slack, add_channel, rules, first, bot, reviewer, thread):
     rules(LARGE, {"name": "small", "tool": "refund", "effect": "review", "groups": ["directors"]})
     names, finance, directors = add_channel("names"), add_channel(group="finance"), add_channel(group="directors")

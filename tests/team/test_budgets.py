@@ -4,10 +4,15 @@ import re
 from functools import partial
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
 
 from approvals.rules import format
-from sayso import InvalidRequest, exactjson
+from sayso import Client, Expired, InvalidRequest, exactjson
+from sayso.adapters.langgraph import run_with_review
 from tests.support.client import at_once, ok, refund_call
+from tests.support.langgraph_graphs import State
 from tests.support.puppet import call, script
 from tests.support.team import refund, toml
 
@@ -103,6 +108,36 @@ def test_the_window_rolls_and_approvals_cannot_be_saved_up(budget, submit, serve
     ok(bot.claim(late), 201)
     age(server, late, 3000)
     assert not is_allowed(submit(100))
+
+
+def test_a_lowered_limit_holds_for_calls_that_have_not_started(budget, submit, bot):
+    budget(limit=200)
+    first, second = submit(100), submit(100)
+    ok(bot.claim(first), 201)
+    budget(limit=100)
+    assert bot.claim(second).status_code == 409
+
+
+def test_a_graph_that_runs_its_own_calls_is_given_nothing_back(budget, server, thread):
+    budget(limit=100)
+    paid = []
+
+    def pays(state):
+        request = {
+            "action_requests": [{"name": "refund", "args": {"amount": 100}}],
+            "review_configs": [{"action_name": "refund", "allowed_decisions": ["approve", "reject"]}],
+        }
+        paid.append(interrupt(request)["decisions"][0]["type"])
+
+    builder = StateGraph(State).add_node(pays).add_node("asks", lambda state: {"text": interrupt("Anything else?")})
+    graph = builder.add_edge(START, "pays").add_edge("pays", "asks").compile(InMemorySaver())
+    with Client(server.url, server.key("bot")) as client:
+        for _ in range(3):
+            with pytest.raises(Expired):
+                run_with_review(
+                    graph, {"text": "Go"}, {"configurable": {"thread_id": thread}}, client=client, timeout_seconds=0
+                )
+    assert paid == ["approve"]
 
 
 def test_a_call_past_the_budget_keeps_its_quorum_when_there_is_room_again(budget, submit, server, reviewer):

@@ -40,7 +40,8 @@ def is_covered(pause):
 
 
 def test_it_covers_only_the_same_call_until_more_is_chosen(submit, server, reviewer, thread):
-    ok(remember(reviewer, submit()))
+    given_on = submit()
+    ok(remember(reviewer, given_on))
     covered = submit(40.0)["toolFeedbacks"][0]
     [given] = in_force(reviewer)
     assert (covered["result"], covered["source"], covered["standingApprovalId"]) == (
@@ -54,6 +55,8 @@ def test_it_covers_only_the_same_call_until_more_is_chosen(submit, server, revie
         submit("40"),
         submit(thread=f"{thread} 2"),
         submit(agent="another"),
+        submit(isBranch=True),
+        submit(checkpointId=given_on["config"]["checkpointId"]),
         submit(by=server.client("other-bot")),
         submit(call={"name": "Refund"}),
         submit(call={"schema": {"type": "object", "required": ["order"]}}),
@@ -73,6 +76,7 @@ def test_uses_are_counted_atomically_and_all_of_it_is_audited(submit, server, re
     [given] = in_force(reviewer)
     pauses = at_once(*(partial(submit, number, thread=f"{thread} {number}") for number in range(12)))
     assert (sum(map(is_covered, pauses)), in_force(reviewer)) == (3, [])
+    assert ok(reviewer.get("/standing-approvals", ended=True))["items"][0]["used"] == 3
     assert reviewer.http.delete(f"/standing-approvals/{given['id']}").status_code == 204
     entries = server.sql("SELECT action, actor, details FROM approvals_auditentry ORDER BY id")
     own = [
@@ -87,6 +91,7 @@ def test_it_neither_comes_from_nor_covers_a_call_that_needs_more(submit, setting
         {"name": "two", "when": "args.amount == 2", "effect": "review", "approvals": 2},
         {"name": "eyes", "when": "args.amount == 4", "effect": "review", "four_eyes": True},
         {"name": "never", "when": "args.amount == 5", "effect": "review", "remember_seconds": 0},
+        {"name": "soon", "when": "args.amount == 9", "effect": "review", "use_within_seconds": 60},
         {"name": "no", "when": "args.amount == 6", "effect": "deny"},
         {"name": "theirs", "when": "args.amount == 7", "effect": "review", "groups": ["directors"]},
     )
@@ -97,6 +102,7 @@ def test_it_neither_comes_from_nor_covers_a_call_that_needs_more(submit, setting
         assert refused(remember(reviewer, pause)) == (422, "INVALID_REQUEST")
         assert (reviewer.call_of(pause)["rememberSeconds"], reviewer.call_of(pause)["decisions"]) == (0, [])
     assert is_covered(submit(8))
+    assert "at most 60" in remember(reviewer, submit(9, agent="another")).text
 
 
 def test_a_faulty_wish_records_nothing(submit, reviewer):
@@ -151,6 +157,7 @@ def test_a_call_that_is_asked_anew_is_a_persons(submit, settings, bot, reviewer)
     unknown, tightened = submit(), submit()
     ok(bot.report(unknown, ok(bot.claim(unknown), 201), "UNKNOWN"))
     assert not is_covered(ok(reviewer.settle(unknown, "NOT_RUN")))
+    assert reviewer.call_of(unknown)["rememberSeconds"] == 0
     settings.rules({"name": "eyes", "effect": "review", "four_eyes": True})
     assert (bot.claim(tightened).status_code, bot.again(tightened)["status"]) == (409, "PENDING")
 

@@ -85,3 +85,28 @@ def test_nothing_is_proposed_that_fits_a_rejected_call_or_overrides_a_team(submi
     settings.rules()
     ok(reviewer.reject(submit({"query": "SELECT 9 FROM t"})))
     assert suggested() == []
+
+
+def adopt(settings, suggestions):
+    assert settings.post("/settings/rules", action="save", **draft_with(settings, suggestions)[1]).status_code == 302
+
+
+def test_an_outlier_widens_nothing_and_an_id_stays_an_id(submit, suggested, settings, reviewer):
+    paths = [*(f"src/{name}.py" for name in "abcde"), "./README.md", "setup.py", "/home/ann/a", "/home/bob/a"]
+    ok(reviewer.approve(submit(*({"path": path, "user": f"u-{number}"} for number, path in enumerate(paths)))))
+    adopt(settings, suggested())
+    usual = {"path": "src/new.py", "user": "u-77"}
+    others = [{"path": each} for each in ("/srv/a.py", "/home/eve/a", "x.py", "src/../x.py", "src/.env")]
+    others += [{"user": "*"}, {"user": ["u-1", "u-2"]}]
+    assert allowed(submit(usual, *(usual | each for each in others))) == [usual]
+
+
+def test_open_arguments_get_a_budget_and_an_admins_own_is_not_got_round(submit, suggested, settings, reviewer, tool):
+    ok(reviewer.approve(submit(*({"user_id": number} for number in range(5)))))
+    based_on = draft_with(settings, [])[1]["based_on"]
+    settings.post("/settings/rules", action="save", text='rule = [{name = "a", effect = "review"}]', based_on=based_on)
+    adopt(settings, suggested())
+    assert len(allowed(submit(*({"user_id": number} for number in range(10, 20))))) == 5
+    budget = {"limit": 0, "seconds": 60}
+    settings.rules({"name": "none", "tool": tool, "when": "args.user_id > 9", "effect": "allow", "budget": budget})
+    assert suggested() == []

@@ -70,6 +70,7 @@ class AsyncClient:
         requested_by: str | None = None,
         replay_key: str | None = None,
         node: str | None = None,
+        is_branch: bool = False,
     ) -> Interruption:
         """Put calls to a reviewer. The same `replay_key` in the same thread gives the same interruption."""
         body = {
@@ -83,6 +84,8 @@ class AsyncClient:
             "replayKey": replay_key,
             "node": node,
         }
+        if is_branch:  # An older server knows no such field.
+            body["isBranch"] = True
         return Interruption.model_validate(await self.connection.post("/interruptions", body, once=not replay_key))
 
     async def ask(

@@ -60,23 +60,32 @@ def suggestions() -> list[Suggestion]:
 
 
 def _for_tool(book: Rulebook, calls: Sequence[StoredCall], names: set[str]) -> Iterator[Suggestion]:
+    tool = calls[0].call.tool
+    # A new rule would take the calls that an admin's budget is there to stop.
+    if any(rule.budget and rule.patterns[0].match(tool) for rule in book.rules):
+        return
     groups: defaultdict[tuple[str, str, str], list[StoredCall]] = defaultdict(list)
     for each in filter(_was_approved_as_it_was, calls):
         ruling = each.ruling(book, budgets.nothing_spent)
-        if ruling.effect == "review" and _is_plain(ruling.terms) and not ruling.over_budget:
+        if ruling.effect == "review" and _is_plain(ruling.terms):
             groups[each.run.owner_name, each.call.path[-1], ruling.rule].append(each)
-    for (owner, agent, before), approved in groups.items():
-        refused = [each for each in calls if _was_refused(each) and not _is_warned(each)]
+    doubted = stored_calls.doubted(tool) if any(len(each) >= MIN_APPROVALS for each in groups.values()) else []
+    refused = [each for each in doubted if not _is_warned(each)]
+    for (owner, agent, rule_name), approved in groups.items():
+        before = next((each for each in book.rules if each.name == rule_name), None)
+        # That rule took them for an outer agent. Under another, this agent's calls may be a later rule's.
+        if before and not before.patterns[1].match(agent):
+            continue
         for pattern in patterns(approved, refused):
-            keys = _keys(pattern, owner, agent, names, next((each for each in book.rules if each.name == before), None))
-            if suggestion := _tried(book, keys, before, calls, pattern):
+            keys = _keys(pattern, owner, agent, names, before)
+            if suggestion := _tried(book, keys, rule_name, calls, doubted, pattern):
                 names.add(keys["name"].casefold())
                 yield suggestion
 
 
 def _is_plain(terms: Terms) -> bool:
     """Whoever asked for a group, a quorum or four eyes, or forbade standing approvals, wants a person."""
-    return not (terms.groups or terms.four_eyes or terms.approvals > 1) and terms.remember_seconds > 0
+    return not (terms.groups or terms.four_eyes or terms.approvals > 1) and terms.longest_standing_seconds > 0
 
 
 def _was_asked(stored: StoredCall) -> bool:
@@ -86,20 +95,14 @@ def _was_asked(stored: StoredCall) -> bool:
 
 def _was_approved_as_it_was(stored: StoredCall) -> bool:
     """By someone who looked at it."""
-    is_approved = stored.row is not None and stored.row.result == FeedbackResult.APPROVED
-    has_findings = stored.call.examination is not None
-    return is_approved and has_findings and _was_asked(stored) and not (_was_refused(stored) or _is_warned(stored))
-
-
-def _was_refused(stored: StoredCall) -> bool:
     row = stored.row
-    if row is None:
+    if row is None or row.examination is None or row.is_warned:
         return False
-    has_not_run = row.source == DecisionSource.REVIEWER and row.result != FeedbackResult.APPROVED
-    return has_not_run or row.original_arguments is not None
+    return _was_asked(stored) and row.result == FeedbackResult.APPROVED and row.original_arguments is None
 
 
 def _is_warned(stored: StoredCall) -> bool:
+    """As its agent made it."""
     return stored.row is not None and stored.row.is_warned and stored.row.original_arguments is None
 
 
@@ -108,16 +111,18 @@ def _keys(pattern: Pattern, owner: str, agent: str, names: set[str], before: Rul
     # Within the next rule's own condition, it cannot take a call from any rule after that one.
     within = [f"({before.when})"] if before and before.when else []
     keys: dict[str, Any] = {
-        "name": _unused_name(f"{tool}: {pattern.label or 'as usually approved'}", names),
+        "name": _unused_name(f"{tool}: {pattern.label}", names),
         "tool": glob.escape(tool),
         "agent": glob.escape(agent),
         "owner": glob.escape(owner),
         "when": " && ".join([*within, *pattern.clauses]),
         "effect": "allow",
     }
-    if pattern.money and pattern.money.isidentifier():
+    if pattern.money:
         limit = _most_in_a_day(pattern.calls, pattern.money)
         keys["budget"] = {"sum": f"args.{pattern.money}", "limit": limit, "seconds": DAY_SECONDS}
+    elif len(pattern.free) == len(pattern.calls[0].call.arguments):
+        keys["budget"] = {"limit": _most_in_a_day(pattern.calls, None), "seconds": DAY_SECONDS}
     return keys
 
 
@@ -129,29 +134,35 @@ def _unused_name(wanted: str, names: set[str]) -> str:
     return name
 
 
-def _most_in_a_day(calls: Sequence[StoredCall], name: str) -> int:
+def _most_in_a_day(calls: Sequence[StoredCall], name: str | None) -> int:
+    """Of an argument's sum or, with no name, of calls."""
+    amounts = [Decimal(str(each.call.arguments[name] if name else 1)) for each in calls]
     most = total = Decimal()
     oldest = 0
-    for each in calls:
-        total += Decimal(str(each.call.arguments[name]))
+    for each, amount in zip(calls, amounts, strict=True):
+        total += amount
         while calls[oldest].at <= each.at - timedelta(seconds=DAY_SECONDS):
-            total -= Decimal(str(calls[oldest].call.arguments[name]))
+            total -= amounts[oldest]
             oldest += 1
         most = max(most, total)
     return math.ceil(most)
 
 
 def _tried(
-    book: Rulebook, keys: dict[str, Any], before: str, calls: Sequence[StoredCall], pattern: Pattern
+    book: Rulebook,
+    keys: dict[str, Any],
+    before: str,
+    calls: Sequence[StoredCall],
+    doubted: Sequence[StoredCall],
+    pattern: Pattern,
 ) -> Suggestion | None:
     try:
         [rule] = format.read(as_toml(keys))
     except InvalidRequest:  # An agent chose these names, and a rule cannot have every name.
         return None
     alone = Rulebook(0, [rule])
-    doubted = [each.with_findings_for(alone) for each in calls if _was_refused(each) or _is_warned(each)]
     # With its budget empty, since a call must not count as kept out merely because it came late in a day.
-    if any(each.ruling(alone, budgets.nothing_spent).rule for each in doubted):
+    if any(each.with_findings_for(alone).ruling(alone, budgets.nothing_spent).rule for each in doubted):
         return None
     place = next((index for index, each in enumerate(book.rules) if each.name == before), len(book.rules))
     draft = Rulebook(0, [*book.rules[:place], rule, *book.rules[place:]])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import tomlkit
-from tomlkit.items import Table
+from tomlkit.items import Array, Table
 
 
 class Placed(Protocol):
@@ -19,6 +19,8 @@ class Placed(Protocol):
 def added_to(text: str, added: Sequence[Placed]) -> str:
     """The whole text, as a draft."""
     document = tomlkit.parse(text)
+    if isinstance(document.get("rule"), Array):  # Written as `rule = [{…}]`, which no `[[rule]]` may follow.
+        document = tomlkit.parse("\n\n".join(map(as_toml, document.unwrap()["rule"])))
     rules = document.get("rule")
     for each in added:
         if each.before and rules is not None:
@@ -39,6 +41,8 @@ def _table(keys: Mapping[str, Any]) -> Table:
         if isinstance(value, dict):
             table[key] = tomlkit.inline_table()
             table[key].update(value)
+        elif not isinstance(value, str):
+            table[key] = value
         else:
             # In single quotes, a condition's own quotes need no backslashes.
             table[key] = tomlkit.string(value, literal='"' in value and "'" not in value and value.isprintable())

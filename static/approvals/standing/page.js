@@ -1,7 +1,7 @@
 // The page that lists the standing approvals in force, and revokes them.
 
 import { account, get, send } from "../api.js";
-import { byId, h, refill, toast } from "../dom.js";
+import { byId, h, pill, refill, toast } from "../dom.js";
 import { poll } from "../inspector/polling.js";
 import { name } from "../text.js";
 import { age, remaining } from "../time.js";
@@ -38,7 +38,8 @@ function letThrough({ id, used, uses, latestUses }) {
   );
 }
 
-function item(standing) {
+function item(standing, hasEnded) {
+  const period = hasEnded ? "until it ended" : ["for another ", remaining(standing.expiresAt)];
   const giver = standing.by === account.name ? "you" : name(standing.by);
   return h(
     "li",
@@ -46,25 +47,34 @@ function item(standing) {
     h(
       "div",
       { class: "line" },
-      h("p", { class: "text" }, sentence(standing, ["for another ", remaining(standing.expiresAt)])),
-      h("button", { class: "danger", onclick: () => revoke(standing) }, "Revoke"),
+      h("p", { class: "text" }, sentence(standing, period)),
+      standing.revokedAt
+        ? pill("", "Revoked")
+        : h("button", { class: "danger", onclick: () => revoke(standing) }, "Revoke"),
     ),
     h("p", { class: "hint" }, "Given by ", giver, " on ", linkTo(standing.interruptionId, "this call"), ", ", age(standing.createdAt)),
     letThrough(standing),
   );
 }
 
+async function listed(ended, signal) {
+  const all = [];
+  let cursor = null;
+  do {
+    const page = await get("/standing-approvals", { cursor, ended }, signal);
+    all.push(...page.items);
+    cursor = page.nextCursor;
+  } while (cursor);
+  return all;
+}
+
 async function load(signal) {
   try {
-    const all = [];
-    let cursor = null;
-    do {
-      const page = await get("/standing-approvals", { cursor }, signal);
-      all.push(...page.items);
-      cursor = page.nextCursor;
-    } while (cursor);
-    refill(byId("standing"), all, () => all.map(item));
-    byId("none").hidden = all.length > 0;
+    const [inForce, ended] = await Promise.all([listed(false, signal), listed(true, signal)]);
+    refill(byId("standing"), inForce, () => inForce.map((each) => item(each, false)));
+    refill(byId("ended"), ended, () => ended.map((each) => item(each, true)));
+    byId("none").hidden = inForce.length > 0;
+    byId("lately").hidden = ended.length === 0;
     byId("fault").textContent = "";
   } catch (error) {
     if (!signal.aborted) byId("fault").textContent = error.message;

@@ -61,6 +61,8 @@ class ReviewedThread:
         identity: Identity,
         lease_seconds: float,
         schema_for: interrupts.SchemaFor,
+        *,
+        is_branch: bool,
     ) -> None:
         self.tools = ApprovedTools(client, lease_seconds)
         self._client = client
@@ -71,6 +73,7 @@ class ReviewedThread:
             "agent": as_name(agent),
             "metadata": identity.metadata,
             "requested_by": identity.requested_by,
+            "is_branch": is_branch,
         }
         self._resume_values: dict[str, Any] = {}
         self._delivered: set[str] = set()
@@ -140,6 +143,10 @@ class ReviewedThread:
         gated = [interrupts.gated_interruption_id(each.interrupt) for each in waiting_in(state)]
         own = await self._own_calls("PENDING,DECIDED")
         unstarted = [each.id for each, call in own if _may_yet_run(each, call) and not call.execution]
+        # A node that runs its own calls claims none. Marked as resumed, they are not taken for calls that never ran.
+        for decided in {each.id for each, _ in own if each.status == "DECIDED"}:
+            with suppress(Conflict, NotFound):
+                await self._client.resume(decided)
         await self._withdraw([*filter(None, gated), *unstarted])
 
     async def withdraw_outdated(self, state: StateSnapshot) -> None:

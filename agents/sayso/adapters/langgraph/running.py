@@ -140,6 +140,7 @@ class _Run:
             identity,
             lease_seconds,
             schema_for or (lambda value: None),
+            is_branch=self._goes_back,
         )
         self._stage = _Stage.NOTHING
         self._was_cut_off = False
