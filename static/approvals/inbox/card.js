@@ -8,6 +8,7 @@ import { approvingButton, remindOfChord } from "./keys.js";
 import { callHeading, request, timeline } from "./record.js";
 import { drawNote, noteBox } from "./risk-note.js";
 import { confirmWarnings } from "./second-step.js";
+import { askToRemember } from "../standing/form.js";
 import { allows, callPill, callState, callWords, isUndecided, isUnknown } from "../states.js";
 import { hasAnswered, hasApproved, obstacle, terms } from "./terms.js";
 import { warningCount } from "./warnings.js";
@@ -92,6 +93,7 @@ export class Card {
       call.rule,
       call.allowedResults,
       call.decisions,
+      call.overBudget,
     ];
     this.element.ariaLabel = call.isQuestion ? "Question" : call.name;
     this.element.classList.toggle("question", call.isQuestion);
@@ -133,9 +135,10 @@ export class Card {
     const unsent = this.unsentEdit;
     if (unsent) return refill(this.#buttons, "unsent", () => this.#unsentControls(unsent));
     const offered = Object.keys(BUTTONS).filter((action) => this.#allows(action));
-    refill(this.#buttons, [offered, this.#hindrance, this.call.version], () => [
+    const canRemember = Number(JSON.stringify(this.call.rememberSeconds ?? 0)) > 0;
+    refill(this.#buttons, [offered, canRemember, this.#hindrance, this.call.version], () => [
       this.#hindrance && h("p", { class: "muted" }, this.#hindrance),
-      offered.map((action) => this.#button(action)),
+      offered.map((action) => [this.#button(action), action === "approve" && canRemember && this.#rememberButton()]),
       offered.includes("approve") && warningCount(this.call.findings, this.#request),
     ]);
   }
@@ -180,6 +183,17 @@ export class Card {
     const key = h("kbd", { "aria-hidden": "true" }, action[0]);
     const attributes = { type: "button", class: BUTTONS[action].tone, "aria-keyshortcuts": action[0], onclick };
     return h("button", attributes, label, key);
+  }
+
+  /** The version is the one that was shown when the dialog opened, so a call that changes behind it is refused. */
+  #rememberButton() {
+    const approveAhead = async () => {
+      const { id, version } = this.call;
+      const approve = (remember) => this.pane.decide({ id, version, result: "APPROVED", remember });
+      if (!(await askToRemember(this.interruption, this.call, approve))) return BACKED_OUT;
+    };
+    const attributes = { type: "button", title: "Approve this call, and later calls like it" };
+    return h("button", { ...attributes, onclick: () => this.#send(approveAhead) }, "And calls like it…");
   }
 
   /** For a number key. Gives whether options are shown, which then take all the numbers. */

@@ -141,7 +141,7 @@ function decision(made, call, onSame) {
   const [tone, said] = DECISIONS[resultState(result, call)];
   const isOutdated = result !== "REJECTED" && version + (result === "EDITED") < call.version;
   const isOnlyEdit = result === "EDITED" && (isOutdated || !(call.review?.approvedBy.includes(by) ?? true));
-  let verb = said;
+  let verb = made.standingApprovalId ? `${said} ahead, by a standing approval` : said;
   if (isOnlyEdit) verb = " edited";
   else if (isVoid) verb = `${said}, which no longer counts`;
   else if (isOutdated) verb = `${said} an earlier version`;

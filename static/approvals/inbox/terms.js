@@ -32,6 +32,11 @@ export function terms(call, interruption) {
   const row = (label, ...value) => h("div", {}, h("dt", {}, label), h("dd", {}, value));
   const rows = [
     rule && row("Rule", h("strong", {}, name(rule)), review.when && block(review.when, "code muted")),
+    call.overBudget?.length > 0 &&
+      row(
+        "Budget",
+        call.overBudget.map((each) => block(each)),
+      ),
     waits &&
       review.groups.length > 0 &&
       row(review.isEscalated ? "Escalated: for" : "For", listed(review.groups, " or ")),

@@ -1,7 +1,8 @@
 // The dialog of "Approve, and calls like it". It starts at the narrowest choice.
 
-import { ask } from "../dialog.js";
-import { fill, h } from "../dom.js";
+import { keepFocusInside } from "../dialog.js";
+import { fill, h, newId } from "../dom.js";
+import { approvingButton } from "../inbox/keys.js";
 import { name } from "../text.js";
 import { sentence } from "./sentence.js";
 
@@ -13,18 +14,24 @@ const PERIODS = [
   [7 * 86_400, "7 days"],
   [30 * 86_400, "30 days"],
 ];
+const EFFECT =
+  "They are approved in your name, and nobody sees them first. One with a warning, such as a repeated payment, is still asked.";
 const USES = [1, 5, 10, 25, 100, null];
 
 const options = (pairs) => pairs.map(([value, label]) => h("option", { value: String(value) }, label));
-const field = (label, control) => h("label", { class: "field" }, label, control);
+
+function field(label, control) {
+  control.id = newId();
+  return h("div", { class: "field" }, h("label", { for: control.id }, label), control);
+}
 
 function periods(longest) {
   const offered = PERIODS.filter(([seconds]) => seconds <= longest);
   return offered.length > 0 ? offered : [[longest, `${longest} seconds`]];
 }
 
-/** `approve(remember)` sends the decision, and may throw a refusal. Resolves to undefined if the person backed out. */
-export function askToRemember(interruption, call, approve) {
+/** Its fields, with `chosen()`, which gives them as `remember`. */
+function choices(interruption, call) {
   const given = call.arguments;
   const scopes = [
     ...(interruption.isGateway ? [] : [["THREAD", "This thread"]]),
@@ -57,21 +64,54 @@ export function askToRemember(interruption, call, approve) {
   const ticks = boxes.map((box) => h("label", { class: "check" }, box, name(box.value)));
   const body = h(
     "div",
-    { class: "stack standing-form", oninput: describe },
+    { class: "stack", oninput: describe },
     h("div", { class: "standing-limits" }, field("Where", scope), field("For", period), field("Calls", uses)),
     ticks.length > 0 && h("fieldset", {}, h("legend", {}, "Must be the same"), ticks),
     field("Only if (optional, as in a rule)", when),
     covered,
   );
   describe();
-  return ask({
-    title: "Approve this call, and calls like it",
-    effects: [
-      "Later calls are approved in your name, and nobody sees them first.",
-      "A call with a warning, such as a repeated payment, is still asked.",
-    ],
-    body,
-    verb: "Approve",
-    act: () => approve(chosen()),
-  });
+  return { element: body, chosen };
+}
+
+/** `approve(remember)` sends the decision, and may throw a refusal. Resolves to whether it was recorded. */
+export function askToRemember(interruption, call, approve) {
+  const form = choices(interruption, call);
+  const fault = h("p", { class: "banner bad text", role: "alert" });
+  const confirm = approvingButton("Approve", onApprove);
+  const back = h("button", { onclick: (event) => event.detail > 1 || dialog.close() }, "Cancel");
+  let isRecorded = false;
+
+  async function onApprove(event) {
+    // The second half of a double click was meant for the button that opened this.
+    if (confirm.ariaDisabled || event.detail > 1) return;
+    [confirm.ariaDisabled, fault.textContent] = ["true", ""];
+    try {
+      await approve(form.chosen());
+      isRecorded = true;
+      dialog.close();
+    } catch (error) {
+      fault.textContent = error.message;
+    }
+    confirm.ariaDisabled = null;
+  }
+
+  form.element.addEventListener("input", () => (fault.textContent = ""));
+  const titleId = newId();
+  const content = h(
+    "div",
+    { class: "stack" },
+    h("h2", { id: titleId }, "Approve this call, and calls like it"),
+    h("p", { class: "muted" }, EFFECT),
+    form.element,
+    fault,
+    h("div", { class: "actions" }, back, confirm),
+  );
+  const dialog = h(
+    "dialog",
+    { class: "standing-form", "aria-labelledby": titleId, onkeydown: keepFocusInside },
+    content,
+  );
+  document.body.appendChild(dialog).showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(isRecorded))));
 }

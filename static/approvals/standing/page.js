@@ -26,7 +26,12 @@ async function revoke(standing) {
 function letThrough({ id, used, uses, latestUses }) {
   if (used === 0) return h("p", { class: "hint" }, "It has let nothing through yet.");
   const rows = latestUses.map((use) =>
-    h("li", { class: "line" }, h("code", { class: "clip" }, linkTo(use.interruptionId, name(use.argumentsStart))), age(use.at)),
+    h(
+      "li",
+      { class: "line" },
+      h("code", { class: "clip" }, linkTo(use.interruptionId, name(use.argumentsStart))),
+      age(use.at),
+    ),
   );
   const ontoggle = (event) => (event.target.open ? opened.add(id) : opened.delete(id));
   return h(
@@ -52,7 +57,16 @@ function item(standing, hasEnded) {
         ? pill("", "Revoked")
         : h("button", { class: "danger", onclick: () => revoke(standing) }, "Revoke"),
     ),
-    h("p", { class: "hint" }, "Given by ", giver, " on ", linkTo(standing.interruptionId, "this call"), ", ", age(standing.createdAt)),
+    h(
+      "p",
+      { class: "hint" },
+      "Given by ",
+      giver,
+      " on ",
+      linkTo(standing.interruptionId, "this call"),
+      ", ",
+      age(standing.createdAt),
+    ),
     letThrough(standing),
   );
 }
