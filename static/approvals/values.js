@@ -13,6 +13,7 @@ import { block, name, unambiguous, visible } from "./text.js";
 const MAX_FIELDS = 30;
 /** A value that takes more rows comes after the others, so that it cannot push them off the screen. */
 const MAX_SHORT_ROWS = 6;
+const MAX_PLAIN_NAME = 100;
 
 /** How coding agents name the old side of a change to a file. */
 const OLD_SIDE = /^old(_(string|str|text|content|code)|String|Str|Text|Content|Code)?$/;
@@ -65,6 +66,9 @@ function list(members, place) {
   return h("ul", { class: "members" }, items);
 }
 
+/** A name is the model's choice too, and may be as long as any value. */
+const labelOf = (key) => (key.length > MAX_PLAIN_NAME || key.includes("\n") ? passage(key) : name(key));
+
 const row = (label, shown, kind) => h("div", { class: kind }, h("dt", {}, label), h("dd", {}, shown));
 
 /** A fold among the rows of a `dl`. */
@@ -83,9 +87,9 @@ export function fields(object, place = Place.NONE, room = MAX_FIELDS) {
     const member = object.get(key);
     const isText = typeof member === "string";
     if (isEmail && isText && BODY.test(key) && member.trim())
-      return row(name(key), value(member, place.at(key), "letter"), "email-body");
+      return row(labelOf(key), value(member, place.at(key), "letter"), "email-body");
     const shown = value(member, place.at(key), isText && formatOf(key, member));
-    return row(name(key), shown, isEmail && SUBJECT.test(key) && "email-subject");
+    return row(labelOf(key), shown, isEmail && SUBJECT.test(key) && "email-subject");
   }
 
   function draw(keys) {

@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import asdict
+from random import Random
 
 import pytest
 from playwright.sync_api import expect
@@ -175,7 +176,7 @@ def test_what_is_long_is_folded_around_its_warnings_and_says_so(tab, bot, thread
     given = {"notes": "\n".join(lines), "items": items, "memo": "start" + "\n" * 9 + "end", "target": "last"}
     select(tab, bot.submit(thread, refund_call(arguments=given)))
     shown = tab.locator(".arguments")
-    expect(shown.locator("mark")).to_have_text(["\\u202E"] * 2)
+    expect(shown.locator("mark .escape")).to_have_text(["\\u202E"] * 2)
     expect(shown.get_by_text("last", exact=True)).to_be_in_viewport()
     expect(shown.locator(".unfold")).to_contain_text(["142 more lines", "69 more items, of 200", "8 blank lines"])
     keep_screenshot(tab, "folded")
@@ -216,3 +217,27 @@ def test_an_email_a_file_edit_and_each_kind_of_fact_have_their_form_and_stay_tex
     expect(tab.locator(".unfold").first).to_have_text("15 unchanged lines")
     expect(tab.locator(".card img")).to_have_count(0)
     steady(tab)
+
+
+def test_unfolding_gives_back_every_character_and_a_diff_gives_back_both_sides(page, server):
+    pieces = ["word ", "🙂", "\n", "\r\n", "\n" * 6, " " * 70, "\t" * 20, "x" * 900, "line\n" * 20, "other\n"]
+    random = Random(1)
+    texts = ["".join(random.choices(pieces, k=random.randint(1, 40))) for _ in range(40)]
+    spans = [sorted(random.sample(range(len(text) + 1), 2)) for text in texts]
+    draw = """async ([texts, spans]) => {
+        const names = ["folding", "lines", "line-diff", "marks"];
+        const modules = names.map((name) => import(`/static/approvals/${name}.js`));
+        const { foldNote, passage, lineDiff, Place } = Object.assign({}, ...(await Promise.all(modules)));
+        const opened = (element) => (foldNote(element)?.querySelector("button").click(), element);
+        const textOf = (root, parts) => [...root.querySelectorAll(parts)].map((each) => each.textContent).join("");
+        return texts.map((text, index) => {
+            const place = Place.of([{ level: "warning", field: "a", span: spans[index] }]).at("a");
+            const shown = opened(passage(text, "", place.marksIn(text)));
+            const diff = opened(lineDiff(texts.at(index - 1), text));
+            return [shown.textContent, textOf(shown, "mark"), textOf(diff, ".same, .del"), textOf(diff, ".same, .ins")];
+        });
+    }"""
+    page.goto(server.url)
+    for index, found in enumerate(page.evaluate(draw, [texts, spans])):
+        text = texts[index]
+        assert found == [text, text[slice(*spans[index])], texts[index - 1], text]

@@ -30,7 +30,8 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
     waiting = ok(sign_in(demo.start("demo")).get("/api/v1/interruptions"))["items"]
     waiting = [each for each in waiting if each["toolFeedbacks"][0]["approvalsNeeded"] == 1]
     questions = {each["agent"]: each for each in waiting if each["toolFeedbacks"][0]["isQuestion"]}
-    [warned] = ok(admin_of(demo).get("/interruptions", warned=True))["items"]
+    admin = admin_of(demo)
+    [warned] = ok(admin.get("/interruptions", warned=True))["items"]
     assert "6,49" in warned["toolFeedbacks"][0]["findings"][0]["message"]
     waiting = [each for each in waiting if each["agent"] not in questions and each["id"] != warned["id"]]
     assert {fact.get("kind") for each in waiting for fact in each["toolFeedbacks"][0]["facts"]} >= {"diff", "table"}
@@ -41,7 +42,10 @@ def test_approving_the_waiting_calls_has_effects_that_one_can_see(demo):
         "run_sql",
         "send_email",
     ]
-    sandbox, admin = demo.folder / "sayso-demo/sandbox", admin_of(demo)
+    [by_child] = [each for each in waiting if each["subGraph"]]
+    [asked] = ok(admin.get(f"/interruptions/{by_child['id']}/messages", request=True))["items"]
+    assert asked["text"] == "office@example.org has sent back the standing desk. Refund it."
+    sandbox = demo.folder / "sayso-demo/sandbox"
     assert len(list(sandbox.glob("files/exports/*"))) == 3
     for pause in waiting:
         ok(admin.approve(pause))

@@ -152,8 +152,8 @@ function entry(call, interruption, hasUnsentEdit) {
       "article",
       { class: "card", "data-id": interruption.id, onremoved },
       header,
-      h("div", { class: "body" }, userRequest(interruption), terms(call, interruption), request(call, interruption)),
       note,
+      h("div", { class: "body" }, userRequest(interruption), terms(call, interruption), request(call, interruption)),
     ),
     finish(fault) {
       [box.checked, box.disabled] = [false, true];

@@ -22,7 +22,11 @@ export function userRequest(interruption) {
     more,
   );
   const note = (...content) => fill(words, h("span", { class: "muted" }, content));
-  const offerMore = () => (more.hidden = more.ariaExpanded === "false" && words.scrollHeight <= words.clientHeight);
+
+  /** It keeps its room either way, or it would change the size that is being observed. */
+  function offerMore() {
+    more.disabled = more.ariaExpanded === "false" && words.scrollHeight <= words.clientHeight;
+  }
 
   function toggle() {
     const isWhole = element.classList.toggle("whole");
@@ -42,7 +46,8 @@ export function userRequest(interruption) {
     }
   }
 
-  more.hidden = true;
+  more.disabled = true;
+  note("Loading…");
   new ResizeObserver(offerMore).observe(words);
   // Decide together may hold fifty, which need not all be read at once.
   const onceInSight = new IntersectionObserver((entries) => {
