@@ -1,6 +1,7 @@
 """Agents that pause for a person before a risky tool call."""
 
 from sayso import testing
+from sayso.attachments import Attachment
 from sayso.config import RunnableConfig
 from sayso.contexts import NodeContext, ToolContext
 from sayso.errors import (
@@ -83,6 +84,7 @@ __all__ = [
     "AnthropicModel",
     "AssistantMessage",
     "AsyncClient",
+    "Attachment",
     "Cancelled",
     "ChatModel",
     "Checkpoint",

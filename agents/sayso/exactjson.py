@@ -27,6 +27,15 @@ class Number(float):
         return self.digits
 
 
+class HasPlainForm:
+    """A value that says itself what `plain` makes of it."""
+
+    __slots__ = ()
+
+    def plain_form(self) -> object:
+        raise NotImplementedError
+
+
 def read_float(digits: str) -> float:
     """The float that `digits` spell; a `Number` if a plain one would be written otherwise."""
     if len(digits.lower().partition("e")[2].lstrip("+-0")) > MAX_EXPONENT_DIGITS:
@@ -110,6 +119,8 @@ def plain(value: object) -> Any:
         case set() | frozenset():
             # A set's own order differs from one process to the next, and would look like a change.
             return sorted(map(plain, value), key=dumps)
+        case HasPlainForm():
+            return plain(value.plain_form())
         case BaseModel():
             return plain(value.model_dump(by_alias=True, round_trip=True, warnings=False))
         case Secret() | SecretStr() | SecretBytes():

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, Self
 
+from sayso.attachments import Attachment
 from sayso.errors import InvalidRequest
 
 
@@ -78,6 +79,7 @@ class Execution:
     still_running: bool = False
     settled_by: str | None = None
     is_delegated: bool = False
+    attachments: tuple[Attachment, ...] = field(default=(), repr=False)
 
     @property
     def is_at_work(self) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from dataclasses import fields as fields_of
 from typing import Any, ClassVar
 
 from sayso import exactjson
+from sayso.attachments import Attachment, checked
 from sayso.errors import InvalidRequest
 from sayso.frozen import frozen
 
@@ -28,17 +30,32 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class Message(exactjson.HasPlainForm):
     """One message.
 
     `supplied` marks history that came with a run's input, and so is the owner's word.
     `automatic` marks what Sayso itself tells the model in the user's turn.
+    Only a user's or a tool's message may have `attachments`.
     """
 
     role: ClassVar[str]
     text: str = ""
     supplied: bool = field(default=False, kw_only=True, compare=False, repr=False)
     automatic: bool = field(default=False, kw_only=True, compare=False, repr=False)
+    attachments: Sequence[Attachment] = field(default=(), kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.attachments and self.role not in ("user", "tool"):
+            raise InvalidRequest(
+                f"Only a user's or a tool's message may have attachments, and this is the {self.role}'s."
+            )
+        if self.attachments != ():
+            object.__setattr__(self, "attachments", checked(self.attachments or ()))
+
+    def plain_form(self) -> dict[str, Any]:
+        """As a part of a run's result, which clients read. A provider's sealed reasoning is not for them."""
+        hidden = ("layout",) if self.attachments else ("layout", "attachments")
+        return {each.name: getattr(self, each.name) for each in fields_of(self) if each.name not in hidden}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +86,7 @@ class AssistantMessage(Message):
     layout: Mapping[str, Any] = field(default_factory=dict, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
+        Message.__post_init__(self)
         object.__setattr__(self, "tool_calls", frozen(self.tool_calls))
 
 
@@ -129,6 +147,7 @@ def to_json(message: Message) -> dict[str, Any]:
         optional |= {"toolCalls": calls, "extras": message.extras, "layout": message.layout}
     elif isinstance(message, ToolMessage):
         optional |= {"toolCallId": message.tool_call_id, "name": message.name}
+    optional["attachments"] = [each.reference() for each in message.attachments]
     return {"role": message.role, "text": message.text} | _present(optional)
 
 
@@ -142,19 +161,22 @@ def from_json(fields: object) -> Message:
         raise InvalidRequest('A message must be an object such as {"role": "user", "text": "Hello"}.')
     _refuse_unread(fields, ["parts", "toolInvocations", "function_call"], 'Use "text" and "toolCalls".')
     text = _typed(fields, str, "text", "content")
-    supplied = fields.get("supplied") is True
+    shared: dict[str, Any] = {
+        "supplied": fields.get("supplied") is True,
+        "attachments": tuple(map(Attachment.from_json, _typed(fields, list, "attachments"))),
+    }
     match _typed(fields, str, "role").strip().lower():
         case "system":
-            return SystemMessage(text, supplied=supplied)
+            return SystemMessage(text, **shared)
         case "user":
-            return UserMessage(text, supplied=supplied, automatic=fields.get("automatic") is True)
+            return UserMessage(text, automatic=fields.get("automatic") is True, **shared)
         case "assistant":
             calls = [call_from_json(call) for call in _typed(fields, list, "toolCalls", "tool_calls")]
             extras, layout = _typed(fields, dict, "extras"), _typed(fields, dict, "layout")
-            return AssistantMessage(text, calls, extras, layout=layout, supplied=supplied)
+            return AssistantMessage(text, calls, extras, layout=layout, **shared)
         case "tool":
             call_id = _typed(fields, str, "toolCallId", "tool_call_id")
-            return ToolMessage(text, call_id, _typed(fields, str, "name"), supplied=supplied)
+            return ToolMessage(text, call_id, _typed(fields, str, "name"), **shared)
         case other:
             raise InvalidRequest(f'A message\'s role is system, user, assistant or tool, not "{other}".')
 

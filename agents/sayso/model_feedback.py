@@ -19,9 +19,9 @@ BEGUN_BEFORE = "\n\nThis agent may have begun before the thread was branched or 
 AGENT_CHANGED = "This call was not run: the agent changed while it waited. Make it again if it is still needed."
 
 
-def tell(call: ToolCall, text: str) -> ToolMessage:
-    """The one result of a call."""
-    return ToolMessage(text, call.id, call.name)
+def tell(call: ToolCall, text: str, execution: Execution | None = None) -> ToolMessage:
+    """The one result of a call, with any attachments that its tool gave."""
+    return ToolMessage(text, call.id, call.name, attachments=execution.attachments if execution else ())
 
 
 def invalid(fault: str) -> str:

@@ -10,7 +10,8 @@ from typing import Any, overload
 
 import docstring_parser
 
-from sayso import callables, exactjson, masking
+from sayso import attachments, callables, exactjson, masking
+from sayso.attachments import Attachment
 from sayso.contexts import ToolContext
 from sayso.errors import InvalidDefinition, OutcomeUnknown, describe
 from sayso.feedback import Execution, ExecutionStatus
@@ -61,7 +62,7 @@ class Tool:
         """Call the function once. Whatever it does is an outcome, not an error."""
         try:
             values = self.signature.bind(arguments) | dict.fromkeys(self.signature.context_names, context)
-            status, output = ExecutionStatus.SUCCEEDED, as_text(await callables.call(self.function, **values))
+            return succeeded(await callables.call(self.function, **values))
         except (OutcomeUnknown, asyncio.CancelledError) as error:
             status, output = ExecutionStatus.UNKNOWN, describe(error)
         except BaseException as error:
@@ -70,6 +71,19 @@ class Tool:
             )
             status, output = ExecutionStatus.FAILED, describe(error)
         return Execution(status, exactjson.storable(output))
+
+
+def succeeded(result: object) -> Execution:
+    """The outcome of a tool that returned this. An `Attachment` may be the result, or a member of its list or tuple."""
+    members = result if isinstance(result, list | tuple) else [result]
+    given = [each for each in members if isinstance(each, Attachment)]
+    if given:
+        said = "\n".join(as_text(each) for each in members if not isinstance(each, Attachment))
+        output, kept = attachments.fitted(said, given)
+        output = output or f"Attached: {', '.join(each.name for each in kept)}"
+    else:
+        output, kept = as_text(result), ()
+    return Execution(ExecutionStatus.SUCCEEDED, exactjson.storable(output), attachments=kept)
 
 
 def as_text(result: object) -> str:

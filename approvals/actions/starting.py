@@ -24,14 +24,14 @@ from approvals.models import (
     RunStatus,
     Thread,
 )
-from approvals.review import interruptions, run_status
+from approvals.review import attachment_store, interruptions, run_status
 from approvals.review.run_status import Step
 from approvals.runs import checkpoints, endings, events, frontier, thread_heads, titles
 from approvals.wakeups import run_queue
 from sayso.config import new_id
 from sayso.errors import StaleCheckpoint
 from sayso.graph import history
-from sayso.graph.definition import Graph
+from sayso.graph.definition import Graph, Update
 from sayso.tracing import spans
 
 
@@ -41,6 +41,7 @@ class NewRun:
 
     agent: str = ""
     input: object = None
+    attachments: Sequence[sayso.Attachment] = ()
     thread_id: str | None = None
     branch_from: str | None = None
     cancel_run: str | None = None
@@ -49,6 +50,10 @@ class NewRun:
     resumes_itself: bool = True
     reader: UUID | None = None
     on_busy: Literal["refuse", "supersede", "queue"] = "refuse"
+
+    def update(self, graph: Graph) -> Update:
+        """The state update that its input stands for."""
+        return beginning.read_input(graph, self.input, self.attachments)
 
 
 @transactions.atomic()
@@ -71,7 +76,7 @@ def start(owner: Account, new: NewRun, *, by: Account | None = None) -> Run:
         return _queue(thread, new, graph)
     head = None if is_new else thread_heads.free_head(thread)
     parent = checkpoints.load(head) if head else None
-    return _begin(thread, new, lambda: [graph.first_checkpoint(parent, graph.read_input(new.input))], head)
+    return _begin(thread, new, lambda: [graph.first_checkpoint(parent, new.update(graph))], head)
 
 
 @transactions.atomic()
@@ -88,7 +93,7 @@ def branch(by: Account, new: NewRun) -> Run:
         replace(
             new, metadata=new.metadata or source.run.metadata, requested_by=new.requested_by or source.run.requested_by
         ),
-        lambda: history.branched(graph, top, None if new.input is None else graph.read_input(new.input)),
+        lambda: history.branched(graph, top, None if new.input is None else new.update(graph)),
         head,
     )
     permissions.note_steering(by, source.thread, source.run.requested_by)
@@ -102,6 +107,7 @@ def _begin(
     first = beginning.first_checkpoints(make_first, "input" if new.input is not None else "branchFrom")
     run = create(_admitted(thread, new, first))
     beginning.store(run, first, head)
+    attachment_store.require_stored(thread, checkpoints.attachments_of(first))
     run_queue.add(run)
     return run
 
@@ -109,15 +115,34 @@ def _begin(
 def _queue(thread: Thread, new: NewRun, graph: Graph) -> Run:
     """Its input is tried now, so that one which could never run is refused while its sender is still there."""
     now = checkpoints.load(frontier.find(thread, ""))
-    trial = beginning.first_checkpoints(lambda: [graph.first_checkpoint(now, graph.read_input(new.input))], "input")
+    trial = beginning.first_checkpoints(lambda: [graph.first_checkpoint(now, new.update(graph))], "input")
     run = _admitted(thread, new, trial)
     run.is_queued, run.queued_input = True, new.input
-    return create(run)
+    if attachments := checkpoints.attachments_of(trial):
+        run.queued_input = _with_references(new.input)
+        run.queued_attachments = attachment_store.references(new.attachments)
+    attachment_store.add(create(run), attachments)
+    attachment_store.require_stored(thread, attachments)
+    return run
+
+
+def _with_references(given: Any) -> Any:
+    """An input without the bytes in its own messages, which are stored apart."""
+    match given:
+        case {"messages": list(members)}:
+            return {**given, "messages": [_with_references(each) for each in members]}
+        case {"messages": dict(one)}:
+            return {**given, "messages": _with_references(one)}
+        case {"role": _, "attachments": list(members)}:
+            return {**given, "attachments": [sayso.Attachment.from_json(each).reference() for each in members]}
+    return given
 
 
 def _admitted(thread: Thread, new: NewRun, first: Sequence[checkpoints.Unsaved]) -> Run:
     size = quotas.size_of(new.metadata, *(each.changes for each in first))
-    quotas.admit(thread.owner_id, quotas.Amount(1, size))
+    # Storing the attachments adds them to the run's size.
+    attached_size = attachment_store.size_to_add(thread, checkpoints.attachments_of(first))
+    quotas.admit(thread.owner_id, quotas.Amount(1, size + attached_size))
     return Run(
         thread=thread,
         owner_name=thread.owner_id,

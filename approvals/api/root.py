@@ -13,6 +13,7 @@ from ninja.parser import Parser
 from approvals.accounts import permissions
 from approvals.api import (
     accounts,
+    attachments,
     audit,
     auth,
     external,
@@ -34,7 +35,7 @@ from sayso.errors import InvalidRequest, SaysoError
 
 logger = logging.getLogger(__name__)
 
-_PUBLIC = (runs, interruptions, standing_approvals, external, langgraph, threads)
+_PUBLIC = (runs, interruptions, standing_approvals, external, langgraph, attachments, threads)
 _FOR_WRITES = frozenset({"wait", "owner"})
 _FOR_ADMINS = (rules, audit, accounts)
 _SAFEGUARDS = (

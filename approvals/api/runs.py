@@ -26,6 +26,7 @@ from approvals.runs import events, search_index, thread_heads
 from approvals.serializers import shapes, sizes, threads
 from approvals.serializers.requests import RunBody
 from approvals.wakeups import changes
+from sayso.attachments import checked
 from sayso.errors import InvalidRequest
 
 router = Router(tags=["Runs"])
@@ -83,6 +84,7 @@ async def start_run(request: AuthenticatedRequest, body: RunBody, wait: Wait = 0
     new = starting.NewRun(
         agent=body.agent or "",
         input=body.input,
+        attachments=checked(each.parsed() for each in body.attachments),
         thread_id=body.thread_id,
         branch_from=body.branch_from,
         cancel_run=body.cancel_run,

@@ -27,11 +27,12 @@ from approvals.models import (
     RunStatus,
     Thread,
 )
-from approvals.review import executions, interruptions, loaders, run_status
+from approvals.review import attachment_store, executions, interruptions, loaders, run_status
 from approvals.review.run_status import Step
 from approvals.runs import checkpoints, edits, endings, examining, frontier, thread_heads, titles
 from approvals.wakeups import changes
 from sayso import ExecutionStatus, NotFound, Origin, SaysoError, exactjson
+from sayso.attachments import checked
 from sayso.errors import Cancelled, Conflict, InvalidRequest, StaleCheckpoint, ThreadBusy, describe
 from sayso.remote import wire
 
@@ -94,7 +95,8 @@ def report(by: Account, thread_name: str, given: wire.Report) -> None:
         row = found
     else:
         raise NotFound(f'Call "{given.id}" is not a call to an agent, so its report needs a claimId.')
-    claims.report(by, row, sayso.Execution(ExecutionStatus(given.status), given.output))
+    attachments = checked(map(sayso.Attachment.from_json, given.attachments))
+    claims.report(by, row, sayso.Execution(ExecutionStatus(given.status), given.output, attachments=attachments))
 
 
 def _begin(by: Account, thread: Thread, head: Checkpoint | None, given: wire.Write, act: wire.Begin) -> None:
@@ -119,7 +121,7 @@ def _begin(by: Account, thread: Thread, head: Checkpoint | None, given: wire.Wri
         status=RunStatus.RUNNING,
         **_lease(given),
     )
-    checkpoints.append(run, [*map(checkpoints.Unsaved, added)], after=head.sequence if head else 0)
+    _append(run, given, added, after=head.sequence if head else 0)
     if given.branch:
         if added[0].parent_id:
             permissions.note_steering(by, thread, checkpoints.find(thread, added[0].parent_id).run.requested_by)
@@ -153,6 +155,7 @@ def _edit(by: Account, head: Checkpoint, given: wire.Write, act: wire.Edit) -> N
     copies = _read(head.thread, given.checkpoints)
     if [copy.origin for copy in copies].count(Origin.EDIT) != 1:
         raise InvalidRequest("checkpoints: An edit has one checkpoint whose origin is EDIT")
+    _add_attachments(head.run, given)
     edits.append_edit(by, head.thread, copies)
     Run.objects.filter(pk=head.run_id).update(lease=None)
     for pause in act.breakpoints:
@@ -175,7 +178,7 @@ def _continue(by: Account, head: Checkpoint, given: wire.Write, examined: Examin
     run_status.change(run, Step.HELD_REMOTELY, size=size, **_lease(given), **tokens)
     claims.leased().filter(checkpoint__run=run).update(lease_until=run.lease_until)
     if added:
-        checkpoints.append(run, [*map(checkpoints.Unsaved, added)], after=head.sequence)
+        _append(run, given, added, after=head.sequence)
         head = checkpoints.head(run.thread_id)
     match act:
         case wire.Claim():
@@ -194,6 +197,18 @@ def _continue(by: Account, head: Checkpoint, given: wire.Write, examined: Examin
         case wire.Fail():
             endings.fail(run, SaysoError(act.message, code=act.code, retryable=act.retryable))
     return False
+
+
+def _append(run: Run, given: wire.Write, added: Sequence[sayso.Checkpoint], *, after: int) -> None:
+    unsaved = [*map(checkpoints.Unsaved, added)]
+    _add_attachments(run, given)
+    checkpoints.append(run, unsaved, after=after)
+    attachment_store.require_stored(run.thread, checkpoints.attachments_of(unsaved))
+
+
+def _add_attachments(run: Run, given: wire.Write) -> None:
+    sent = [each for checkpoint in given.checkpoints for each in checkpoint.attachments]
+    attachment_store.add(run, [*map(sayso.Attachment.from_json, sent)])
 
 
 def _ask(head: Checkpoint, given: wire.SavedPause, examined: Examined) -> Interruption:

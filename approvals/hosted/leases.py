@@ -185,6 +185,7 @@ class Lease:
         claim = self._claim(checkpoint_id, call_id)
         run = claim.checkpoint.run
         row = unknown_outcomes.report(run, claim, outcome)
+        self.run.size = run.size  # With the tool's attachments, which its next pause counts against the quota.
         transaction.on_commit(partial(self._remember_report, row, outcome))
         if outcome.still_running and self._term:
             update(row, lease_until=timezone.now() + self._term)

@@ -1,5 +1,6 @@
 """All that is recorded at one checkpoint, or in a whole thread."""
 
+from base64 import b64encode
 from typing import Any
 
 from django.db import transaction
@@ -73,6 +74,9 @@ def export(by: Account, thread: Thread) -> dict[str, Any]:
         ],
         "interruptions": _pauses(thread.interruptions.all()),
         "ungatedExecutions": _ungated(Execution.objects.filter(checkpoint__thread=thread)),
+        "attachments": [
+            {"id": row.digest, "data": b64encode(row.data).decode()} for row in thread.attachments.order_by("pk")
+        ],
     }
 
 

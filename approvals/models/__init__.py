@@ -1,6 +1,7 @@
 """Tables and their constraints. Nothing here changes a row."""
 
 from approvals.models.accounts import Account, ApiKey, KeptAnswer, Role
+from approvals.models.attachments import Attachment
 from approvals.models.audit import AuditAction, AuditEntry
 from approvals.models.events import Event, EventType
 from approvals.models.interruptions import OPEN, Decision, Execution, Feedback, Interruption, InterruptionStatus
@@ -25,6 +26,7 @@ __all__ = [
     "UNWRITTEN",
     "Account",
     "ApiKey",
+    "Attachment",
     "AuditAction",
     "AuditEntry",
     "Channel",

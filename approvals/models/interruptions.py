@@ -228,6 +228,7 @@ class Execution(models.Model):
     feedback = models.ForeignKey(Feedback, models.CASCADE, null=True, related_name="executions")
     status = models.CharField(max_length=16, choices=choices(ExecutionStatus), db_index=True)
     output = ExactJSONField(default=str)
+    attachments = ExactJSONField(null=True, help_text="References to the images and files that its tool gave")
     unreviewed = ExactJSONField(
         null=True, help_text="A hosted call that no person was asked about, as the rules saw it"
     )

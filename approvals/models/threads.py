@@ -99,6 +99,7 @@ class Run(models.Model):
         default=False, help_text="Whether it has not begun, and has no checkpoint, since its thread was busy"
     )
     queued_input = ExactJSONField(null=True, help_text="Its input, until it begins")
+    queued_attachments = ExactJSONField(null=True, help_text="References to those that go with that input")
     reader = models.UUIDField(null=True, help_text="Stands for the stream whose closing may cancel it")
     trace = ExactJSONField(null=True, help_text="The headers of the span that its own spans go under")
     cancel_requested = models.BooleanField(default=False)

@@ -18,7 +18,7 @@ import sayso
 from approvals.audit import audit_log
 from approvals.db.writing import create, update
 from approvals.models import Account, AuditAction, Execution, Interruption, Run, Topic
-from approvals.review import interruptions, loaders
+from approvals.review import attachment_store, interruptions, loaders
 from approvals.review.calls import CallBatch
 from approvals.rules import budgets, judging, rulebook
 from approvals.rules.budgets import Ledger
@@ -235,6 +235,7 @@ def write(row: Execution, outcome: sayso.Execution, settled_by: Account | None =
         row,
         status=outcome.status,
         output=outcome.output,
+        attachments=attachment_store.references(outcome.attachments),
         still_running=outcome.still_running,
         settled_by_id=settled_by.username if settled_by else None,
         finished_at=timezone.now(),

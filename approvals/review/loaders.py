@@ -8,7 +8,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 import sayso
 from approvals.db.prepared import prepared
 from approvals.models import Execution, Feedback, Interruption, InterruptionStatus
+from approvals.review import attachment_store
 from sayso import DecisionSource, ExecutionStatus, Fact, FeedbackResult, ToolFeedback
+from sayso.attachments import stored
 from sayso.graph.checkpoints import Pause, Turn
 from sayso.messages import call_from_json
 
@@ -111,8 +113,9 @@ def call(row: Feedback, interruption: Interruption, outcome: sayso.Execution | N
 
 def execution(row: Execution) -> sayso.Execution:
     """One claim and its outcome."""
+    attachments = stored(row.attachments, attachment_store.fetcher(row.checkpoint.thread_id)) if row.attachments else ()
     return sayso.Execution(
-        ExecutionStatus(row.status), row.output, row.still_running, row.settled_by_id, row.is_delegated
+        ExecutionStatus(row.status), row.output, row.still_running, row.settled_by_id, row.is_delegated, attachments
     )
 
 

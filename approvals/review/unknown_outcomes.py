@@ -9,7 +9,7 @@ from approvals.accounts.reviewers import Reviewers
 from approvals.audit import audit_log
 from approvals.db import transactions
 from approvals.models import Account, AuditAction, Execution, Feedback, Interruption, Run, Topic
-from approvals.review import executions, interruptions, loaders
+from approvals.review import attachment_store, executions, interruptions, loaders
 from approvals.review.calls import CallBatch
 from approvals.rules import spending
 from sayso import DecisionSource, ExecutionStatus, decisions
@@ -60,6 +60,7 @@ def report(run: Run, row: Execution, outcome: sayso.Execution, by: Account | Non
 
     Gives the claim that any further word of theirs is about.
     """
+    attachment_store.add(run, outcome.attachments)
     if row.status == ExecutionStatus.NOT_RUN:
         return _overturn(_interruption_of(row), row, outcome, by)
     if outcome.status is ExecutionStatus.NOT_RUN and not row.settled_by_id:
@@ -130,6 +131,7 @@ def _overturn(interruption: Interruption, row: Execution, outcome: sayso.Executi
         claim_id=row.claim_id,
         status=outcome.status,
         output=outcome.output,
+        attachments=attachment_store.references(outcome.attachments),
         still_running=outcome.still_running,
         claimed_at=row.claimed_at,
         finished_at=timezone.now(),

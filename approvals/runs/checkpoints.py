@@ -15,7 +15,8 @@ import sayso
 from approvals.db.prepared import prepared
 from approvals.db.writing import insert
 from approvals.models import Checkpoint, Run, Thread
-from sayso import NotFound, Origin, OverAllState
+from approvals.review import attachment_store
+from sayso import Message, NotFound, Origin, OverAllState
 from sayso.graph import codec
 from sayso.graph.checkpoints import Lane, LaneKind, made_after
 from sayso.graph.state import Change
@@ -35,16 +36,34 @@ class Unsaved:
 
     checkpoint: sayso.Checkpoint
     changes: str = field(init=False)
+    attachments: list[sayso.Attachment] = field(init=False)
 
     def __post_init__(self) -> None:
         self.changes = codec.encode(self.checkpoint.changes, with_given=self.checkpoint.lane is not None)
+        self.attachments = codec.attachments_of(self.checkpoint.changes, self.changes)
+
+
+def attachments_of(batch: Sequence[Unsaved]) -> list[sayso.Attachment]:
+    """Those that these checkpoints refer to."""
+    return [attachment for each in batch for attachment in each.attachments]
 
 
 def append(run: Run, batch: Sequence[Unsaved], *, after: int) -> None:
     """Add checkpoints to the run's thread. A constraint refuses them unless `after` is still the head's number."""
     insert([_row(run, each, number) for number, each in enumerate(batch, after + 1)])
+    attachments = attachments_of(batch)
+    attachment_store.add(run, attachments)
     for last in {(each.checkpoint.host_id, each.checkpoint.slot): each.checkpoint for each in batch}.values():
-        transaction.on_commit(partial(_remember, (run.thread_id, UUID(last.id)), (last.state, last.made)))
+        if _is_as_stored(last.state) and not attachments:
+            transaction.on_commit(partial(_remember, (run.thread_id, UUID(last.id)), (last.state, last.made)))
+
+
+def _is_as_stored(state: OverAllState) -> bool:
+    """Whether its attachments read their bytes from the store. The cache would otherwise hold megabytes of those."""
+    messages = state.stored("messages")
+    if not isinstance(messages, list):
+        return True
+    return all(each.can_fetch for message in messages if isinstance(message, Message) for each in message.attachments)
 
 
 def _row(run: Run, unsaved: Unsaved, sequence: int) -> Checkpoint:
@@ -136,8 +155,9 @@ def _rebuilt(row: Checkpoint) -> Rebuilt:
 def _replay(row: Checkpoint) -> Rebuilt:
     changes: list[Change] = []
     made: tuple[Change, ...] = ()
+    fetch = attachment_store.fetcher(row.thread_id)
     for origin, is_in_lane, stored in reversed(list(_lineage(row))):
-        changes += (own := codec.decode(stored))
+        changes += (own := codec.decode(stored, fetch))
         made = made_after(made, origin, own) if is_in_lane else ()
     return OverAllState().after(changes), made
 

@@ -14,6 +14,7 @@ from approvals.models import (
     RunStatus,
     Thread,
 )
+from approvals.review import attachment_store
 from approvals.runs import checkpoints, endings, frontier
 from approvals.wakeups import changes
 from sayso import Origin
@@ -39,6 +40,7 @@ def append_edit(by: Account, thread: Thread, copies: Sequence[sayso.Checkpoint])
     elif head.run.status == RunStatus.FAILED and head.next_nodes:
         endings.abandon(head)
     checkpoints.append(run, unsaved, after=checkpoints.head(thread.pk).sequence)
+    attachment_store.require_stored(thread, checkpoints.attachments_of(unsaved))
     Run.objects.filter(pk=run.pk).update(has_gone_back=True)
     permissions.note_steering(by, thread)
     keys, stored = [each.key for each in edited.changes], unsaved[copies.index(edited)].changes

@@ -6,13 +6,24 @@ Nothing in it blocks its call, and nothing vanishes: what is not understood is s
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from sayso import AssistantMessage, Message, SystemMessage, ToolCall, ToolMessage, UserMessage, exactjson
+from sayso import (
+    AssistantMessage,
+    Attachment,
+    Message,
+    SystemMessage,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+    attachments,
+    exactjson,
+)
+from sayso.errors import InvalidRequest
 from sayso.messages import read_arguments
 
 MAX_UNKNOWN_CHARACTERS = 2000
 
 Fields = Mapping[str, Any]
-Piece = str | ToolCall | ToolMessage
+Piece = str | ToolCall | ToolMessage | Attachment
 """What a message is made of. Some shapes keep a call's result inside the user's or the assistant's message."""
 
 _ROLES = {
@@ -44,11 +55,12 @@ def _messages(given: object) -> list[Message]:
     results: list[Message] = [each for each in pieces if isinstance(each, ToolMessage)]
     calls = _once_each([each for each in pieces if isinstance(each, ToolCall)])
     text = "\n".join(each for each in pieces if isinstance(each, str))
+    attached = [each for each in pieces if isinstance(each, Attachment)]
     if results and not (text or calls):
         return results
     if role == "assistant":
         return [AssistantMessage(text, calls), *results]
-    said = [_said(role, text, given), *([AssistantMessage("", calls)] if calls else [])]
+    said = [_said(role, text, attached, given), *([AssistantMessage("", calls)] if calls else [])]
     return [*results, *said]
 
 
@@ -59,16 +71,23 @@ def _once_each(calls: list[ToolCall]) -> list[ToolCall]:
     )
 
 
-def _said(role: str, text: str, given: Fields) -> Message:
+def _said(role: str, text: str, attached: list[Attachment], given: Fields) -> Message:
+    if role == "system":
+        return SystemMessage(text)
+    text, kept = attachments.fitted(text, attached)
     if role == "tool":
-        return ToolMessage(text, _text(_first(given, "toolCallId", "tool_call_id")), _text(given.get("name")))
-    return SystemMessage(text) if role == "system" else UserMessage(text)
+        call_id = _text(_first(given, "toolCallId", "tool_call_id"))
+        return ToolMessage(text, call_id, _text(given.get("name")), attachments=kept)
+    return UserMessage(text, attachments=kept)
 
 
 def _pieces(message: Fields) -> Iterator[Piece]:
     # Where the Vercel AI SDK has `parts`, its `content` and `toolInvocations` repeat them.
     for part in _listed(message.get("parts") or _first(message, "text", "content", "refusal")):
         yield from _part(part)
+    for attachment in _listed(message.get("attachments")):
+        name = attachment.get("name") if isinstance(attachment, Mapping) else None
+        yield _inline(attachment) or f"[attachment: {_text(name)[:100]}]"
     if not message.get("parts"):
         for invocation in _listed(message.get("toolInvocations")):
             yield from _invocation(invocation)
@@ -91,10 +110,28 @@ def _part(part: object) -> Iterator[Piece]:
         yield from _invocation({"toolName": kind.removeprefix("tool-"), **part})
     elif any(word in kind for word in _LABELLED_TYPES):
         yield f"[{kind[:100]}]"
+        if attachment := _inline(part):
+            yield attachment
     elif isinstance(part.get("text"), str):
         yield part["text"]
     elif kind != "step-start":
         yield _unknown("part", part)
+
+
+def _inline(part: object) -> Attachment | None:
+    """The image or file that a part holds itself. One that it only links to is never fetched."""
+    if not isinstance(part, Mapping):
+        return None
+    inner = _first(part, "source", "image_url", "file")
+    fields = inner if isinstance(inner, Mapping) else part
+    encoded = _first(fields, "data", "base64", "file_data", "url", "image_url", "image")
+    if not isinstance(encoded, str) or fields.get("type") == "text":
+        return None
+    name, media_type = _first(fields, "name", "filename"), _first(fields, "mediaType", "media_type", "mime_type")
+    try:
+        return Attachment.from_base64(encoded, _text(name), _text(media_type))
+    except InvalidRequest:
+        return None
 
 
 def _invocation(given: object) -> Iterator[Piece]:
@@ -126,9 +163,11 @@ def _result(given: Fields, output: object) -> ToolMessage:
         output = output["value"]
     is_parts = isinstance(output, list) and all(isinstance(each, Mapping) and "type" in each for each in output)
     pieces = [piece for part in _listed(output) for piece in _part(part)] if is_parts else [_text(output)]
-    text = "\n".join(each if isinstance(each, str) else "[a call or its result]" for each in pieces)
+    attached = [each for each in pieces if isinstance(each, Attachment)]
+    texts = [each if isinstance(each, str) else "[a call or its result]" for each in pieces if each not in attached]
+    text, kept = attachments.fitted("\n".join(texts), attached)
     call_id = _text(_first(given, "tool_use_id", "toolCallId", "call_id"))
-    return ToolMessage(text, call_id, _text(_first(given, "toolName", "name")))
+    return ToolMessage(text, call_id, _text(_first(given, "toolName", "name")), attachments=kept)
 
 
 def _unknown(what: str, given: object) -> str:

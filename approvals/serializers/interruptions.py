@@ -205,7 +205,7 @@ def _decision(row: Decision, with_note: bool) -> shapes.Decision:
 
 def execution(row: Execution) -> shapes.Execution:
     """One claim and its outcome."""
-    return {
+    shown: shapes.Execution = {
         "status": ExecutionStatus(row.status),
         "output": row.output if row.finished_at else None,
         "stillRunning": row.still_running,
@@ -214,6 +214,9 @@ def execution(row: Execution) -> shapes.Execution:
         "settledBy": row.settled_by_id,
         "lateOutcome": row.late_outcome,
     }
+    if row.attachments:
+        shown["attachments"] = row.attachments
+    return shown
 
 
 def claim(row: Execution, interruption: Interruption) -> shapes.Claim:

@@ -15,6 +15,7 @@ from approvals.review.standing_approvals import Answer, Remember
 from approvals.serializers import shapes
 from approvals.validators import InLowerCase, InUpperCase
 from sayso import ExecutionStatus, FeedbackResult, RunnableConfig, ToolFeedback, exactjson
+from sayso.attachments import MAX_COUNT, Attachment
 from sayso.errors import InvalidRequest
 from sayso.feedback import Settlement
 from sayso.remote import records
@@ -79,11 +80,25 @@ class Body(BaseModel):
         return name in cls.sent_back
 
 
+class AttachmentBody(Body):
+    """Its `data`; or, for one that a thread of yours has already, its `id` and `size`."""
+
+    name: str | None = None
+    media_type: str | None = None
+    data: str | None = Field(None, description="In Base64, or as a `data:` URL")
+    id: str | None = None
+    size: int | None = None
+
+    def parsed(self) -> Attachment:
+        return Attachment.from_json(self.model_dump(by_alias=True))
+
+
 class RunBody(Body):
     agent: Name | None = Field(None, description="Required, unless there is `branchFrom`")
     input: Annotated[str | dict[str, Any], BeforeValidator(_has_content)] | None = Field(
-        None, description="A text or a state update. Required, unless there is `branchFrom`"
+        None, description="A text or a state update. Required, unless there is `branchFrom` or an attachment"
     )
+    attachments: list[AttachmentBody] = Field([], max_length=MAX_COUNT, description="For the input's last message")
     branch_from: Name | None = Field(None, description="A checkpoint's id: the run goes on from there")
     cancel_run: CancelRun = None
     thread_id: ThreadName | None = None
@@ -98,8 +113,19 @@ class RunBody(Body):
         "cancel", description="What closing this request's stream does to a run that has not paused"
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blank_input(cls, given: object) -> object:
+        """An attachment needs no words."""
+        match given:
+            case {"input": str(text), "attachments": [_, *_] as attachments, **others} if not text.strip():
+                return {**others, "attachments": attachments}
+        return given
+
     @model_validator(mode="after")
     def _says_what_to_run(self) -> Self:
+        if self.input is None and self.attachments:
+            self.input = ""
         if self.branch_from is None and (
             missing := [name for name in ("agent", "input") if getattr(self, name) is None]
         ):

@@ -58,6 +58,15 @@ class ToolCall(TypedDict):
     argumentsJson: str
 
 
+class Attachment(TypedDict):
+    """An image or a file. `GET /attachments/{id}` gives its bytes, of which `id` is the SHA-256."""
+
+    id: str
+    name: str
+    mediaType: str
+    size: int
+
+
 class Message(TypedDict):
     """`supplied` marks history that came with a run's input, and `automatic` what Sayso itself told the model.
 
@@ -72,6 +81,7 @@ class Message(TypedDict):
     supplied: NotRequired[bool]
     automatic: NotRequired[bool]
     byAgent: NotRequired[bool]
+    attachments: NotRequired[list[Attachment]]
 
 
 class Fact(TypedDict):
@@ -136,6 +146,7 @@ class Execution(TypedDict):
     finishedAt: datetime | None
     settledBy: str | None
     lateOutcome: LateOutcome | None
+    attachments: NotRequired[list[Attachment]]
 
 
 class Review(TypedDict):
@@ -345,6 +356,7 @@ class Run(TypedDict):
     cancelRequested: bool
     isQueued: bool
     queuedInput: NotRequired[Any]
+    queuedAttachments: NotRequired[list[Attachment]]
     interruptions: list[Interruption]
     result: Any
     error: RunError | None

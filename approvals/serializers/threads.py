@@ -51,6 +51,8 @@ def _run(row: Run, pauses: list[shapes.Interruption], viewer: Account) -> shapes
         shown["title"] = row.title
         if row.is_queued:
             shown["queuedInput"] = row.queued_input
+        if row.queued_attachments:
+            shown["queuedAttachments"] = row.queued_attachments
     if row.raw_texts and viewer.is_admin:
         shown["rawTexts"] = row.raw_texts
     return shown

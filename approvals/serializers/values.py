@@ -1,7 +1,7 @@
 """The library's values as public JSON."""
 
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from approvals.serializers import shapes
 from sayso import AssistantMessage, Message, ToolMessage, Usage, exactjson
@@ -19,6 +19,8 @@ def message(given: Message) -> shapes.Message:
         shown["toolCalls"] = [tool_call(call.id, call.name, call.arguments) for call in given.tool_calls]
     if isinstance(given, ToolMessage):
         shown["toolCallId"], shown["name"] = given.tool_call_id, given.name
+    if given.attachments:
+        shown["attachments"] = [cast(shapes.Attachment, each.reference()) for each in given.attachments]
     if given.supplied:
         shown["supplied"] = True
     if given.automatic:

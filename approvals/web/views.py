@@ -14,6 +14,7 @@ from django.views.decorators.http import require_safe
 from approvals.hosted import registry
 from approvals.models import Account, Feedback, Interruption, Role, Run, RunStatus
 from approvals.web import forms
+from sayso import attachments
 
 
 class SignedInRequest(HttpRequest):
@@ -74,7 +75,8 @@ def chat(request: HttpRequest) -> HttpResponse:
     """A conversation with a hosted agent."""
     if isinstance(request.user, Account) and request.user.role == Role.NONE:
         return render(request, "account/no_role.html", status=403)
-    return render(request, "approvals/chat.html", {"agents": registry.hosted().values()})
+    limits = {"max_bytes": attachments.MAX_BYTES, "max_count": attachments.MAX_COUNT}
+    return render(request, "approvals/chat.html", {"agents": registry.hosted().values(), **limits})
 
 
 @require_safe

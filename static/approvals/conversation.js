@@ -1,5 +1,6 @@
 // One message of a conversation.
 
+import { attachmentList } from "./attachments.js";
 import { h, pill } from "./dom.js";
 import { parse } from "./exactjson.js";
 import { block, name } from "./text.js";
@@ -8,7 +9,7 @@ import { gist, value } from "./values.js";
 const SPEAKERS = { system: "System", user: "User", assistant: "Agent", tool: "Tool" };
 
 /** `agent` names the speaker, where it is one of several. */
-export function message({ role, text, toolCalls = [], name: tool, supplied, automatic, byAgent, agent }) {
+export function message({ role, text, toolCalls = [], attachments, name: tool, supplied, automatic, byAgent, agent }) {
   const speaker = byAgent ? "assistant" : role;
   return h(
     "li",
@@ -21,6 +22,7 @@ export function message({ role, text, toolCalls = [], name: tool, supplied, auto
       byAgent && h("div", { class: "hint" }, "Its own instruction, which the model gets as if from the user"),
       (tool ?? agent) && h("div", { class: "hint" }, name(tool ?? agent)),
       text && body(role, text, automatic),
+      attachmentList(attachments),
       toolCalls.map(toolCall),
     ),
   );

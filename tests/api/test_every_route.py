@@ -8,9 +8,10 @@ import pytest
 from langgraph.checkpoint.base import empty_checkpoint
 from websockets import InvalidStatus
 
-from sayso import Client
+from sayso import Attachment, Client
 from sayso.adapters.langgraph import SaysoCheckpointer
 from tests.support.client import next_frame, ok, submission
+from tests.support.files import png
 from tests.support.team import Settings, refund
 
 WHO = ["bot", "other-bot", "first", "boss"]
@@ -19,6 +20,7 @@ WHO = ["bot", "other-bot", "first", "boss"]
 # For each of those: y if it is let in, whatever the act then comes to; f for 403; n for 404.
 ROUTES = {
     "GET /agents": "yyyy",
+    "GET /attachments/{attachment_id}": "ynyy",
     "GET /decisions": "yyyy",
     "GET /interruptions": "yyyy",
     "POST /interruptions": "yyyy",
@@ -80,9 +82,11 @@ def test_the_document_lists_each_form_in_which_a_run_can_be_started(document):
 
 
 def test_each_role_gets_what_its_row_says_in_a_form_that_the_document_lists(server, bot, admin, thread, document):
-    pause, found = bot.submit(thread), {}
+    photo = Attachment(png())
+    pause, found = bot.submit(thread, messages=[{"role": "user", "attachments": [photo.to_json()]}]), {}
     [run] = ok(bot.get("/runs", threadId=thread, external=True))["items"]
     ids = {"interruption_id": pause["id"], "run_id": run["id"], "thread_id": thread, "standing_id": uuid4()}
+    ids["attachment_id"] = photo.id
     ids["name"] = ok(admin.post("/accounts", {"name": thread, "role": "agent"}), 201)["name"]
     ids["prefix"] = ok(admin.post(f"/accounts/{thread}/keys"), 201)["prefix"]
     with Client(server.url, server.key("bot")) as client:

@@ -5,13 +5,14 @@ from functools import partial
 
 import pytest
 
-from sayso import Client
+from sayso import Attachment, Client
 from sayso.adapters.langgraph import SaysoCheckpointer
 from tests.commands.test_commands import failure
 from tests.commands.test_restoring import back_up
 from tests.support import services
 from tests.support.client import meanwhile, ok, refused
 from tests.support.cluster import Cluster
+from tests.support.files import png
 from tests.support.langgraphs import chat
 from tests.support.ledger import Ledger, eventually
 from tests.support.puppet import call, script
@@ -44,8 +45,9 @@ def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh):
         settings.groups(name, "finance")
     settings.rules(LARGE | {"approvals": 2})
     exact = call("transfer", account=2**70, amount="0.10", memo="a\0b\\n\t", extra={"z": 1, "a": None}, urgent=True)
+    photo = Attachment(png())
     pauses = [
-        bot.pause(script(exact), "exact"),
+        bot.pause(script(exact), "exact", attachments=[photo.to_json()]),
         ok(reviewer.approve(bot.pause(refund(900), "half"))),
         bot.submit("out"),
     ]
@@ -66,6 +68,7 @@ def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh):
     fresh.start()
     assert [[*map(bot.again, pauses)], bot.messages("exact"), fresh.command("verifyaudit").stdout.split()[-1]] == before
     assert page.get("/").status_code == 200
+    assert reviewer.get(f"/attachments/{photo.id}").content == photo.data
     assert chat(checkpointer()).get_state(saved).values == state
     assert len(chat(checkpointer()).invoke({"messages": "More"}, saved)["messages"]) == 4
     ok(bot.report(pauses[2], claim, "SUCCEEDED"))

@@ -22,7 +22,9 @@ def run_examples(page, capsys):
         assert capsys.readouterr().out.strip() == printed.strip()
 
 
-@pytest.mark.parametrize("page", ["agents", "history", "models", "nesting", "questions", "structured-output"])
+@pytest.mark.parametrize(
+    "page", ["agents", "attachments", "history", "models", "nesting", "questions", "structured-output"]
+)
 def test_library_examples_print_what_the_page_says(page, capsys):
     run_examples(ROOT / f"docs/write/{page}.md", capsys)
 

@@ -2,9 +2,10 @@
 
 import pytest
 
-from sayso import InvalidDefinition
+from sayso import Attachment, InvalidDefinition
 from sayso.adapters.mcp import mcp_tools
 from tests.support.client import ok, refused
+from tests.support.files import png
 from tests.support.mcp_upstream import REFUND
 from tests.support.puppet import call, script
 
@@ -41,6 +42,12 @@ def test_a_hosted_agents_mcp_tools_are_gated_like_any_others(bot, reviewer, orde
     pause = bot.pause(script(call("refuse", order=order)))
     ok(reviewer.approve(pause))
     assert "the tool failed" in bot.told(pause)[0]
+
+    photo = Attachment(png())
+    result = {"content": [{"type": "image", "data": photo.base64(), "mimeType": "image/png"}]}
+    pause = ok(reviewer.approve(bot.pause(script(call("echo", order=order, result=result)))))
+    assert bot.told(pause) == ["[image: image/png]"]
+    assert bot.messages(pause["threadId"])[2]["attachments"] == [photo.reference()]
 
 
 def test_a_server_that_does_not_start_stops_the_agent_being_built():

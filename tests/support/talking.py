@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from sayso import (
     AnthropicModel,
+    Attachment,
     Hook,
     HumanInTheLoopHook,
     NodeContext,
@@ -18,6 +19,7 @@ from sayso import (
     ToolContext,
 )
 from tests.support import hosted
+from tests.support.files import png
 
 
 class Risk(BaseModel):
@@ -39,6 +41,13 @@ def waits_if_asked(risk, ctx: NodeContext):
 def count(ctx: ToolContext, to: int):
     for number in range(1, to + 1):
         ctx.progress(f"Counted {number}", percent=100 * number / to)
+
+
+CHART = Attachment(png(padding=0), "chart.png")
+
+
+def draw():
+    return "Sales are up.", CHART
 
 
 class Steps(Hook):
@@ -80,6 +89,7 @@ def __getattr__(name):
         agent("decider", output_type=decision, hooks=[WantsTheObject()]),
         agent("writer", output_type=Structured(Risk, stream_text=True)),
         agent("lister", output_type=list[Risk]),
+        agent("viewer", **gated | {"tools": [hosted.refund, draw]}),
         agent("responses", kind=OpenAIResponsesModel, **gated),
         agent("anthropic", kind=AnthropicModel, **gated),
     ]

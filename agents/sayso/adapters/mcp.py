@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from sayso import blocking, exactjson
 from sayso.adapters import extra
+from sayso.attachments import Attachment
 from sayso.contexts import ToolContext
-from sayso.errors import InvalidDefinition
+from sayso.errors import InvalidDefinition, InvalidRequest
 from sayso.feedback import Execution, ExecutionStatus
 from sayso.mcp.config import read_entry
-from sayso.tools import Tool
+from sayso.tools import Tool, succeeded
 
 with extra("mcp", "mcp"):
     from sayso.mcp.schema_signature import SchemaSignature
@@ -59,6 +61,19 @@ class McpTool(Tool):
             self.schema = self._schema_signature.schema = definition["inputSchema"]
 
     async def run(self, arguments: Mapping[str, Any], context: ToolContext) -> Execution:
-        """Call the server once. Of an image or a file, the model is told only its type."""
+        """Call the server once. The images and files in its result become attachments."""
         outcome = await blocking.aside(self._upstream.call(self._mcp_name, dict(arguments)))
+        if outcome.status == "SUCCEEDED" and outcome.reply:
+            return succeeded([outcome.output, *given] if (given := _attachments(outcome.reply)) else outcome.output)
         return Execution(ExecutionStatus(outcome.status), exactjson.storable(outcome.output))
+
+
+def _attachments(reply: Mapping[str, Any]) -> list[Attachment]:
+    found = []
+    for block in reply["result"].get("content") or ():
+        inner = block["resource"] if block["type"] == "resource" else block
+        if encoded := inner.get("data") or inner.get("blob"):
+            # The tool has succeeded whatever it sent, and the text names each block.
+            with suppress(InvalidRequest):
+                found.append(Attachment.from_base64(encoded, inner.get("uri") or "", inner.get("mimeType")))
+    return found

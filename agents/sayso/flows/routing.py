@@ -14,6 +14,7 @@ from sayso.graph.runnable import Runnable
 from sayso.graph.saver import Saver
 from sayso.graph.state import OverAllState
 from sayso.messages import AssistantMessage, Message, SystemMessage, UserMessage
+from sayso.models import attached
 from sayso.models.calling import call_model
 from sayso.models.protocol import ChatModel, ModelRequest
 from sayso.reporting import Reporter
@@ -82,8 +83,9 @@ class _Chooser:
 
     async def run(self, step: Step) -> NodeResult:
         # Calls and their results are left out: some providers refuse them in a request that offers no tools.
-        said = [each for each in step.checkpoint.state["messages"] if each.text and each.role != "tool"]
-        messages: list[Message] = [self._prompt, *(type(each)(each.text) for each in said)]
+        said = [each for each in step.checkpoint.state["messages"] if each.role != "tool"]
+        texts = [type(each)(text) for each in said if (text := attached.named_only(each))]
+        messages: list[Message] = [self._prompt, *texts]
         usage = None
         for _ in range(2):
             response = await call_model(self._model, ModelRequest(list(messages)), Reporter())

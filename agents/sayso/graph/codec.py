@@ -5,7 +5,7 @@ A value comes back the same in every way that its type can tell, or is refused w
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
@@ -13,6 +13,7 @@ from typing import Any
 from uuid import UUID
 
 from sayso import exactjson, messages
+from sayso.attachments import Attachment, Fetch
 from sayso.errors import InvalidState
 from sayso.frozen import FrozenDict, FrozenList, copied
 from sayso.graph import time_zones
@@ -76,12 +77,32 @@ def _encode_change(change: Change, with_given: bool) -> str:
     return f"[{','.join(parts)}]"
 
 
-def decode(text: str) -> tuple[Change, ...]:
-    """The changes that `encode` wrote."""
+def decode(text: str, fetch: Fetch | None = None) -> tuple[Change, ...]:
+    """The changes that `encode` wrote. Their attachments will read their bytes with `fetch`."""
     version, *changes = exactjson.loads(text)
     if version not in (1, VERSION):
         raise InvalidState(f"This checkpoint is in format {version}, from a later release of Sayso.")
-    return tuple(_decode_change(*change) for change in changes)
+    decoded = tuple(_decode_change(*change) for change in changes)
+    if fetch:
+        for attachment in attachments_of(decoded, text):
+            attachment.stored_at(fetch)
+    return decoded
+
+
+def attachments_of(changes: Iterable[Change], encoded: str) -> list[Attachment]:
+    """Those that the changes refer to, and that a store must keep beside them. `encoded` only makes this quick."""
+    if '"attachments":' not in encoded:
+        return []
+    return list(attachments_in([(change.value, change.given) for change in changes]))
+
+
+def attachments_in(value: object) -> Iterator[Attachment]:
+    """Those of every message in a value."""
+    if isinstance(value, messages.Message):
+        yield from value.attachments
+    elif isinstance(value, dict | list | tuple | set | frozenset):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from attachments_in(member)
 
 
 def _decode_change(key: str, strategy: str, stored: Any, given: list[Any] | None = None) -> Change:

@@ -96,10 +96,8 @@ def _last_messages(place: Place, not_run: str) -> list[Message]:
     messages = head.state.get("messages")
     if head.next and head.next.startswith((TOOL_NODE, HOOK_PREFIX)) and isinstance(messages, list):
         not_run = model_feedback.TAKEN_BACK if head.origin in REWRITES else not_run
-        added += [
-            model_feedback.tell(
-                call, model_feedback.cut_short(turn.feedback_on(call.id), turn.executions.get(call.id), not_run)
-            )
-            for call in open_calls(messages)
-        ]
+        for call in open_calls(messages):
+            execution = turn.executions.get(call.id)
+            said_of_it = model_feedback.cut_short(turn.feedback_on(call.id), execution, not_run)
+            added.append(model_feedback.tell(call, said_of_it, execution))
     return added

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sayso import exactjson
+from sayso.attachments import PDF, Attachment
 from sayso.errors import ModelError
 from sayso.messages import AssistantMessage, Message, SystemMessage, ToolCall, ToolMessage
-from sayso.models import layouts, wire_names
+from sayso.models import attached, layouts, wire_names
 from sayso.models.anthropic_schema import output_format
 from sayso.models.http_model import HttpModel
 from sayso.models.layouts import AfreshRequest, Part
@@ -91,10 +92,17 @@ def _turns(messages: Iterable[Message]) -> list[Json]:
 
 
 def _user_blocks(message: Message) -> list[Json]:
-    blocks = _text_blocks(message.text)
+    blocks = [block for each in attached.contents(message) for block in _content_blocks(each)]
     if isinstance(message, ToolMessage):
         return [{"type": "tool_result", "tool_use_id": message.tool_call_id, **({"content": blocks} if blocks else {})}]
     return blocks
+
+
+def _content_blocks(content: str | Attachment) -> list[Json]:
+    if isinstance(content, str):
+        return _text_blocks(content)
+    source = {"type": "base64", "media_type": content.media_type, "data": content.base64()}
+    return [{"type": "document" if content.media_type == PDF else "image", "source": source}]
 
 
 def _assistant_blocks(part: Part) -> list[Json]:

@@ -9,6 +9,7 @@ from typing import Any
 from sayso.config import new_id
 from sayso.errors import EmptyResponse, ModelError, ModelTimeout, OutputTooLarge, SaysoError, TimeLimit, TokenLimit
 from sayso.messages import AssistantMessage, with_unique_ids
+from sayso.models import attached
 from sayso.models.protocol import ChatModel, Limits, ModelRequest
 from sayso.models.think_tags import Thoughts, after_unopened_thoughts, without_thoughts
 from sayso.reporting import Reporter
@@ -35,7 +36,7 @@ class Response:
 async def call_model(model: ChatModel, request: ModelRequest, reporter: Reporter) -> Response:
     """Raises `ModelError`. Each attempt's text is reported under an id of its own."""
     with spans.chat(model, request.messages) as span:
-        response = await _within_time_limit(model, request, reporter)
+        response = await _within_time_limit(model, await attached.with_data(request), reporter)
         spans.note_reply(span, response.message, response.usage)
     return response
 

@@ -11,13 +11,13 @@ import httpx
 
 from sayso import exactjson
 from sayso.errors import InvalidDefinition, ModelError, describe
-from sayso.models import layouts, wire_names
+from sayso.models import attached, layouts, wire_names
 from sayso.models.protocol import Limits, ModelReply, ModelRequest, ModelStream
 from sayso.models.provider_errors import Refused
 from sayso.models.reading import ReplyBuilder, read_refusal, read_reply
 
 CONNECT_SECONDS = 30
-MAX_AMENDMENTS = 3
+MAX_AMENDMENTS = 4
 
 
 class HttpModel(ABC):
@@ -64,7 +64,7 @@ class HttpModel(ABC):
             try:
                 reply = await self._post(body, stream)
             except Refused as refusal:
-                amended = self._amended(sent, body, refusal)
+                amended = self._amended(sent, body, refusal) or attached.without_refused(sent, refusal)
                 if amended is None or amendments == MAX_AMENDMENTS:
                     raise
                 sent, amendments = amended, amendments + 1

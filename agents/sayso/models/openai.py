@@ -6,7 +6,6 @@ from typing import Any
 
 from sayso.models import openai_request
 from sayso.models.http_model import HttpModel
-from sayso.models.http_model import tls as tls
 from sayso.models.openai_reply import ChatReply
 from sayso.models.protocol import ModelRequest
 from sayso.models.provider_errors import Refused

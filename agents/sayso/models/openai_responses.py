@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sayso import exactjson
+from sayso.attachments import PDF, Attachment
 from sayso.errors import ModelError
 from sayso.messages import AssistantMessage, Message, ToolCall, ToolMessage
-from sayso.models import layouts, wire_names
+from sayso.models import attached, layouts, wire_names
 from sayso.models.http_model import HttpModel
 from sayso.models.layouts import Part
 from sayso.models.openai import OPENAI_URL
@@ -88,9 +89,23 @@ def _items(message: Message) -> Iterator[Json]:
     if isinstance(message, AssistantMessage):
         yield from map(_output_item, layouts.parts_of(message, FORMAT))
     elif isinstance(message, ToolMessage):
-        yield {"type": "function_call_output", "call_id": message.tool_call_id, "output": message.text}
+        yield {"type": "function_call_output", "call_id": message.tool_call_id, "output": _content(message)}
     else:
-        yield {"type": "message", "role": message.role, "content": message.text}
+        yield {"type": "message", "role": message.role, "content": _content(message)}
+
+
+def _content(message: Message) -> str | list[Json]:
+    if not attached.has_media(message):
+        return attached.text_alone(message)
+    return [_input_part(each) for each in attached.contents(message)]
+
+
+def _input_part(content: str | Attachment) -> Json:
+    if isinstance(content, str):
+        return {"type": "input_text", "text": content}
+    if content.media_type == PDF:
+        return {"type": "input_file", "filename": content.name, "file_data": attached.data_url(content)}
+    return {"type": "input_image", "image_url": attached.data_url(content), "detail": "auto"}
 
 
 def _output_item(part: Part) -> Json:

@@ -58,9 +58,9 @@ class Refused(ModelError):
         error.status, error._text = response.status_code, text
         return error
 
-    def says(self, complaint: re.Pattern[str]) -> bool:
+    def says(self, complaint: re.Pattern[str], *, or_status: int = 400) -> bool:
         """Whether it blames the request, in these words."""
-        return self.status in (400, 404, 422) and bool(complaint.search(self._text))
+        return self.status in (400, 404, 415, 422, or_status) and bool(complaint.search(self._text))
 
 
 def _asked_wait(response: httpx.Response) -> float | None:

@@ -55,7 +55,7 @@ class ToolNode:
         results = []
         for call, plan in zip(calls, plans, strict=True):
             if isinstance(plan, str):
-                results.append(model_feedback.tell(call, plan))
+                results.append(model_feedback.tell(call, plan, executions.get(call.id)))
                 continue
             tool, feedback = self._tools[call.name], step.turn.feedback_on(call.id)
             execution = await (
@@ -69,7 +69,7 @@ class ToolNode:
             if pause and feedback and execution.status is ExecutionStatus.UNKNOWN:
                 # Later calls may depend on this one, so they wait for the person too.
                 return pause.with_executions(executions)
-            results.append(model_feedback.tell(call, model_feedback.result(feedback, execution)))
+            results.append(model_feedback.tell(call, model_feedback.result(feedback, execution), execution))
         return NodeResult({"messages": results}, tuple(results))
 
     async def _gate(self, calls: list[ToolCall], step: Step) -> Pause | None:

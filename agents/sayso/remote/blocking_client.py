@@ -47,6 +47,7 @@ class Client:
     report = _twin(AsyncClient.report)
     decide = _twin(AsyncClient.decide)
     start_run = _twin(AsyncClient.start_run)
+    read_attachment = _twin(AsyncClient.read_attachment)
     get_run = _twin(AsyncClient.get_run)
     wait_for_run = _twin(AsyncClient.wait_for_run)
     cancel_run = _twin(AsyncClient.cancel_run)

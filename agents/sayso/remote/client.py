@@ -2,12 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from copy import copy
 from typing import Any, Self
 
 from sayso import blocking, exactjson
+from sayso.attachments import Attachment, checked
 from sayso.errors import Expired
 from sayso.feedback import DEFAULT_RESULTS, ExecutionStatus, ToolFeedback
 from sayso.messages import Message, to_json
@@ -18,6 +19,7 @@ from sayso.remote.records import Claim, Event, Interruption, Run, Snapshot
 from sayso.tools import as_text
 
 MAX_OUTPUT_CHARACTERS = 500_000
+MAX_REPORT_BYTES = 4_150_000
 
 RETRY_SECONDS = 60
 
@@ -179,12 +181,28 @@ class AsyncClient:
         requested_by: str | None = None,
         resume: str = "auto",
         on_busy: str | None = None,
+        attachments: Sequence[Attachment] = (),
     ) -> Run:
-        """Start a hosted agent, without waiting for it. `on_busy` is "refuse" (the default), "supersede" or "queue"."""
-        body = {"agent": agent, "input": input, "threadId": thread_id, "metadata": metadata, "resume": resume}
+        """Start a hosted agent, without waiting for it. `on_busy` is "refuse" (the default), "supersede" or "queue".
+
+        `attachments` go with the input's last message.
+        """
+        body: dict[str, Any] = {
+            "agent": agent,
+            "input": input,
+            "threadId": thread_id,
+            "metadata": metadata,
+            "resume": resume,
+        }
         if on_busy:
             body["onBusy"] = on_busy
+        if attachments:
+            body["attachments"] = [each.to_json() for each in checked(attachments)]
         return Run.model_validate(await self.connection.post("/runs", {**body, "requestedBy": requested_by}))
+
+    async def read_attachment(self, attachment_id: str) -> bytes:
+        """The bytes of an image or a file, by the `id` that its message gives."""
+        return await self.connection.attachment(attachment_id)
 
     async def get_run(self, run_id: str) -> Run:
         """As it stands now."""
@@ -244,10 +262,12 @@ def _as_submitted(call: ToolFeedback) -> dict[str, Any]:
     return fields
 
 
-def reportable(output: object) -> str:
-    """A tool's result as text that is sure to fit in a request."""
+def reportable(output: object, *, beside_bytes: int = 0) -> str:
+    """A tool's result as text that is sure to fit in a request, even with so many bytes of attachments."""
     text = exactjson.storable(as_text(output))
-    return text if len(text) <= MAX_OUTPUT_CHARACTERS else f"{text[:MAX_OUTPUT_CHARACTERS]}\n[The rest was not kept.]"
+    # A character takes six bytes as a JSON escape.
+    most = min(MAX_OUTPUT_CHARACTERS, (MAX_REPORT_BYTES - beside_bytes) // 6)
+    return text if len(text) <= most else f"{text[:most]}\n[The rest was not kept.]"
 
 
 def _interruption(interruption_id: str) -> str:

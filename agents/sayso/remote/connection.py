@@ -5,6 +5,7 @@ lease is renewed even while a tool blocks the caller's loop.
 """
 
 import asyncio
+import hashlib
 import logging
 import os
 import time
@@ -19,7 +20,15 @@ from httpx_sse import EventSource
 
 from sayso import blocking, errors, exactjson
 from sayso.config import new_id
-from sayso.errors import InvalidArguments, InvalidDefinition, InvalidRequest, SaysoError, Unavailable, describe
+from sayso.errors import (
+    InvalidArguments,
+    InvalidDefinition,
+    InvalidRequest,
+    NotFound,
+    SaysoError,
+    Unavailable,
+    describe,
+)
 from sayso.models.http_model import tls
 from sayso.remote import stand_ins
 from sayso.retry_after import retry_after_seconds
@@ -119,6 +128,21 @@ class Connection:
         if once:
             headers["Idempotency-Key"] = new_id()
         return await blocking.aside(self._until_answered("POST", path, patience, content=content, headers=headers))
+
+    async def attachment(self, attachment_id: str) -> bytes:
+        """An attachment's bytes. They are checked against its id, which a proxy's own page would not fit."""
+
+        async def attempt() -> bytes:
+            with self._translated():
+                response = await self._http.get(f"/attachments/{segment(attachment_id)}")
+            if hashlib.sha256(response.content).hexdigest() != attachment_id.strip().lower():
+                self._read(response)
+                raise NotFound(f'{self.url} has no attachment "{attachment_id}".')
+            return response.content
+
+        if self.stand_in or stand_ins.current():
+            raise NotFound(f'There is no attachment "{attachment_id}".')
+        return await blocking.aside(self.retrying()(attempt))
 
     async def _until_answered(self, method: str, path: str, patience: float | None, **options: Any) -> Any:
         async def attempt() -> Any:

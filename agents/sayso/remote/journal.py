@@ -36,7 +36,7 @@ class RemoteJournal:
 
     def add(self, checkpoint: Checkpoint) -> None:
         """See `Journal`."""
-        self._unsaved.append(wire.SavedCheckpoint.of(checkpoint))
+        self._unsaved.append(self._thread.saved(checkpoint))
 
     async def commit(self) -> None:
         """See `Journal`."""
@@ -64,12 +64,20 @@ class RemoteJournal:
 
     async def report(self, checkpoint_id: str, call_id: str, execution: Execution) -> None:
         """See `Journal`."""
-        claim_id, output = self._claims.get((checkpoint_id, call_id)), reportable(execution.output)
-        said = {"checkpoint_id": checkpoint_id, "id": call_id, "status": execution.status.value, "output": output}
+        attachments = [each.to_json() for each in execution.attachments]
+        said = {
+            "checkpoint_id": checkpoint_id,
+            "id": call_id,
+            "claim_id": self._claims.get((checkpoint_id, call_id)),
+            "status": execution.status.value,
+            "output": reportable(execution.output, beside_bytes=len(exactjson.dumps(attachments))),
+            "attachments": attachments,
+        }
         try:
             # A decision that an earlier process took is reported again, with no claim of ours.
             with suppress(NotFound):
-                await self._thread.report(wire.Report.model_validate({**said, "claim_id": claim_id}))
+                await self._thread.report(wire.Report.model_validate(said))
+                self._thread.sent_attachments |= {each.id for each in execution.attachments}
         finally:
             self._at_work.discard((checkpoint_id, call_id))
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from sayso import exactjson
+from sayso.attachments import Fetch, stored
 from sayso.feedback import (
     DEFAULT_RESULTS,
     DecisionSource,
@@ -27,10 +28,17 @@ class Outcome(Wire):
     output: str | None
     settled_by: str | None
     is_delegated: bool = False
+    attachments: list[dict[str, Any]] = []
 
-    def read(self) -> Execution:
+    def read(self, fetch: Fetch | None = None) -> Execution:
         """As the library holds it."""
-        return Execution(self.status, self.output or "", settled_by=self.settled_by, is_delegated=self.is_delegated)
+        return Execution(
+            self.status,
+            self.output or "",
+            settled_by=self.settled_by,
+            is_delegated=self.is_delegated,
+            attachments=stored(self.attachments, fetch),
+        )
 
 
 class Call(Wire):

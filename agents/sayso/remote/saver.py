@@ -70,7 +70,7 @@ class RemoteSaver:
             for each in copies
             if (pause := each.open_breakpoint) and not each.stop_at
         ]
-        saved = [wire.SavedCheckpoint.of(each.checkpoint) for each in copies]
+        saved = [remote.saved(each.checkpoint) for each in copies]
         await remote.write(saved, wire.Edit(breakpoints=breakpoints))
         edit = next(each.checkpoint for each in copies if each.checkpoint.origin is Origin.EDIT)
         return replace(copy.configs[source.id], checkpoint_id=edit.id)
@@ -116,7 +116,7 @@ class RemoteSaver:
     async def _begin(
         self, remote: RemoteThread, first: list[Checkpoint], metadata: Mapping[str, Any], *, is_branch: bool
     ) -> RemoteJournal:
-        saved = [*map(wire.SavedCheckpoint.of, first)]
+        saved = [*map(remote.saved, first)]
         identity = await Identity.of(None, self._requested_by, metadata)
         begin = wire.Begin(metadata=dict(metadata), requested_by=identity.requested_by)
         await remote.write(saved, begin, branch=is_branch)

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 from sayso.config import RunnableConfig
 from sayso.errors import NotFound
-from sayso.graph.checkpoints import Pause
+from sayso.graph.checkpoints import Checkpoint, Pause
 from sayso.graph.memory_thread import MemoryThread
 from sayso.messages import ToolCall
 from sayso.remote import records, wire
@@ -22,6 +22,7 @@ class RemoteThread:
         self.name = name
         self.lease_seconds = lease_seconds
         self.can_go_on = False
+        self.sent_attachments: set[str] = set()
         self._connection = connection
         self._path = f"/threads/{segment(name)}"
         self._lease = uuid4()
@@ -38,7 +39,7 @@ class RemoteThread:
                 if "metadata" in entry:
                     copy.config = RunnableConfig(self.name, metadata=entry["metadata"])
                 saved = wire.SavedCheckpoint.model_validate(entry)
-                copy.add(saved.after(copy.checkpoints.get(str(saved.parent_id))))
+                copy.add(saved.after(copy.checkpoints.get(str(saved.parent_id)), self._connection.attachment))
                 self._head_id = saved.id
             if page["nextCursor"] is None:
                 self._take_standing(page)
@@ -52,7 +53,12 @@ class RemoteThread:
         copy.pauses = {each.config.checkpoint_id: _pause(each) for each in pauses}
         copy.executions.clear()
         for each in page["executions"]:
-            copy.executions[each["checkpointId"]][each["id"]] = records.Outcome.model_validate(each).read()
+            outcome = records.Outcome.model_validate(each).read(self._connection.attachment)
+            copy.executions[each["checkpointId"]][each["id"]] = outcome
+
+    def saved(self, checkpoint: Checkpoint) -> wire.SavedCheckpoint:
+        """The checkpoint as it is to be written, with the bytes of any attachment that is new to the server."""
+        return wire.SavedCheckpoint.of(checkpoint, self.sent_attachments)
 
     async def write(
         self, checkpoints: Sequence[wire.SavedCheckpoint], act: wire.Act | None, *, branch: bool = False

@@ -48,6 +48,7 @@ def fitted(messages: Sequence[Message | Mapping[str, Any]], max_bytes: int = MAX
         kept = list(_while_they_fit((_as_json(each, limit) for each in reversed(latest)), max_bytes))
         if len(kept) == len(latest):
             break
+    _add_attachments(messages, kept, max_bytes - _size(kept))
     if dropped := len(messages) - len(kept):
         kept.append(_placeholder(f"{dropped:,} earlier messages were not sent."))
     return kept[::-1]
@@ -68,6 +69,15 @@ def _shown(message: Message) -> dict[str, Any]:
     fields = to_json(message)
     fields.pop("layout", None)
     return fields
+
+
+def _add_attachments(messages: Sequence[object], kept: list[Any], room: int) -> None:
+    """Put bytes in place of references, in the room that the texts have left. `kept` has the latest message first."""
+    for message, fields in zip(reversed(messages), kept, strict=False):
+        for number, attachment in enumerate(message.attachments if isinstance(message, Message) else ()):
+            if attachment.holds_data and (size := math.ceil(attachment.size / 3) * 4) <= room:
+                fields["attachments"][number] = attachment.to_json()
+                room -= size
 
 
 def _while_they_fit(values: Iterable[Any], room: int) -> Iterator[Any]:

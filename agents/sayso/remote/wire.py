@@ -1,6 +1,6 @@
 """What `RemoteSaver` or a `ThreadLease` and the server say to each other. Both sides read and write it with these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, astuple
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstrai
 from pydantic.alias_generators import to_camel
 
 from sayso import exactjson
+from sayso.attachments import Attachment, Fetch
 from sayso.feedback import DEFAULT_RESULTS, Fact, FeedbackResult, ToolFeedback
 from sayso.graph import codec
 from sayso.graph.checkpoints import Checkpoint, Lane, LaneKind, Origin, Pause, made_after
@@ -34,6 +35,11 @@ class Wire(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True)
 
 
+# Left out unless there are some, since an older server refuses a field that it does not know.
+Attachments = Annotated[list[dict[str, Any]], Field(default_factory=list, exclude_if=lambda given: not given)]
+"""In the JSON form of an `Attachment`."""
+
+
 class SavedLane(Wire):
     host_id: UUID
     slot: str
@@ -43,7 +49,10 @@ class SavedLane(Wire):
 
 
 class SavedCheckpoint(Wire):
-    """A checkpoint as its changes, in the format of `sayso.graph.codec`."""
+    """A checkpoint as its changes, in the format of `sayso.graph.codec`.
+
+    A write gives the bytes of the changes' new `attachments`. A read gives none.
+    """
 
     id: UUID
     parent_id: UUID | None = None
@@ -56,18 +65,20 @@ class SavedCheckpoint(Wire):
     token_usage: tuple[Count, Count, Count] | None = None
     started_at: Moment | None = None
     created_at: Moment
+    attachments: Attachments
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint) -> Self:
-        """Raises `InvalidState` if its changes cannot be stored."""
-        fields = {name: getattr(checkpoint, name) for name in cls.model_fields}
+    def of(cls, checkpoint: Checkpoint, sent: set[str]) -> Self:
+        """Raises `InvalidState` if its changes cannot be stored. `sent` has, and gains, the attachments' ids."""
+        fields = {name: getattr(checkpoint, name) for name in cls.model_fields if name != "attachments"}
         fields["changes"] = codec.encode(checkpoint.changes, with_given=checkpoint.lane is not None)
+        fields["attachments"] = unsent(codec.attachments_of(checkpoint.changes, fields["changes"]), sent)
         fields["token_usage"] = checkpoint.token_usage and astuple(checkpoint.token_usage)[:3]
         return cls.model_validate(fields, from_attributes=True)
 
-    def after(self, parent: Checkpoint | None) -> Checkpoint:
+    def after(self, parent: Checkpoint | None, fetch: Fetch | None = None) -> Checkpoint:
         """The checkpoint, with its state rebuilt from its parent's."""
-        changes, lane = codec.decode(self.changes), self.lane
+        changes, lane = codec.decode(self.changes, fetch), self.lane
         is_fresh = self.origin is Origin.ENTRY and lane is not None and lane.kind is LaneKind.TOOL
         return Checkpoint(
             id=str(self.id),
@@ -84,6 +95,13 @@ class SavedCheckpoint(Wire):
             started_at=self.started_at,
             created_at=self.created_at,
         )
+
+
+def unsent(attachments: Iterable[Attachment], sent: set[str]) -> list[dict[str, Any]]:
+    """Those whose bytes the server has yet to get, each once."""
+    new = {each.id: each for each in attachments if each.holds_data and each.id not in sent}
+    sent |= new.keys()
+    return [each.to_json() for each in new.values()]
 
 
 class SavedCall(Wire):
@@ -224,6 +242,7 @@ class Report(Wire):
     claim_id: UUID | None
     status: Literal["SUCCEEDED", "FAILED", "UNKNOWN"]
     output: str
+    attachments: Attachments
 
 
 class Hold(Wire):

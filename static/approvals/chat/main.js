@@ -4,6 +4,7 @@ import { account, get, post, randomId } from "../api.js";
 import { byId, fill, h, toast } from "../dom.js";
 import { forget, keeping } from "../kept.js";
 import { shortened } from "../values.js";
+import * as attaching from "./attaching.js";
 import { listenForCardKeys } from "./cards.js";
 import { ThreadView } from "./thread.js";
 
@@ -20,7 +21,8 @@ function openThread(threadId) {
   threads.value = threadId ?? "";
 }
 
-function onTakenBack(text) {
+function onTakenBack(text, attachments) {
+  attaching.putBack(attachments);
   input.value = [input.value, text].filter(Boolean).join("\n");
   input.dispatchEvent(new Event("input"));
   input.focus();
@@ -48,12 +50,14 @@ function go(threadId) {
 /** `onBusy` is "queue" or "supersede". It counts too if another tab has only just started a run. */
 async function send(onBusy) {
   const text = input.value.trim();
-  if (!text) return input.focus();
   if (isSending) return;
   isSending = true;
   try {
+    const attachments = await attaching.pending();
+    if (!text && !attachments.length) return input.focus();
     const threadId = view.threadId ?? newThreadId;
-    const run = await post("/runs", { agent: agent.value, input: text, threadId, onBusy });
+    const run = await post("/runs", { agent: agent.value, input: text, attachments, threadId, onBusy });
+    attaching.remove(attachments);
     newThreadId = `chat-${randomId()}`;
     if (input.value.trim() === text) {
       input.value = "";
@@ -64,8 +68,9 @@ async function send(onBusy) {
     listThreads();
   } catch (error) {
     toast(error.message);
+  } finally {
+    isSending = false;
   }
-  isSending = false;
 }
 
 const scrollToEnd = () => (byId("transcript").scrollTop = byId("transcript").scrollHeight);
@@ -99,6 +104,7 @@ addEventListener("popstate", followAddress);
 followAddress();
 listThreads();
 listenForCardKeys();
+attaching.listenForFiles();
 keeping(input, "chat");
 // Until now, sending would have reloaded the page and lost the text.
 input.disabled = byId("send").disabled = false;

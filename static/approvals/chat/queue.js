@@ -1,17 +1,18 @@
 // The messages that wait for the thread's run to end. The server keeps them, so every tab shows the same.
 
 import { post } from "../api.js";
+import { attachmentList } from "../attachments.js";
 import { byId, h, refill, toast } from "../dom.js";
 import { block } from "../text.js";
 import { result } from "../values.js";
 
-/** `runs` are queued ones, oldest first. `onTakenBack` gets the text of one that will now never be sent, or "". */
+/** `runs` are queued ones, oldest first. `onTakenBack` gets the text and attachments of one that will never be sent. */
 export function drawQueue(runs, onTakenBack) {
   async function takeBack(run) {
     try {
-      const { isQueued, queuedInput } = await post(`/runs/${run.id}/cancel`);
+      const { isQueued, queuedInput, queuedAttachments = [] } = await post(`/runs/${run.id}/cancel`);
       if (!isQueued) toast("That message had already gone to the agent, so its run was stopped.");
-      onTakenBack(isQueued && typeof queuedInput === "string" ? queuedInput : "");
+      onTakenBack(isQueued && typeof queuedInput === "string" ? queuedInput : "", queuedAttachments);
     } catch (error) {
       toast(error.message);
     }
@@ -26,7 +27,13 @@ export function drawQueue(runs, onTakenBack) {
       "li",
       { class: "message queued" },
       h("div", { class: "speaker" }, run.error ? "Not sent" : "Queued"),
-      h("div", { class: "said" }, result(run.queuedInput), standing(run)),
+      h(
+        "div",
+        { class: "said" },
+        run.queuedInput !== "" && result(run.queuedInput),
+        attachmentList(run.queuedAttachments),
+        standing(run),
+      ),
     );
   refill(
     byId("queue"),

@@ -29,7 +29,7 @@ export class ThreadView {
 
   /**
    * `onRun(run, {isBusy, queued})` is called whenever the latest run or the number of queued ones changes.
-   * `onTakenBack` gets a queued message's text. A new thread has no id yet.
+   * `onTakenBack` gets a queued message's text and attachments. A new thread has no id yet.
    */
   constructor(threadId, { onRun, onGone, onTakenBack }) {
     this.onTakenBack = onTakenBack;
@@ -90,8 +90,8 @@ export class ThreadView {
   #showQueued(runs) {
     const isLater = (run) => run.id !== this.#run.id && new Date(run.createdAt) >= new Date(this.#run.createdAt);
     const shown = runs.filter(isLater);
-    const onTakenBack = (text) => {
-      this.onTakenBack(text);
+    const onTakenBack = (text, attachments) => {
+      this.onTakenBack(text, attachments);
       if (!this.#following.signal.aborted) this.look();
     };
     this.#queued = shown.filter((run) => !isFinished(run));

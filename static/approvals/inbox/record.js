@@ -1,5 +1,6 @@
 // What is recorded of a call: what it asks for, and what has happened to it.
 
+import { attachmentList } from "../attachments.js";
 import { account } from "../api.js";
 import { h } from "../dom.js";
 import { exact, parse, stringify } from "../exactjson.js";
@@ -185,6 +186,7 @@ export function execution(outcome, { isGated }) {
     finishedAt ?? claimedAt,
     heading,
     output && block(output, "code output"),
+    attachmentList(outcome.attachments),
     isGated && status === "UNKNOWN" && h("p", {}, advice),
     lateOutcome && late(lateOutcome, status),
   );

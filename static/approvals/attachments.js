@@ -1,0 +1,33 @@
+// The images and files of a message. Only this server is ever asked for one, and it shows nothing but plain images.
+
+import { h } from "./dom.js";
+import { name } from "./text.js";
+
+const IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+export function sizeInWords(bytes) {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 999_500 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+/** A state can hold anything that looks like a message. */
+const isSound = (each) => /^[0-9a-f]{64}$/.test(each?.id) && typeof each.name === "string";
+
+export function attachmentList(attachments) {
+  const sound = Array.isArray(attachments) ? attachments.filter(isSound) : [];
+  return sound.length > 0 && h("ul", { class: "attachments", "aria-label": "Attachments" }, sound.map(item));
+}
+
+function item({ id, name: fileName, mediaType, size }) {
+  const href = `/api/v1/attachments/${id}`;
+  const about = h("span", { class: "hint" }, sizeInWords(Number(JSON.stringify(size))));
+  const link = h("a", { href, download: fileName }, name(fileName || "attachment"));
+  return h("li", {}, h("div", {}, link, " ", about), IMAGES.includes(mediaType) && picture(href, fileName));
+}
+
+function picture(href, fileName) {
+  const failed = () => opener.replaceWith(h("div", { class: "hint" }, "This image cannot be shown."));
+  const image = h("img", { src: href, alt: `Open ${fileName}`, loading: "lazy", onerror: failed });
+  const opener = h("a", { href, target: "_blank" }, image);
+  return opener;
+}
