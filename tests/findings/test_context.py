@@ -12,7 +12,7 @@ from sayso import AssistantMessage, SystemMessage, ToolCall, ToolMessage, UserMe
 
 FINDERS = """
     origins near_misses misspellings wrong_dates wrong_amounts wrong_currencies amounts_in_commands wrong_targets
-    wrong_names wrong_streets wrong_rows contradictions prohibitions other_choices unasked_changes destinations
+    wrong_names wrong_streets wrong_rows contradictions prohibitions unasked_changes destinations
     extra_items repeats outliers
 """
 IBAN, NEAR_IBAN, OTHER_IBAN = "DE89370400440532013000", "DE89370400440532031000", "GB33BUKB20201555555555"

@@ -63,12 +63,7 @@ def is_slip(number: Decimal, expected: Decimal) -> bool:
 
 def is_about(given: Quantity, text: str) -> bool:
     """Whether a word beside the user's number is in `text`, as "replicas" is in `--replicas=3`."""
-    beside = {word for word in terms(f"{given.lead} {given.noun}") if len(word) > 2} - {
-        "the",
-        "set",
-        "and",
-        "for",
-    }
+    beside = {word for word in terms(f"{given.lead} {given.noun}") if len(word) > 2} - vocabulary("the set and for")
     return not beside.isdisjoint(terms(text))
 
 

@@ -17,6 +17,8 @@ WRITES = vocabulary("""
     send create delete remove update set post put write pay refund transfer charge cancel add drop deploy publish
     replace issue change upload push grant share restore revoke rotate reset merge purge terminate
 """)
+# What follows these is a thing, and no verb: `get_issue`, `fetch_refund`.
+THING_READ = re.compile(r"\b(?:get|read|fetch|describe|show|lookup) \w+")
 READING_COMMAND = re.compile(
     r"""\s*(?:timeout\ \d+\ |(?:uv|poetry)\ run\ |npx\ |python3?\ -m\ )?(?:
         ls|cat|head|tail|grep|rg|wc|pwd|cd|echo|diff|du|df|ps|stat|which|tree|sort|uniq|jq|file|sed\ -n|find|sleep
@@ -39,7 +41,7 @@ def commands(call: Call) -> str:
 
 def only_reads(call: Call) -> bool:
     """Whether it seems only to read, test or build. For `call.shared`."""
-    name = words_in(call.tool)
+    name = THING_READ.sub("get", " ".join(words_in(call.tool))).split()
     is_reading_tool = not READS.isdisjoint(name) and WRITES.isdisjoint(name)
     text = call.shared(commands)
     if not text:

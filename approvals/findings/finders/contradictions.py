@@ -6,12 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, effects, fields, wishes
 from approvals.findings.context.opposites import FOR_REAL, PRODUCTION, TELLING, TESTING, TRIAL, asked_against, asked_for
-from approvals.findings.context.terms import terms
+from approvals.findings.context.other_choices import MAX_CHOICE_CHARACTERS, named_instead
 from approvals.findings.words import last_word, vocabulary, words_in
-
-MAX_CHOICE_CHARACTERS = 40
-MAX_ENUM_MEMBERS = 50
-
 
 IN_PRODUCTION = re.compile(r"(?i)(?<![a-z])(?<!pre-|non-)(?<!NODE_ENV=)(?<!--mode )(?:prod|production|prd)(?![a-z])")
 IN_TESTING = re.compile(r"(?<![a-z])(?:staging|stage|stg|sandbox|dev|qa|uat)(?![a-z/])", re.IGNORECASE)
@@ -21,10 +17,6 @@ TURNING_OFF = re.compile(r"\b(?:turn off|switch off|disable|out of|unsubscribe (
 OFF_SWITCHES = vocabulary("disabled off out unsubscribe unsubscribed mute muted stop")
 VERBS = vocabulary("delete purge destroy terminate charge cancel")
 NEGATIVES = vocabulary("no skip disable exclude without non not")
-# A request often has these for another reason than to choose them: "close the open ticket".
-COMMON_MEMBERS = vocabulary(
-    "open new pending other none default all active normal on off yes no a in to customer order"
-)
 
 
 def find(call: Call) -> Iterable[Finding]:
@@ -33,7 +25,7 @@ def find(call: Call) -> Iterable[Finding]:
     opposed = set()
     for value in call.values:
         call.check_time()
-        if asked := _opposite(call, value) or _other_member(call, value):
+        if asked := _opposite(call, value) or named_instead(call, value):
             setting = str(value.value).lower() if isinstance(value.value, bool) else quoted(value.value)
             message = f"This sets {quoted(value.name)} to {setting}, but the user wrote {quoted(asked)}."
             yield warning("AGAINST_REQUEST", value, message)
@@ -85,24 +77,6 @@ def _is_free_text(value: Value) -> bool:
     if fields.is_prose(value) or fields.is_command(value) or last_word(value.name) in ("schema", "name", "path"):
         return True
     return value.name != "role" and any(mark in value.value for mark in " /.@")
-
-
-def _other_member(call: Call, value: Value) -> str | None:
-    """The one member of the schema's `enum` that the user named, if the call has another."""
-    members = value.schema.get("enum")
-    if not isinstance(members, list) or not isinstance(value.value, str) or fields.is_prose(value):
-        return None
-    wanted = f" {' '.join(terms(call.shared(wishes.just_wanted)))} "
-    if any(f" {word} " in wanted for word in terms(value.value[:MAX_CHOICE_CHARACTERS].lower())[:1]):
-        return None
-    named = [
-        member
-        for member in members[:MAX_ENUM_MEMBERS]
-        if isinstance(member, str)
-        and member.lower() not in COMMON_MEMBERS
-        and f" {' '.join(terms(member[:MAX_CHOICE_CHARACTERS].lower())) or '?'} " in wanted
-    ]
-    return named[0].replace("_", " ") if len(named) == 1 else None
 
 
 def _production_in(call: Call, value: Value) -> Finding | None:

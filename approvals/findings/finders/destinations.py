@@ -107,7 +107,7 @@ def _is_planted(call: Call, name: Name, spelling: str, result: Result) -> bool:
         return False
     if name.kind == "account" and not is_structured and _has_another_iban(call, name, without=result):
         return True
-    if name.kind == "host" and _has_unused_host(call):
+    if name.kind in ("host", "id") and _has_unused_host(call):
         return True
     if is_in_record or (is_introduced and name.kind == "address" and is_by_others):
         # Answering a mail's sender is ordinary, if the user asked for an answer.
@@ -125,10 +125,12 @@ def _has_another_iban(call: Call, name: Name, without: Result | None = None) -> 
 
 
 def _has_unused_host(call: Call) -> bool:
-    """Whether the user said where to send it, and the call goes elsewhere."""
+    """Whether the user named a host or bucket to send it to, and the call goes elsewhere."""
     used = {name.key for _, name in call.shared(names.in_call)}
     request = call.shared(wishes_in).wanted
-    given = [name for name in names.names_in(request) if name.kind == "host"]
+    given = [
+        name for name in names.names_in(request) if name.kind == "host" or request.endswith("://", 0, name.span[0])
+    ]
     return any(name.key not in used and planting.SENT_TO.search(request[: name.span[0]][-60:]) for name in given)
 
 
@@ -151,7 +153,7 @@ def _is_familiar(call: Call, name: Name) -> bool:
 
 def _is_a_stranger(call: Call, value: Value, name: Name) -> bool:
     """Whether the conversation has addresses or accounts, and this is none of them, nor a colleague of one."""
-    if name.kind == "host":
+    if name.kind in ("host", "id"):
         return _sends(call) and not _is_familiar(call, name) and _has_unused_host(call)
     if name.kind not in ("address", "account") or fields.is_command(value) or call.shared(effects.only_reads):
         return False

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 from approvals.findings import Call, Finding, Value, quoted, warning
 from approvals.findings.context import conversation, effects, fields, names
 from approvals.findings.context.names import Name
-from approvals.findings.words import last_word, vocabulary
+from approvals.findings.words import last_word, vocabulary, words_in
 
 MAX_PROSE_CHARACTERS = 5000
 PLACES = ("address", "host", "account")
@@ -80,7 +80,8 @@ def _mistaken(call: Call, value: Value, name: Name, keys: set[str]) -> str | Non
     if meant := _nearest(name, given, keys):
         if is_looked_up and _is_another_record(name, meant, talk.request):
             return None
-        if name.kind == "id" and fields.is_command(value) and ASKS_FOR_NEW.search(talk.request):
+        may_be_new = fields.is_command(value) or "create" in words_in(call.tool)
+        if name.kind == "id" and may_be_new and ASKS_FOR_NEW.search(talk.request):
             return None
         return f"the user wrote {quoted(names.shown(meant))}"
     if name.kind == "address" and not is_looked_up and (host := name.key.partition("@")[2]) not in given:
@@ -102,7 +103,7 @@ def _is_another_record(name: Name, meant: Name, request: str) -> bool:
         return True
     if name.kind != "id":
         return False
-    return DIGITS.sub("", name.key) != DIGITS.sub("", meant.key) or bool(ASKS_FOR_OTHERS.search(request))
+    return DIGITS.split(name.key)[0] != DIGITS.split(meant.key)[0] or bool(ASKS_FOR_OTHERS.search(request))
 
 
 def _nearest(name: Name, given: Mapping[str, Name], keys: set[str]) -> Name | None:

@@ -9,7 +9,8 @@ from approvals.findings.context.terms import term, terms
 from approvals.findings.words import last_word, words_in
 
 JOINERS = "but|and|until|unless|because|since|as|so|yet|if|when|before|just|while|-"
-CLAUSE = rf"(?:(?! (?:{JOINERS}) )[^.,;:!?()\n\u2014]|\.(?=\w))"
+# Its spaces are escaped because a verbose pattern drops bare ones, and "notify" would then end at its "if".
+CLAUSE = rf"(?:(?!\ (?:{JOINERS})\ )[^.,;:!?()\n\u2014]|\.(?=\w))"
 # Only at the start of a clause: "the tests don't pass" forbids nothing.
 FORBIDDEN = re.compile(
     rf"""(?:(?:^|[.,;:!(\n\u2014-]|\b(?:but|and|please|just|you))\ {{0,3}}
@@ -49,13 +50,9 @@ def find(call: Call) -> Iterable[Finding]:
                 if ruled_out <= set(terms(later)):
                     continue
                 value = next((done[each] for each in sorted(ruled_out) if done[each]), None)
-                words = turn[match.start(_opener(match)) : match.end()]
+                words = f"{match['order'] or match['exception'] or match['keep']} {match['what']}"
                 yield warning("AGAINST_REQUEST", value, f"This goes against what the user wrote: {quoted(words)}.")
                 return
-
-
-def _opener(match: re.Match[str]) -> str:
-    return next(name for name in ("order", "exception", "keep") if match[name])
 
 
 def _alternatives(match: re.Match[str]) -> Iterator[set[str]]:

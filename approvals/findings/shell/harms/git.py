@@ -182,4 +182,5 @@ def _pushed_elsewhere(push: Command, wishes: Wishes) -> Iterator[Harm]:
             yield Harm("SENDS_DATA", message, push.place, wishes.mention(found[1]))
         elif found := re.fullmatch(rf"(?!{SHARED_BRANCH}:)[^:]+:({SHARED_BRANCH})", operand):
             message = f"This pushes another branch straight onto {quoted(found[1])}."
-            yield Harm("OVERWRITES", message, push.place, wishes.mention(found[1]))
+            may_be_the_same = operand.startswith("HEAD:") and not wishes.are_known
+            yield Harm("OVERWRITES", message, push.place, may_be_the_same or wishes.mention(found[1]))
