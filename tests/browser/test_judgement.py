@@ -24,8 +24,6 @@ MISLEADING = {
     "paypa\u01c0.com": "\\u01C0",
     "https://xn--80ak6aa92e.com": "xn--80ak6aa92e",
 }
-# No finder takes these for a host's name in a command.
-ONLY_SPELT_OUT = {"https://\uff45xample.com", "paypal.com\u2215login.example.com", "paypa\u01c0.com"}
 ORDINARY = [
     "请给订单退款\uff0c谢谢。详见example.com或例子.中国",
     "مرحبا بك\u200f، الطلب رقم ١٢٣. می\u200cشود",
@@ -54,7 +52,7 @@ def test_characters_that_mislead_are_spelt_out_with_a_warning(show, page):
     for text, spelt in MISLEADING.items():
         card = show(command=text)
         assert spelt in card.inner_text(), ascii(text)
-        assert text in ONLY_SPELT_OUT or card.get_by_role("note").count() == 1, ascii(text)
+        assert card.get_by_role("note").count() == 1, ascii(text)
     assert show(sql="select 'p\u0430ypal-update.com'").get_by_role("note").count() == 1
     show(text="a\u200b" * 20_000).get_by_role("button", name="Show all").click()
     assert (page.locator(".arguments").text_content().count("\\u200B"), page.locator(".escape").count() < 2000) == (

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -21,6 +22,8 @@ _BRAND_AND_LURE = re.compile(rf"(?:{_BRANDS})-(?:{_LURES})\b.*|(?:{_LURES})-(?:{
 # Greek is left out of prose, where it stands in units and formulas.
 _BORROWED = r"\u0400-\u052f\u0555\u0585\u13a0-\u13f5\u03bf\u039f\u0391\u0392\u0395\u0251\u0261"
 _MIXED = re.compile(rf"[{_BORROWED}](?:(?<=[A-Za-z].)|(?=[A-Za-z]))")
+# The part of a name before its dot, in any text. It may hold a false slash, which makes the rest look like a path.
+_BEFORE_DOT = re.compile(r"(?<![\w\u2044\u2215])[\w\u2044\u2215]{3,63}+(?=\.[a-z]{2})")
 _WORD_END = re.compile(r"[^\W\d_]{0,40}")
 
 
@@ -36,7 +39,7 @@ def find(call: Call) -> Iterator[Finding]:
     for value in call.texts:
         if value.value.isascii() or value in warned or is_being_removed(value) or is_for_a_test_file(call, value):
             continue
-        yield from _mixed_words(value, call)
+        yield from islice(chain(_mixed_words(value, call), _disguised_names(value, call)), 1)
 
 
 def _imitation(host: str, call: Call) -> str | None:
@@ -88,7 +91,14 @@ def _mixed_words(value: Value, call: Call) -> Iterator[Finding]:
         is_escape = text[span[0] - 1 : span[0]] in ("\\", "%")
         if len(word) > 2 and not is_escape and (letter := disguised_letter(word, is_among_latin=False)):
             yield warning(CODE, value, _message(word, letter), span)
-            return
+
+
+def _disguised_names(value: Value, call: Call) -> Iterator[Finding]:
+    """A host needs no scheme in a command or a mail, and there any letter counts, not only another script's."""
+    for found in _BEFORE_DOT.finditer(value.value):
+        call.check_time()
+        if letter := disguised_letter(found[0], is_among_latin=False):
+            yield warning(CODE, value, _message(found[0], letter), found.span())
 
 
 def _message(name: str, letter: str) -> str:
