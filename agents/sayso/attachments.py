@@ -12,6 +12,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import CoreSchema, core_schema
+
 from sayso.errors import InvalidRequest, NotFound
 from sayso.exactjson import HasPlainForm
 
@@ -140,6 +142,19 @@ class Attachment(HasPlainForm):
         """For a store that has just read this reference: say where the bytes are."""
         self._fetch = fetch
         return self
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> CoreSchema:
+        """Without it, no message, `ToolFeedback` or `RunnableConfig` could be a field of a pydantic model."""
+        from_json = core_schema.no_info_after_validator_function(cls.from_json, core_schema.dict_schema())
+        return core_schema.json_or_python_schema(
+            json_schema=from_json,
+            python_schema=core_schema.union_schema([core_schema.is_instance_schema(cls), from_json]),
+            serialization=core_schema.plain_serializer_function_ser_schema(cls._dumped, info_arg=True),
+        )
+
+    def _dumped(self, info: core_schema.SerializationInfo) -> object:
+        return self.to_json() if info.mode_is_json() else self
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # It never changes, and its store's connection cannot be copied.

@@ -8,7 +8,9 @@ from contextlib import closing
 from itertools import takewhile
 
 import pytest
+from pydantic import TypeAdapter
 
+import sayso
 from tests.compatibility import signatures
 from tests.compatibility.make_fixtures import FIXTURES, printed_by
 from tests.support import services
@@ -91,3 +93,12 @@ def takes_all_of(now, then):
 def test_each_of_its_members_is_there_and_takes_what_it_took():
     now = signatures.public_names()
     assert [name for name, then in RELEASED.items() if name not in now or not takes_all_of(now[name], then)] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["Execution", "Message", "ModelReply", "RunnableConfig", "ToolFeedback", "UserMessage"]
+)
+def test_its_records_can_still_be_fields_of_a_pydantic_model(name):
+    """As in the body of a FastAPI route."""
+    adapter = TypeAdapter(getattr(sayso, name))
+    assert all(adapter.json_schema(mode=mode) for mode in ("validation", "serialization"))
