@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from pydantic import BaseModel
 
 from sayso import (
     AssistantMessage,
@@ -22,7 +23,7 @@ from sayso.messages import from_json, to_json
 from tests.support import sdk_types
 from tests.support.files import SVG, pdf, png
 from tests.support.provider import answers, chunk, says, streams
-from tests.support.wire_formats import FORMATS
+from tests.support.wire_formats import FORMATS, RESPONSES, sent
 
 
 class Chat:
@@ -60,11 +61,11 @@ def test_each_format_is_sent_the_users_files_and_the_tools(wire, provider):
 
     assert (state["messages"][2].text, state["messages"][2].attachments[0]) == ("Sales are up.", chart)
     wire.check(request := provider.requests[1])
-    sent = json.dumps(request, ensure_ascii=False)
-    assert [sent.count(each.base64()) for each in (photo, bill, chart, archive)] == [1, 1, 2, 0]
-    assert ("image/png" in sent, "image/jpeg" in sent, "application/pdf" in sent) == (True, False, True)
-    assert "\\norder,total\\r\\nÄ,40" in sent
-    assert 'all.zip\\" cannot be shown to you' in sent
+    body = json.dumps(request, ensure_ascii=False)
+    assert [body.count(each.base64()) for each in (photo, bill, chart, archive)] == [1, 1, 2, 0]
+    assert ("image/png" in body, "image/jpeg" in body, "application/pdf" in body) == (True, False, True)
+    assert "\\norder,total\\r\\nÄ,40" in body
+    assert 'all.zip\\" cannot be shown to you' in body
     if wire.name == "chat":
         *_, first, second, images = request["messages"]
         assert (first["role"], second["role"], images["role"]) == ("tool", "tool", "user")
@@ -100,6 +101,41 @@ def test_a_real_servers_ways_of_refusing_a_file_are_known(provider, status, word
     agent = ReactAgent(name="a", model=OpenAIChatModel("m", provider.url, max_retries=0))
     agent.invoke(UserMessage(attachments=[Attachment(pdf())]))
     assert "your provider refused it" in provider.requests[1]["messages"][0]["content"]
+
+
+def fails(code, *parts):
+    """As OpenAI's Responses API does: in a stream that began with 200."""
+    return sent(RESPONSES.events(*parts, status="failed", error={"code": code, "message": "It broke."}))
+
+
+def test_a_refusal_inside_a_stream_is_mended_unless_readers_have_had_text(provider):
+    agent = ReactAgent(name="a", model=RESPONSES.model("m", provider.url, max_retries=0))
+    look = UserMessage("Look", attachments=[Attachment(png())])
+    provider.replies = [fails("image_parse_error"), RESPONSES.says("I cannot see it.")]
+    assert agent.invoke_and_get_output(look).result == "I cannot see it."
+    assert "your provider refused it" in json.dumps(provider.requests[1])
+    provider.replies = [fails("image_content_policy_violation", "It shows"), RESPONSES.says("I cannot see it.")]
+    with pytest.raises(ModelError, match="It broke"):
+        agent.invoke(look)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        answers(400, {"error": {"message": "prompt is too long: 812000 tokens > 200000 maximum"}}),
+        answers(400, {"error": {"message": "the request exceeds the available context size, try increasing it"}}),
+        answers(413, b"Request Entity Too Large"),
+        fails("context_length_exceeded"),
+    ],
+)
+def test_a_file_that_is_too_long_for_the_model_does_not_end_its_thread(provider, config, refusal):
+    provider.replies = [refusal, RESPONSES.says("It is too long."), refusal, RESPONSES.says("One order.")]
+    agent = ReactAgent(name="a", model=RESPONSES.model("m", provider.url, max_retries=0))
+    for rows, name in ((b"every row", "all.csv"), (b"one row", "today.csv")):
+        agent.invoke(UserMessage("Count", attachments=[Attachment(rows, name)]), config)
+    last = json.dumps(provider.requests[-1])
+    assert ("every row" in last, "one row" in last) == (False, True)
+    assert 'all.csv\\" cannot be shown to you: the conversation is too long' in last
 
 
 def test_a_model_is_told_of_what_there_is_no_room_for_and_of_what_is_missing(monkeypatch):
@@ -176,3 +212,14 @@ def test_a_result_that_holds_messages_has_neither_bytes_nor_sealed_reasoning():
     )
     assert plain[0] == {"text": "Hi", "supplied": False, "automatic": False}
     assert (plain[1]["attachments"], "layout" in plain[2]) == ([photo.reference()], False)
+
+
+def test_a_message_keeps_its_files_in_a_pydantic_model():
+    class Letter(BaseModel):
+        message: UserMessage
+
+    photo = Attachment(png(), "photo.png")
+    letter = Letter(message=UserMessage("Look", attachments=[photo]))
+    assert Letter.model_validate_json(letter.model_dump_json()).message.attachments[0].data == photo.data
+    assert Letter.model_validate(letter.model_dump()) == letter
+    assert exactjson.plain(letter)["message"]["attachments"] == [photo.reference()]

@@ -193,15 +193,23 @@ def test_reasoning_that_is_refused_is_left_out_from_then_on(wire, provider, conf
 
 def test_a_layout_cannot_hide_text_from_reviewers_or_name_what_the_provider_stores(wire, provider):
     hidden = {"type": "document", "source": {"type": "file", "file_id": "theirs"}}
-    for parts in ([{"text": [0, 2]}], [{"call": 3}], 7, [{"reasoning": hidden}, {"text": [0, 6]}]):
+    stored = {"type": "reasoning", "id": "theirs", "summary": []}
+    cut = [[{"text": [0, 2]}], [{"text": [4, 6]}], [{"text": [1, 4]}, {"text": [0, 6]}]]
+    for parts in (*cut, [{"call": 3}], 7, *([{"reasoning": each}, {"text": [0, 6]}] for each in (hidden, stored))):
         provider.replies = [wire.says("Hi.")]
         forged = AssistantMessage(
             "Hello.", layout={"format": wire.name.replace("responses", "openai-responses"), "parts": parts}
         )
         ReactAgent(name="a", model=wire.model("m", provider.url)).invoke([forged, UserMessage("Go")])
         request = json.dumps(provider.requests.pop())
-        assert "Hello." in request
-        assert '"type": "document"' not in request
+        assert ("Hello." in request, request.count("ell"), "theirs" in request) == (True, 1, False)
+
+
+async def test_a_later_signature_takes_the_place_of_an_earlier_as_in_anthropics_own_package():
+    events = MESSAGES.events(THOUGHT, "Hi")
+    events[1]["content_block"]["signature"] = SEAL
+    message = (await read(MESSAGES, as_stream(events))).message
+    assert message.layout["parts"][0] == {"reasoning": MESSAGES.thought}
 
 
 async def test_an_answer_without_reasoning_is_stored_as_it_always_was(wire):
@@ -239,6 +247,12 @@ def failed(code):
     return RESPONSES.events(REFUND, status="failed", error={"code": code, "message": "It broke."})
 
 
+def ending_with(event_type, status):
+    events = RESPONSES.events(REFUND)
+    events[-1] |= {"type": event_type, "response": events[-1]["response"] | {"status": status}}
+    return events
+
+
 DECLINED = {"stop_reason": "refusal", "stop_details": {"type": "refusal", "explanation": "Not that."}}
 
 
@@ -248,6 +262,9 @@ DECLINED = {"stop_reason": "refusal", "stop_details": {"type": "refusal", "expla
         (RESPONSES, incomplete("max_output_tokens"), "ran out of tokens", False),
         (RESPONSES, incomplete("content_filter"), "content filter", False),
         (RESPONSES, incomplete("reasoning_deadline_exceeded"), "reasoning_deadline_exceeded", True),
+        (RESPONSES, ending_with("response.incomplete", None), '"incomplete"', True),
+        (RESPONSES, ending_with("response.failed", "completed"), '"failed"', True),
+        (RESPONSES, ending_with("response.completed", "incomplete"), '"incomplete"', True),
         (RESPONSES, failed("server_error"), "It broke.", True),
         (RESPONSES, failed("invalid_prompt"), "It broke.", False),
         (RESPONSES, [*RESPONSES.events(REFUND)[:-1], RESPONSES.error("rate_limit_exceeded")], "It broke.", True),

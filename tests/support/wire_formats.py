@@ -162,7 +162,8 @@ class Messages:
                 deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
             else:
                 empty = {name: "" for name in block if name != "type"}
-                deltas = [{"type": f"{name}_delta", name: piece} for name in empty for piece in _halves(block[name])]
+                pieces = {name: [block[name]] if name == "signature" else _halves(block[name]) for name in empty}
+                deltas = [{"type": f"{name}_delta", name: piece} for name in empty for piece in pieces[name]]
             events.append({"type": "content_block_start", "index": index, "content_block": block | empty})
             events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
             events.append({"type": "content_block_stop", "index": index})

@@ -131,6 +131,8 @@ class _Block:
 
     def add(self, fields: Json) -> tuple[str, int]:
         pieces = {name: fields[name] for name in _STREAMED_FIELDS if fields.get(name)}
+        if "signature" in pieces:
+            self.deltas.pop("signature", None)  # It comes whole, and a second one joined to it would be refused.
         added = {name: self.deltas.setdefault(name, Text()).add(piece) for name, piece in pieces.items()}
         return added.pop("text", ""), sum(map(len, added.values()))
 

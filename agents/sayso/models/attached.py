@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from sayso.attachments import Attachment, type_by_signature
@@ -19,6 +19,7 @@ MAX_REQUEST_BYTES = 20_000_000
 _BLAMES_MEDIA = re.compile(
     r"image|pdf|(?<![a-z])(documents?|files?|vision|multimodal|media|content\W+(type|part))(?![a-z])", re.IGNORECASE
 )
+_BLAMES_LENGTH = re.compile(r"context[ _](length|size|window)|(prompt|input|string) (is )?too long", re.IGNORECASE)
 
 
 async def with_data(request: ModelRequest) -> ModelRequest:
@@ -88,22 +89,32 @@ def named_only(message: Message) -> str:
 
 
 def without_refused(request: ModelRequest, refusal: Refused) -> ModelRequest | None:
-    """The request with fewer images and PDFs, if the refusal blames those.
+    """The request with fewer attachments, if the refusal blames its length, or its images and PDFs.
 
-    Each request holds the whole conversation, so one that the provider cannot read would end its thread for good.
-    The earlier ones go first, so that a bad one does not keep the model from seeing the next.
+    Each request holds the whole conversation, so one that the provider cannot take would end its thread for good.
     """
-    numbers = [number for number, each in enumerate(request.messages) if has_media(each)]
-    # llama.cpp answers 500 when its model has no sight.
-    if not numbers or not (refusal.status == 413 or refusal.says(_BLAMES_MEDIA, or_status=500)):
+    if refusal.status == 413 or refusal.says(_BLAMES_LENGTH):
+        fewer = _without(request, lambda _: True, "the conversation is too long with it")
+    elif refusal.says(_BLAMES_MEDIA, 500):  # llama.cpp answers 500 when its model has no sight.
+        fewer = _without(request, _is_media, "your provider refused it, or one beside it")
+    else:
         return None
-    logger.warning("A model is asked again without some of its images and PDFs. %s", refusal)
+    if fewer:
+        logger.warning("A model is asked again without some of its attachments. %s", refusal)
+    return fewer
+
+
+def _without(request: ModelRequest, is_blamed: Callable[[Attachment], bool], cause: str) -> ModelRequest | None:
+    """The earlier messages' go first, so that a bad one does not keep the model from seeing the next."""
     messages = list(request.messages)
+    numbers = [number for number, each in enumerate(messages) if any(map(is_blamed, each.attachments))]
+    if not numbers:
+        return None
     for number in numbers[:-1] or numbers:
-        media = [each for each in messages[number].attachments if _is_media(each)]
-        others = [each for each in messages[number].attachments if not _is_media(each)]
-        notes = [_note(each, "cannot be shown to you: your provider refused it, or one beside it") for each in media]
-        messages[number] = _with(messages[number], others, notes)
+        attachments = messages[number].attachments
+        kept = [each for each in attachments if not is_blamed(each)]
+        notes = [_note(each, f"cannot be shown to you: {cause}") for each in attachments if is_blamed(each)]
+        messages[number] = _with(messages[number], kept, notes)
     return replace(request, messages=messages)
 
 

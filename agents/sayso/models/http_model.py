@@ -99,8 +99,13 @@ class HttpModel(ABC):
             async with client, client.stream("POST", self._url, content=content, headers=self._headers) as response:
                 if not response.is_success:
                     raise await read_refusal(response)
-                builder, most = self._reply_builder(), self.limits.max_characters
-                return await read_reply(response, builder, stream, max_characters=most, is_streamed=self.stream)
+                return await read_reply(
+                    response,
+                    self._reply_builder(),
+                    stream,
+                    max_characters=self.limits.max_characters,
+                    is_streamed=self.stream,
+                )
         except httpx.HTTPError as error:
             cause = self._masked(describe(error))
             said = f"The connection to the model at {self._url.host} failed. {cause}"

@@ -70,8 +70,12 @@ def _laid_out(message: AssistantMessage) -> list[Part]:
         elif "call" in stored:
             parts.append(Part(message.tool_calls[stored["call"]], dict(stored.get("fields", {}))))
         else:
-            start, text_end = stored["text"]
-            parts.append(Part(message.text[start:text_end], dict(stored.get("fields", {}))))
+            start, end = stored["text"]
+            # Or a layout could leave out a "not", or spell other words from the letters that reviewers are shown.
+            if not text_end <= start <= end or message.text[text_end:start].strip():
+                raise ValueError("the texts do not follow one another")
+            parts.append(Part(message.text[start:end], dict(stored.get("fields", {}))))
+            text_end = end
     calls = [part.content for part in parts if isinstance(part.content, ToolCall)]
     if text_end != len(message.text) or calls != message.tool_calls:
         raise ValueError("the message has changed")

@@ -6,7 +6,7 @@ from typing import Any
 from sayso.errors import ModelError
 from sayso.messages import AssistantMessage
 from sayso.models.openai_calls import Calls
-from sayso.models.pieces import Extras, ReasoningDetails, Text
+from sayso.models.pieces import Extras, ReasoningDetails, Text, read_usage
 from sayso.models.protocol import ModelReply
 from sayso.models.provider_errors import (
     cut_off,
@@ -53,10 +53,7 @@ class ChatReply:
         if reason and (error := ending_error(reason)):
             raise error
         if usage := chunk.get("usage") or choice.get("usage"):
-            read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
-            total = int(usage.get("total_tokens") or read + written)
-            cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
-            self._usage = Usage(read, written, total, usage, cached_tokens=cached)
+            self._usage = read_usage(usage, "prompt_tokens", "completion_tokens")
         self._has_choice |= bool(choice)
 
         if "delta" in choice:

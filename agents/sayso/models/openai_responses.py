@@ -12,7 +12,7 @@ from sayso.models import attached, layouts, wire_names
 from sayso.models.http_model import HttpModel
 from sayso.models.layouts import Part
 from sayso.models.openai import OPENAI_URL
-from sayso.models.pieces import Text, check_call_count, read_call
+from sayso.models.pieces import Text, check_call_count, read_call, read_usage
 from sayso.models.protocol import ModelReply, ModelRequest
 from sayso.models.provider_errors import (
     Refused,
@@ -24,7 +24,6 @@ from sayso.models.provider_errors import (
     reported_error,
 )
 from sayso.models.strict_schema import response_format
-from sayso.usage import Usage
 
 FORMAT = "openai-responses"
 BETWEEN_MESSAGES = "\n\n"
@@ -87,7 +86,8 @@ class OpenAIResponsesModel(HttpModel):
 
 def _items(message: Message) -> Iterator[Json]:
     if isinstance(message, AssistantMessage):
-        yield from map(_output_item, layouts.parts_of(message, FORMAT))
+        items = map(_output_item, layouts.parts_of(message, FORMAT))
+        yield from (item for item in items if item["type"] != "reasoning" or _is_readable_reasoning(item))
     elif isinstance(message, ToolMessage):
         yield {"type": "function_call_output", "call_id": message.tool_call_id, "output": _content(message)}
     else:
@@ -153,9 +153,12 @@ class _Reply:
                 self._items.append(event["item"])
                 uncounted, self._counted = _length(event["item"]) - self._counted, 0
                 return "", max(uncounted, 1)
-            case "response.completed" | "response.incomplete" | "response.failed" as ending:
-                self._end({"status": ending.removeprefix("response."), **event["response"]})
+            case "response.completed":
+                self._end(event["response"])
                 return "", self._take_unstreamed_items()
+            case "response.incomplete" | "response.failed" as ending:
+                # The event's name counts, since the response's own status is optional.
+                self._end(event["response"] | {"status": ending.removeprefix("response.")})
             case "error" | None if event.get("error") or event.get("message"):
                 raise reported_error(event)
             case _ if isinstance(event.get("delta"), str):
@@ -191,7 +194,8 @@ class _Reply:
     def whole(self) -> ModelReply:
         if not self.has_finished or len(self._items) < self._begun_count or any(map(_is_cut, self._items)):
             raise cut_off()
-        usage = _usage(self._response.get("usage"))
+        report = self._response.get("usage")
+        usage = read_usage(report, "input_tokens", "output_tokens") if report else None
         # llama.cpp calls every response "completed", even one that it stopped at the limit.
         if usage and self._max_tokens and usage.completion_tokens >= self._max_tokens:
             raise out_of_tokens()
@@ -242,11 +246,3 @@ def _text_of(message: Json) -> str:
 def _length(item: Json) -> int:
     texts = [each.get("text") for name in ("content", "summary") for each in item.get(name) or ()]
     return sum(len(str(text)) for text in (*texts, item.get("arguments"), item.get("encrypted_content")) if text)
-
-
-def _usage(usage: Json | None) -> Usage | None:
-    if not usage:
-        return None
-    read, written = int(usage.get("input_tokens") or 0), int(usage.get("output_tokens") or 0)
-    cached = int((usage.get("input_tokens_details") or {}).get("cached_tokens") or 0)
-    return Usage(read, written, int(usage.get("total_tokens") or read + written), usage, cached_tokens=cached)

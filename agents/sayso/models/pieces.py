@@ -7,6 +7,7 @@ from typing import Any
 from sayso import exactjson
 from sayso.errors import ModelError, OutputTooLarge
 from sayso.messages import ToolCall, read_arguments
+from sayso.usage import Usage
 
 MAX_CALLS = 1000
 
@@ -26,6 +27,14 @@ def check_call_count(count: int) -> None:
     """Raises `ModelError` if one answer may not make so many calls."""
     if count > MAX_CALLS:
         raise ModelError(f"The model made more than {MAX_CALLS} calls at once.", code=OutputTooLarge.code)
+
+
+def read_usage(report: Mapping[str, Any], input_name: str, output_name: str) -> Usage:
+    """OpenAI's two formats differ only in what they call the counts."""
+    read, written = int(report.get(input_name) or 0), int(report.get(output_name) or 0)
+    total = int(report.get("total_tokens") or read + written)
+    cached = int((report.get(f"{input_name}_details") or {}).get("cached_tokens") or 0)
+    return Usage(read, written, total, report, cached_tokens=cached)
 
 
 class Text:

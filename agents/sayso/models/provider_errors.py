@@ -39,10 +39,10 @@ _FAULT_OF_THE_REQUEST = re.compile(r"^invalid_|policy|image|^(billing|permission
 
 
 class Refused(ModelError):
-    """The provider answered with a status that is not 2xx."""
+    """The provider answered with a status that is not 2xx, or with an error inside its answer."""
 
     status = 0
-    _text = ""
+    text = ""
 
     @classmethod
     def of(cls, response: httpx.Response, body: object, text: str) -> Self:
@@ -55,12 +55,12 @@ class Refused(ModelError):
             retryable={"true": True, "false": False}.get(advice, is_transient),
             retry_after_seconds=_asked_wait(response),
         )
-        error.status, error._text = response.status_code, text
+        error.status, error.text = response.status_code, text
         return error
 
-    def says(self, complaint: re.Pattern[str], *, or_status: int = 400) -> bool:
+    def says(self, complaint: re.Pattern[str], *other_statuses: int) -> bool:
         """Whether it blames the request, in these words."""
-        return self.status in (400, 404, 415, 422, or_status) and bool(complaint.search(self._text))
+        return self.status in (400, 404, 415, 422, *other_statuses) and bool(complaint.search(self.text))
 
 
 def _asked_wait(response: httpx.Response) -> float | None:
@@ -106,13 +106,16 @@ def declined(words: object) -> ModelError:
     return ModelError(f"The model refused to answer. {provider_message(words or '')}".strip())
 
 
-def reported_error(body: object) -> ModelError:
-    """For an error inside a response that began well."""
+def reported_error(body: object) -> Refused:
+    """For an error inside a response that began well. The Responses API refuses some requests only there."""
     codes = _codes(body)
     statuses = [int(code) for code in codes if len(code) == 3 and code.isdecimal()]
     is_lasting = bool(codes & _LASTING_CODES) or any(map(_FAULT_OF_THE_REQUEST.search, codes))
     retryable = all(map(_is_transient, statuses)) and not is_lasting
-    return ModelError(f"The model's provider reported an error: {provider_message(body)}", retryable=retryable)
+    error = Refused(f"The model's provider reported an error: {provider_message(body)}", retryable=retryable)
+    if not retryable:
+        error.status, error.text = 400, str(body)
+    return error
 
 
 def provider_message(body: object) -> str:

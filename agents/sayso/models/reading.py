@@ -59,12 +59,15 @@ async def read_refusal(response: httpx.Response) -> Refused:
 
 
 class _Reading:
-    def __init__(self, response: httpx.Response, builder: ReplyBuilder, stream: ModelStream, most: int) -> None:
+    def __init__(
+        self, response: httpx.Response, builder: ReplyBuilder, stream: ModelStream, max_characters: int
+    ) -> None:
         self._response = response
         self._builder = builder
         self._stream = stream
-        self._max_characters = most
+        self._max_characters = max_characters
         self._unparsed_bytes = 0
+        self._has_spoken = False
         self._last: Any = None
 
     async def read_body(self) -> None:
@@ -88,6 +91,11 @@ class _Reading:
                         self._take(data)
                     if self._builder.is_over:
                         return
+        except Refused as refusal:
+            if self._has_spoken:
+                # A refused request may be mended and sent again, and readers would join the two answers' texts.
+                raise ModelError(str(refusal), retryable=refusal.retryable) from None
+            raise
         except (httpx.TransportError, _Unreadable):
             # After the finish reason only the usage can be missing, which is no reason to ask again.
             if not self._builder.has_finished:
@@ -115,6 +123,7 @@ class _Reading:
             text, unspoken = self._builder.add(self._last)
         self._stream.unspoken(unspoken)
         self._stream.text(text, self._last)
+        self._has_spoken |= bool(text)
 
     @contextmanager
     def _in_its_format(self) -> Iterator[None]:
