@@ -24,7 +24,8 @@ def last_request(at: Checkpoint) -> list[Message]:
     # A child's request was written by its caller's model.
     while at.host_id:
         at = Checkpoint.objects.select_related("run").get(pk=at.host_id)
-    said = [each for each in messages_at(at) if isinstance(each, UserMessage) and each.text and not each.automatic]
+    from_users = [each for each in messages_at(at) if isinstance(each, UserMessage) and not each.automatic]
+    said = [each for each in from_users if each.text or each.attachments]
     if at.run.kind != RunKind.SUBMITTED:
         sent = texts_sent(at.thread_id, at.sequence)
         said = [each for each in said if each.text in sent]

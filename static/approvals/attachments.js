@@ -18,11 +18,15 @@ export function attachmentList(attachments) {
   return sound.length > 0 && h("ul", { class: "attachments", "aria-label": "Attachments" }, sound.map(item));
 }
 
-function item({ id, name: fileName, mediaType, size }) {
-  const href = `/api/v1/attachments/${id}`;
-  const about = h("span", { class: "hint" }, sizeInWords(Number(JSON.stringify(size))));
-  const link = h("a", { href, download: fileName }, name(fileName || "attachment"));
-  return h("li", {}, h("div", {}, link, " ", about), IMAGES.includes(mediaType) && picture(href, fileName));
+export function attachmentLink({ id, name: fileName }) {
+  return h("a", { href: `/api/v1/attachments/${id}`, download: fileName }, name(fileName || "attachment"));
+}
+
+function item(attachment) {
+  const link = attachmentLink(attachment);
+  const about = h("span", { class: "hint" }, sizeInWords(Number(JSON.stringify(attachment.size))));
+  const shown = IMAGES.includes(attachment.mediaType) && picture(link.href, attachment.name);
+  return h("li", {}, h("div", {}, link, " ", about), shown);
 }
 
 function picture(href, fileName) {

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from approvals.runs.attachment_access import MAX_INTERRUPTIONS
 from sayso import (
     Attachment,
     Client,
@@ -16,12 +17,13 @@ from sayso import (
     ScriptedModel,
     SequentialAgent,
     ToolCall,
+    ToolFeedback,
     UserMessage,
     blocking,
 )
 from sayso.attachments import MAX_BYTES
 from sayso.remote.transcript import fitted
-from tests.support import services
+from tests.support import services, teams
 from tests.support.client import ok, refused
 from tests.support.files import SVG, pdf, png
 from tests.support.ledger import eventually
@@ -95,6 +97,10 @@ def test_only_those_who_may_read_its_message_may_read_it_and_it_counts_against_t
     everyone = (bot, admin, reviewer, second_reviewer, other_bot)
     assert [read(each, shown) for each in everyone] == [shown.data] * 3 + [404] * 2
     assert [read(each, later) for each in everyone] == [later.data] * 2 + [404] * 3
+
+    provider.replies = [REFUND, calls("draw"), says("Drawn")]
+    bot.run_of(ok(reviewer.approve(bot.pause("Then draw", "drawing", agent="viewer"))))
+    assert [read(each, CHART) for each in (reviewer, second_reviewer)] == [CHART.data, 404]
 
     by_reference = {"agent": "puppet", "input": "Hi", "threadId": "copy", "attachments": [shown.reference()]}
     assert refused(other_bot.post("/runs", by_reference)) == (422, "INVALID_REQUEST")
@@ -188,3 +194,65 @@ def test_a_remote_saver_sends_each_file_once_and_another_process_reads_it(server
             client.read_attachment("0" * 64)
         run = client.start_run("puppet", "", attachments=[photo])
         assert stored_in(server, run.thread_id) == [photo.id]
+
+
+def test_a_client_that_submits_messages_sends_their_files(server, reviewer, thread):
+    photo = Attachment(png())
+    messages = [UserMessage("Look", attachments=[photo])]
+    with Client(server.url, server.key("bot")) as client:
+        client.submit([ToolFeedback("c1", "refund", {})], thread_id=thread, agent="support", messages=messages)
+    assert read(reviewer, photo) == photo.data
+
+
+def request_at(reviewer, pause):
+    return ok(reviewer.get(f"/interruptions/{pause['id']}/messages", request=True))["items"]
+
+
+def test_a_file_with_no_words_is_the_users_request_and_is_read_from_a_child_agents_card(server, reviewer, thread):
+    bill = Attachment(pdf() + thread.encode(), "bill.pdf")
+    model, gate = ScriptedModel([ToolCall("pay")]), HumanInTheLoopHook({"pay": ""})
+
+    def pay(): ...
+
+    child = ReactAgent(name="child", model=model, tools=[pay], hooks=[gate])
+    with Client(server.url, server.key("bot")) as client:
+        model = ScriptedModel(["Send it.", ToolCall("child", {"input": "Pay"})])
+        parent = ReactAgent(name="parent", model=model, tools=[child.as_tool()], saver=RemoteSaver(client))
+        parent.invoke("I have a bill", RunnableConfig(thread))
+        parent.invoke(UserMessage(attachments=[bill]), RunnableConfig(thread))
+    shown = request_at(reviewer, reviewer.next_pause(thread))
+    assert [(each["text"], each.get("attachments")) for each in shown] == [
+        ("I have a bill", None),
+        ("", [bill.reference()]),
+    ]
+    assert read(reviewer, bill) == bill.data
+
+
+def test_a_file_that_a_reviewer_is_not_shown_is_not_theirs_though_its_run_is(bot, reviewer, thread):
+    private = Attachment(png())
+    messages = [
+        {"role": "user", "text": "Earlier", "attachments": [private.to_json()]},
+        {"role": "user", "text": teams.plan(thread, lead=["deputy"], deputy=[teams.refund("A")])},
+    ]
+    pause = bot.pause({"messages": messages}, thread, agent="lead")
+    shown = [reviewer.get(f"/interruptions/{pause['id']}/messages").text, json.dumps(request_at(reviewer, pause))]
+    assert (private.id in "".join(shown), read(reviewer, private)) == (False, 404)
+
+
+def test_a_file_that_comes_late_in_a_long_run_is_read_from_its_card(server, reviewer, thread):
+    scan = Attachment(png())
+
+    def look():
+        return scan
+
+    def pay(): ...
+
+    model = ScriptedModel([*[ToolCall("pay")] * MAX_INTERRUPTIONS, ToolCall("look"), ToolCall("pay")])
+    with Client(server.url, server.key("bot")) as client:
+        gate = HumanInTheLoopHook({"pay": ""})
+        agent = ReactAgent(name="a", model=model, tools=[look, pay], hooks=[gate], saver=RemoteSaver(client))
+        pause = agent.invoke_and_get_output("Go", RunnableConfig(thread))
+        for _ in range(MAX_INTERRUPTIONS):
+            ok(reviewer.reject(reviewer.next_pause(thread)))
+            pause = agent.invoke_and_get_output(None, pause.config)
+    assert read(reviewer, scan) == scan.data

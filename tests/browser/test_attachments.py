@@ -75,6 +75,8 @@ def test_files_are_attached_in_chat_and_shown_there_on_the_card_and_in_the_inspe
     thread = page.url.partition("thread=")[2]
     pause = admin.next_pause(thread)
     page.goto(f"{server.url}/interruptions/{pause['id']}")
+    expect(page.get_by_role("group", name="What the user asked").get_by_role("link", name="photo.png")).to_be_visible()
+    keep_screenshot(page, "attachments-in-the-request")
     expect_pictures(page, 200, 2048, 240)
     keep_screenshot(page, "attachments-on-the-card")
     page.goto(f"{server.url}/inspector/thread?owner=boss&id={thread}")

@@ -11,9 +11,9 @@ from sayso import blocking, exactjson
 from sayso.attachments import Attachment, checked
 from sayso.errors import Expired
 from sayso.feedback import DEFAULT_RESULTS, ExecutionStatus, ToolFeedback
-from sayso.messages import Message, to_json
+from sayso.messages import Message
 from sayso.questions import Question
-from sayso.remote import stand_ins
+from sayso.remote import stand_ins, transcript
 from sayso.remote.connection import WAIT_SECONDS, Connection, segment
 from sayso.remote.records import Claim, Event, Interruption, Run, Snapshot
 from sayso.tools import as_text
@@ -79,7 +79,7 @@ class AsyncClient:
             "threadId": thread_id,
             "agent": agent,
             "toolFeedbacks": [*map(_as_submitted, calls)],
-            "messages": [to_json(each) if isinstance(each, Message) else each for each in messages],
+            "messages": transcript.with_files(list(messages)),
             "state": state,
             "metadata": metadata,
             "requestedBy": requested_by,

@@ -54,6 +54,13 @@ def fitted(messages: Sequence[Message | Mapping[str, Any]], max_bytes: int = MAX
     return kept[::-1]
 
 
+def with_files(messages: Sequence[Message | Mapping[str, Any]]) -> list[Any]:
+    """The whole conversation as JSON, with the bytes of as many attachments as `fitted` would give it."""
+    shown = [_shown(each) if isinstance(each, Message) else each for each in messages]
+    _add_attachments(messages, shown[::-1], MAX_BYTES)
+    return shown
+
+
 def fitted_review(call: ToolFeedback, max_bytes: int = MAX_BYTES) -> ToolFeedback:
     """The call, with its description and facts cut to about this size. Its arguments are never cut."""
     for limit in TEXT_LIMITS:

@@ -1,6 +1,7 @@
 // What the user asked for, above the call that came of it. Its box keeps one height, so that no button moves as it loads.
 
 import { get } from "../api.js";
+import { attachmentLink } from "../attachments.js";
 import { fill, h } from "../dom.js";
 import { isExternal } from "../states.js";
 import { visible } from "../text.js";
@@ -59,7 +60,8 @@ export function userRequest(interruption) {
   return element;
 }
 
-const turn = ({ text }, index) => [
+const turn = ({ text, attachments = [] }, index) => [
   index > 0 && h("span", { class: "muted" }, "\n Then: "),
   h("bdi", {}, visible(shortened(text.trim(), MAX_CHARACTERS))),
+  ...attachments.flatMap((each) => [" ", attachmentLink(each)]),
 ];
