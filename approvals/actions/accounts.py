@@ -48,8 +48,8 @@ def add(
 
 
 def access_version(account: Account) -> str:
-    """Stands for its role and groups."""
-    held = [account.role, sorted(group.name for group in account.groups.all())]
+    """Stands for its role, its groups and whether it is active. An older copy that is sent back would undo any."""
+    held = [account.role, account.is_active, sorted(group.name for group in account.groups.all())]
     return hashlib.sha256(ascii(held).encode()).hexdigest()[:16]
 
 

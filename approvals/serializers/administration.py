@@ -90,7 +90,10 @@ class AuditEntry(TypedDict):
 
 
 class Account(TypedDict):
-    """With `hasSingleSignOn`, each sign-in sets its role and groups again. `version` stands for those two."""
+    """With `hasSingleSignOn`, each sign-in sets its role and groups again.
+
+    `version` stands for `role`, `groups` and `isActive`.
+    """
 
     name: str
     role: models.Role

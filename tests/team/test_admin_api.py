@@ -150,7 +150,9 @@ def test_an_account_is_added_changed_and_deactivated_by_its_name_in_any_case(set
     for fields in ({"name": "other"}, {"active": False}, {"role": "boss"}, {"role": "admin", "groups": ["a\0"]}):
         assert refused(patch(admin, thread, **fields)) == INVALID
     assert refused(clerk.get("/accounts")) == (403, "FORBIDDEN")
+    while_active = ok(admin.get(f"/accounts/{thread}"))
     assert [admin.http.delete(f"/accounts/{shouted}").status_code for _ in range(2)] == [204, 204]
+    assert refused(patch(admin, thread, **while_active)) == STALE
     assert clerk.get("/agents").status_code == 401
     assert ok(patch(admin, thread, isActive=True))["isActive"]
     assert clerk.get("/agents").status_code == 200
