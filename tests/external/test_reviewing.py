@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import date
 from decimal import Decimal
 from typing import Annotated
@@ -204,6 +204,14 @@ def test_the_clients_own_steps_spend_one_approval_once():
             client.claim(pause.id, "b")
         with pytest.raises(sayso.SaysoError, match="other calls"):
             client.submit(calls[:1], thread_id="t", agent="support", replay_key="k")
+
+
+@pytest.mark.parametrize("ids", [[], ["a", "a"]])
+def test_calls_that_a_server_refuses_are_refused(ids, client, thread):
+    calls = [ToolFeedback(each, "refund", {"amount": number}) for number, each in enumerate(ids)]
+    for place in (nullcontext(), reviewing(approve)):
+        with place, pytest.raises(InvalidRequest):
+            client.submit(calls, thread_id=thread, agent="support")
 
 
 def test_a_fault_counts_though_nobody_waits_for_the_decision():

@@ -16,6 +16,7 @@ from sayso.errors import (
     Cancelled,
     Conflict,
     DecisionsPending,
+    InvalidRequest,
     NotApproved,
     NotFound,
 )
@@ -210,7 +211,10 @@ class Submission:
 
 
 def _calls_in(body: Mapping[str, Any]) -> list[ToolFeedback]:
-    return [wire.UndecidedCall.model_validate(each).undecided() for each in body["toolFeedbacks"]]
+    calls = [wire.UndecidedCall.model_validate(each).undecided() for each in body["toolFeedbacks"]]
+    if not calls or len({call.id for call in calls}) < len(calls):
+        raise InvalidRequest("toolFeedbacks: Submit at least one call, and give each its own id")
+    return calls
 
 
 def _shown_call(call: ToolFeedback) -> dict[str, Any]:
