@@ -101,8 +101,9 @@ class AdminKey(auth.ApiKey):
             check_query(request)
             return account
         known = ["dryRun"] if request.path_info == "/api/v1/rules" else []
-        for given in request.GET.keys() - known:
-            raise InvalidRequest(f"{given}: There is no such parameter. This route takes {', '.join(known) or 'none'}")
+        if unknown := request.GET.keys() - known:
+            taken = ", ".join(known) or "none"
+            raise InvalidRequest(f"{min(unknown)}: There is no such parameter. This route takes {taken}")
         return account
 
 

@@ -48,10 +48,14 @@ def begin_queued(run: Run) -> bool:
         return False
     head = thread_heads.head_to_follow(run.thread)
     parent = checkpoints.load(head)
-    given = (run.queued_input, stored(run.queued_attachments or (), None))
+    attachments = stored(run.queued_attachments or (), None)
+
+    def make_first() -> list[sayso.Checkpoint]:
+        return [graph.first_checkpoint(parent, read_input(graph, run.queued_input, attachments))]
+
     try:
         graph = registry.for_stored_run(run.agent)
-        first = first_checkpoints(lambda: [graph.first_checkpoint(parent, read_input(graph, *given))], "input")
+        first = first_checkpoints(make_first, "input")
     except (AgentChanged, InvalidRequest) as error:
         endings.fail(run, error)
         return False

@@ -253,8 +253,9 @@ def void(interruption: Interruption) -> None:
         is_traced = review_spans.is_wanted(interruption) and not interruption.cancelled_at
         interruption.cancelled_at = timezone.now()
         spending.give_back(interruption, _surely_never_ran(interruption, calls))
-        for row in interruption.feedbacks.filter(result="") if is_traced else ():
-            review_spans.record(interruption, row, interruption.cancelled_at)
+        if is_traced:
+            for row in interruption.feedbacks.filter(result=""):
+                review_spans.record(interruption, row, interruption.cancelled_at)
         changed(interruption, calls)
 
 

@@ -181,7 +181,7 @@ class Gate:
 
     async def _run(self, caller: Caller, call: Standing, claim: wire.Claim) -> Standing:
         renewing = spawn(self._renew(caller, wire.Renew(id=call.id, claim_id=claim.claim_id)))
-        asked_in = propagation.read({propagation.TRACEPARENT: claim.traceparent})
+        asked_in = propagation.of_parent(claim.traceparent)
         with spans.tool(call.tool, str(call.id), claim.arguments, asked_in=asked_in) as span:
             outcome = await self.upstream.call(call.tool, claim.arguments, caller.progress.of_tool)
             spans.note_outcome(span, outcome.status, outcome.output)

@@ -150,10 +150,9 @@ def _in_callers_trace(context: Context) -> AbstractContextManager[None]:
     """`tracestate` is left out, since it could take any text to the upstream unreviewed."""
     meta = (context.params or {}).get("_meta")
     headers = getattr(context.request, "headers", {})
-    for given in (meta if isinstance(meta, dict) else {}, headers):
-        if found := propagation.read({propagation.TRACEPARENT: given.get(propagation.TRACEPARENT)}):
-            break
-    return propagation.within(found)
+    in_meta = meta.get(propagation.TRACEPARENT) if isinstance(meta, dict) else None
+    in_header = headers.get(propagation.TRACEPARENT)
+    return propagation.within(propagation.of_parent(in_meta) or propagation.of_parent(in_header))
 
 
 def _is_older(context: Context) -> bool:

@@ -10,7 +10,7 @@ from sayso.tracing import propagation, spans
 
 def asked_in(interruption: Interruption) -> Context:
     """The span in which it was submitted. It is empty if there was none."""
-    return propagation.read({propagation.TRACEPARENT: interruption.traceparent})
+    return propagation.of_parent(interruption.traceparent)
 
 
 def record(interruption: Interruption, call_id: str, since: datetime | None = None) -> Context:

@@ -11,15 +11,13 @@ from sayso import exactjson
 from sayso.messages import AssistantMessage, Message, ToolMessage
 
 VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+# Newer instrumentations say where they want it, and older ones only whether.
+_YES = ("true", "span_only", "span_and_event")
 
 
 def is_wanted(span: Span) -> bool:
-    """Newer instrumentations say where they want it, and older ones only whether."""
-    return span.is_recording() and os.environ.get(VARIABLE, "").strip().lower() in (
-        "true",
-        "span_only",
-        "span_and_event",
-    )
+    """Whether this span may hold texts."""
+    return span.is_recording() and os.environ.get(VARIABLE, "").strip().lower() in _YES
 
 
 def add(span: Span, name: str, value: object) -> None:

@@ -55,6 +55,11 @@ def read(given: Mapping[str, Any] | None) -> Context:
     return context.set_value(_RECORDS_REVIEW, True, found) if given.get(REVIEW_HEADER) else found
 
 
+def of_parent(traceparent: object) -> Context:
+    """The same, for that one header."""
+    return read({TRACEPARENT: traceparent})
+
+
 def within(given: Context) -> AbstractContextManager[None]:
     """Make it current. An empty one also counts, since a task may have inherited another caller's."""
     return _Attached(given) if given or context.get_current() else _UNCHANGED

@@ -199,8 +199,9 @@ class ReviewedThread:
         if interrupts.gated_interruption_id(waiting.interrupt):
             self._resume_values[waiting.key] = True  # Its gate asks the server, whatever it is resumed with.
             return
-        for call in interruption.tool_feedbacks if propagation.is_on() else ():
-            review_spans.record(interruption, call.id)
+        if propagation.is_on():
+            for call in interruption.tool_feedbacks:
+                review_spans.record(interruption, call.id)
         if interruption.status == "CANCELLED":
             raise Cancelled("The graph's card was cancelled, or the thread has been given a new input.")
         decided = [call.read(interruption.id) for call in interruption.tool_feedbacks]
