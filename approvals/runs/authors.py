@@ -1,6 +1,6 @@
 """Tells the messages that a user sent from those that a node or another agent wrote in the user's role."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from django.db.models import Q
@@ -28,7 +28,7 @@ def last_request(at: Checkpoint) -> list[Message]:
     said = [each for each in from_users if each.text or each.attachments]
     if at.run.kind != RunKind.SUBMITTED:
         sent = texts_sent(at.thread_id, at.sequence)
-        said = [each for each in said if each.text in sent]
+        said = [each for each in said if each.text in sent] or _input_sent(at)
     is_short = bool(said) and len(said[-1].text) <= SHORT_REPLY_CHARACTERS
     return [*said[-2:]] if is_short else [*said[-1:]]
 
@@ -47,12 +47,25 @@ def mark(shown: object, at: Checkpoint) -> None:
 
 
 def texts_sent(thread_pk: int, last_sequence: int = 2**31 - 1) -> Collection[str]:
-    """Oldest first. Only a run's input and an admin's edit bring messages in from outside."""
+    """The texts of the user's own messages, oldest first."""
+    texts: dict[str, None] = {}
+    for value in _values_from_outside("messages", thread_pk, last_sequence):
+        if isinstance(value, list | tuple):
+            texts |= dict.fromkeys(each.text for each in value if isinstance(each, UserMessage))
+    return texts
+
+
+def _input_sent(at: Checkpoint) -> list[UserMessage]:
+    """A graph that keeps no messages has the user's text under `input`, unless a node has written over it."""
+    text = checkpoints.state_at(at).get("input")
+    if isinstance(text, str) and text and text in _values_from_outside("input", at.thread_id, at.sequence):
+        return [UserMessage(text)]
+    return []
+
+
+def _values_from_outside(key: str, thread_pk: int, last_sequence: int) -> Iterator[object]:
+    """Oldest first. Only a run's input and an admin's edit bring anything in from outside."""
     from_outside = Q(node=START, host_id=None) | Q(origin=Origin.EDIT)
     rows = Checkpoint.objects.filter(from_outside, thread=thread_pk, sequence__lte=last_sequence).order_by("sequence")
-    texts: dict[str, None] = {}
     for stored in rows.values_list("changes", flat=True):
-        for change in codec.decode(stored):
-            if change.key == "messages" and isinstance(change.value, list | tuple):
-                texts |= dict.fromkeys(each.text for each in change.value if isinstance(each, UserMessage))
-    return texts
+        yield from (change.value for change in codec.decode(stored) if change.key == key)

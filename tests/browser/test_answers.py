@@ -182,6 +182,11 @@ def test_a_nodes_questions_are_answered_in_chat_one_after_another(page, server, 
     expect(page.locator(".card")).to_have_count(4)
     button(page, "Yes").click()
     expect(button(page, "Send")).to_be_visible()
+    expect(page.locator(".message")).to_have_text(["UserHello"])
+    expect(page.locator(".standing")).to_contain_text("The run has finished")
+    keep_screenshot(page, "chat-graph-finished")
+    [asked] = ok(reviewer.get(f"/interruptions/{pause['id']}/messages", request=True))["items"]
+    assert asked["text"] == "Hello"
     assert reviewer.run_of(pause)["status"] == "COMPLETED"
     state = ok(reviewer.get(f"/threads/{thread}/state"))["state"]
     assert (state["to"], state["sure"]) == ("Lyon, Wednesday", [False, True])

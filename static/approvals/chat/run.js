@@ -110,7 +110,9 @@ export class RunView {
     this.#hasEnded = true;
     if (status === "FAILED") return;
     const inDoubt = [...this.#pauses.values()].filter((each) => each.hasUnknownOutcome).map((each) => each.element);
-    this.#stand(status === "CANCELLED" && [inDoubt, h("p", { class: "banner" }, "Stopped.")]);
+    if (status === "CANCELLED") return this.#stand([inDoubt, h("p", { class: "banner" }, "Stopped.")]);
+    const isSilent = status === "COMPLETED" && this.#lines.childElementCount === 0;
+    this.#stand(isSilent && h("p", { class: "banner" }, "The run has finished, with no message or result."));
   }
 
   /** A stopped run sends no more events, but its last checkpoint says what became of each call that was open. */

@@ -204,11 +204,8 @@ export class ThreadView {
         get(`${threadRoute(this.threadId)}/state`, { checkpointId, authors: true }, signal),
         get("/runs", { threadId: this.threadId }, signal),
       ]);
-      const messages = Array.isArray(state.messages)
-        ? state.messages.filter((each) => each?.role && !each.automatic)
-        : [];
       const begun = items.filter((run) => !run.isQueued);
-      const lines = withEndings(messages, begun.slice(begun.findIndex((run) => run.id === this.#run.id)));
+      const lines = withEndings(saidIn(state), begun.slice(begun.findIndex((run) => run.id === this.#run.id)));
       // What is on the page stays, and is not read out again, unless the thread has branched away from it.
       const drawn = lines.map((each) => JSON.stringify(each));
       if (this.#drawn.some((each, index) => each !== drawn[index])) fill(byId("messages"));
@@ -231,6 +228,12 @@ export class ThreadView {
     this.#isBusy = isBusy;
     this.onRun(this.#run, { isBusy, queued: this.#queued.length });
   }
+}
+
+/** A graph that keeps no messages has only the user's latest text, under `input`. */
+function saidIn({ messages, input }) {
+  if (Array.isArray(messages)) return messages.filter((each) => each?.role && !each.automatic);
+  return typeof input === "string" && input ? [{ role: "user", text: input }] : [];
 }
 
 /** Follows new text down, unless the reader has scrolled up. */
