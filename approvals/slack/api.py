@@ -22,7 +22,7 @@ UNSTATED_WAIT_SECONDS = 30
 MAX_WAIT_SECONDS = 3600
 
 _ADVICE = {
-    "invalid_auth": "It does not know the token.",
+    "invalid_auth": "It does not know the token. Copy it again from the app's page at api.slack.com/apps.",
     "token_revoked": "The token was revoked.",
     "account_inactive": "The app was removed from the workspace.",
     "missing_scope": "Give the app the scopes in Sayso's manifest, and install it again.",

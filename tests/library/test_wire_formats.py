@@ -191,6 +191,12 @@ def test_reasoning_that_is_refused_is_left_out_from_then_on(wire, provider, conf
         changed.invoke("Again", config)
 
 
+def test_a_404_says_which_settings_to_check(wire, provider):
+    provider.replies = [answers(404, {"error": {"message": "Not found"}})]
+    with pytest.raises(ModelError, match=r"404: Not found .* its base_url"):
+        agent_on(wire.model("m", provider.url)).invoke("Hello")
+
+
 def test_a_layout_cannot_hide_text_from_reviewers_or_name_what_the_provider_stores(wire, provider):
     hidden = {"type": "document", "source": {"type": "file", "file_id": "theirs"}}
     stored = {"type": "reasoning", "id": "theirs", "summary": []}

@@ -36,6 +36,7 @@ _LASTING_CODES = frozenset({
 })  # fmt: skip
 # Inside a stream these stand for a status of 4xx.
 _FAULT_OF_THE_REQUEST = re.compile(r"^invalid_|policy|image|^(billing|permission|not_found)_error$")
+_NOT_FOUND_HINT = " (Check the model's name, and its base_url, which usually ends in /v1.)"
 
 
 class Refused(ModelError):
@@ -50,8 +51,9 @@ class Refused(ModelError):
         # OpenAI and Anthropic both say in this header whether asking again can help.
         advice = response.headers.get("x-should-retry", "").strip().lower()
         is_transient = _is_transient(response.status_code) and not _codes(body) & _LASTING_CODES
+        hint = _NOT_FOUND_HINT if response.status_code == 404 else ""
         error = cls(
-            f"The model's provider answered {response.status_code}: {provider_message(body)}",
+            f"The model's provider answered {response.status_code}: {provider_message(body)}{hint}",
             retryable={"true": True, "false": False}.get(advice, is_transient),
             retry_after_seconds=_asked_wait(response),
         )

@@ -44,7 +44,7 @@ function letThrough({ id, used, uses, latestUses }) {
 }
 
 function item(standing, hasEnded) {
-  const period = hasEnded ? "until it ended" : ["for another ", remaining(standing.expiresAt)];
+  const period = !hasEnded && ["for another ", remaining(standing.expiresAt)];
   const giver = standing.by === account.name ? "you" : name(standing.by);
   return h(
     "li",

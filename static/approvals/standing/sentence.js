@@ -21,7 +21,7 @@ function whichArguments({ sameFields, arguments: given }) {
   return ["whose ", joined(equal), ", ", h("strong", {}, "whatever their other arguments")];
 }
 
-/** `standing` is as the API lists one. `period` ends the sentence. */
+/** `standing` is as the API lists one. `period` ends the sentence, if there is one. */
 export function sentence(standing, period) {
   const { uses, tool, agent, owner, scope, threadId, when } = standing;
   const howMany = { null: "all later calls", 1: "one later call" }[uses] ?? `up to ${uses} later calls`;
@@ -30,6 +30,7 @@ export function sentence(standing, period) {
     [`Approves ${howMany} to `, h("strong", {}, name(tool)), " by ", name(agent), " ", where, ", "],
     whichArguments(standing),
     when && [", if ", h("code", {}, name(when))],
-    [", ", period, "."],
+    period && [", ", period],
+    ".",
   ];
 }
