@@ -135,6 +135,10 @@ def test_the_manuals_pipeline_checks_a_pull_request_and_applies_it_on_merge(sett
         (tmp_path / "rules.toml").write_bytes(content)
         status, printed = run(apply)
         assert (status, cause in printed) == (1, True), printed
+    (tmp_path / "rules.toml").write_text("")
+    for setting, cause in [("SAYSO_API_KEY=", "Usage:"), ("SAYSO_URL=htp://127.0.0.1", "cannot be reached")]:
+        status, printed = run(f"{setting} {apply}")
+        assert (status, cause in printed, "Traceback" in printed) == (1, True, False), printed
     assert ok(admin.get("/rules"))["text"] == text
 
 
