@@ -52,7 +52,8 @@ def test_a_card_offers_only_what_is_allowed_and_no_prose_sends_an_option(page, s
     pause = bot.pause(script(calls), thread, agent="asker", metadata={"allowed": ["APPROVED", "ANSWERED"]})
     open_pause(page, server, pause)
     choice, read, why = (page.locator("#detail .card").nth(index) for index in range(3))
-    expect(read.get_by_role("button")).to_have_text(["ApproveCtrl+Shift+Enter", "Answera", "Rejectr"])
+    offered = ["ApproveCtrl+Shift+Enter", "And calls like it…", "Answera", "Rejectr"]
+    expect(read.get_by_role("button")).to_have_text(offered)
     page.keyboard.type("xt")
     expect(button(page, "Approve 1 call")).to_be_enabled()
     expect(button(page, "Reject 3 calls")).to_be_visible()
