@@ -44,12 +44,12 @@ _CHANGED = "The rules, or who may approve it, have changed since it was approved
 class CallBatch:
     """Changes are made to the rows in memory, inside one transaction, and `interruptions.follow` then saves them."""
 
-    def __init__(self, interruption: Interruption, *, is_new: bool = False, spares_faults: bool = False) -> None:
+    def __init__(self, interruption: Interruption, *, is_new: bool = False, is_sweep: bool = False) -> None:
         self.interruption = interruption
         self.rows = {} if is_new else {row.call_id: row for row in loaders.feedbacks_of([interruption.pk])}
         self.executions = loaders.claims_on(self.rows.values(), interruption.checkpoint_id)
         self.must_cancel = False
-        self._spares_faults = spares_faults
+        self._is_sweep = is_sweep
         self._is_new = is_new
         self._now = timezone.now()
         self._changed: dict[str, Feedback] = {}
@@ -86,13 +86,20 @@ class CallBatch:
         """What today's rules make of a call as it now stands."""
         run, call = self.interruption.run, judging.Call.of_row(row, self.interruption)
         is_unasked = row.pk is None or row.source == DecisionSource.RULE
-        ledger = partial(spending.spent_by_others, self.interruption, row.call_id) if is_unasked else budgets.no_budgets
-        ruling = self._book.judge(call, ledger)
+        ruling = self._book.judge(call, self._ledger(row) if is_unasked else budgets.no_budgets)
         # Only an MCP server's read-only tool is submitted ungated. Once it is put to a person, it stays theirs.
         is_read_only = run.kind == RunKind.SUBMITTED and not row.is_gated
         if is_read_only and is_unasked and call.is_approvable and not (ruling.rule or ruling.over_budget):
             return Ruling("allow", READ_ONLY_RULE if run.is_gateway else OWN_READ_ONLY_RULE)
         return ruling
+
+    def _ledger(self, row: Feedback) -> budgets.Ledger:
+        """A sweep charges nothing, or approvals that nobody will ever claim would use up a new budget. A claim does."""
+        return (
+            budgets.nothing_spent
+            if self._is_sweep
+            else partial(spending.spent_by_others, self.interruption, row.call_id)
+        )
 
     def add(
         self, calls: Sequence[ToolFeedback], ungated: Collection[str], examined: Examined, warning: str = ""
@@ -128,7 +135,7 @@ class CallBatch:
             self._ask(row, ruling)
 
     def _pay(self, row: Feedback, ruling: Ruling) -> None:
-        if ruling.charge:
+        if ruling.charge and not self._is_sweep:
             spending.pay(self.interruption, row.call_id, ruling.charge)
             self._charged.add(row.call_id)
 
@@ -245,7 +252,7 @@ class CallBatch:
     def _follow_rules(self, row: Feedback) -> None:
         ruling, groups = self.judge(row), row.groups
         self._pay(row, ruling)
-        if ruling.is_fault and self._spares_faults:
+        if ruling.is_fault and self._is_sweep:
             # A slip in a new rule must not reject all that waits. Nothing runs meanwhile: a claim is judged afresh.
             row.judged_under = self._book.version
             self.touch(row)

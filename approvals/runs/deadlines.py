@@ -23,7 +23,7 @@ BATCH = 50
 
 def reevaluate(interruption: Interruption, *, is_sweep: bool = False) -> CallBatch:
     """Its calls as they stand at this moment. Once its run has gone on, the run's own claims see to that."""
-    batch = CallBatch(interruption, spares_faults=is_sweep)
+    batch = CallBatch(interruption, is_sweep=is_sweep)
     if batch.is_at_rest:
         batch.reconsider()
     if batch.must_cancel:

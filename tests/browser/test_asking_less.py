@@ -31,7 +31,7 @@ def test_a_standing_approval_is_given_on_the_card_and_revoked_on_its_page(page, 
     keep_screenshot(page, "standing-form")
     assert (accessibility_faults(page), bot.again(pause)["status"]) == ([], "PENDING")
     confirm(page, "Approve")
-    expect(dialog).to_have_count(0)
+    expect(page.locator("#toast")).to_contain_text("with a standing approval")
 
     covered, larger = bot.submit(thread, refund("<b>A", 50)), bot.submit(thread, refund("<b>A", 51))
     assert (covered["status"], larger["status"]) == ("DECIDED", "PENDING")

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from approvals.rules import format
+from approvals.rules.budgets import nothing_spent
 from approvals.rules.judging import Call, judge
 from tests.support.server import ROOT
 
@@ -62,5 +63,7 @@ def test_the_readmes_agent_can_be_hosted(own_server, bot, reviewer):
 def test_the_rules_on_their_page_do_what_their_names_say():
     rules = format.read(re.search(r"```toml\n(.*?)```", (ROOT / "docs/administer/rules.md").read_text(), re.DOTALL)[1])
     calls = [("refund", {"amount": 10}), ("refund", {"amount": 501}), ("run_sql", {"statement": "Drop TABLE t"})]
-    found = [judge(rules, Call(tool=tool, arguments=given, path=["a"], owner="o")) for tool, given in calls]
+    found = [
+        judge(rules, Call(tool=tool, arguments=given, path=["a"], owner="o"), nothing_spent) for tool, given in calls
+    ]
     assert [(each.effect, each.rule) for each in found] == [(rule.effect, rule.name) for rule in rules]

@@ -13,6 +13,7 @@ from sayso import Client, Expired, InvalidRequest, exactjson
 from sayso.adapters.langgraph import run_with_review
 from tests.support.client import at_once, ok, refund_call
 from tests.support.langgraph_graphs import State
+from tests.support.ledger import eventually
 from tests.support.puppet import call, script
 from tests.support.team import refund, toml
 
@@ -116,6 +117,14 @@ def test_a_lowered_limit_holds_for_calls_that_have_not_started(budget, submit, b
     ok(bot.claim(first), 201)
     budget(limit=100)
     assert bot.claim(second).status_code == 409
+
+
+def test_an_earlier_approval_takes_from_a_new_budget_only_when_it_starts(budget, submit, settings, bot, thread):
+    settings.rules({"name": "all", "owner": "bot", "effect": "allow"})
+    earlier = submit(100)
+    budget(limit=100)
+    eventually(lambda: bot.call_of(earlier)["rule"] == thread)
+    assert (is_allowed(submit(100)), bot.claim(earlier).status_code) == (True, 409)
 
 
 def test_a_graph_that_runs_its_own_calls_is_given_nothing_back(budget, server, thread):

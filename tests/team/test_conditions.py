@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from approvals.rules import format
+from approvals.rules import budgets, format
 from approvals.rules.cel import loops
 from approvals.rules.judging import Call, judge
 from sayso import InvalidRequest
@@ -22,7 +22,8 @@ def load(when):
 
 
 def ruling(when, **arguments):
-    return judge(load(when), Call(tool="t", arguments=arguments, path=["a"], owner="bot", is_gated=False))
+    call = Call(tool="t", arguments=arguments, path=["a"], owner="bot", is_gated=False)
+    return judge(load(when), call, budgets.nothing_spent)
 
 
 def answer(when, **arguments):

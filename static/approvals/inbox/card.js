@@ -190,7 +190,7 @@ export class Card {
     const approveAhead = async () => {
       const { id, version } = this.call;
       const approve = (remember) => this.pane.decide({ id, version, result: "APPROVED", remember });
-      if (!(await askToRemember(this.interruption, this.call, approve))) return BACKED_OUT;
+      return (await askToRemember(this.interruption, this.call, approve)) ? REMEMBERED : BACKED_OUT;
     };
     const attributes = { type: "button", title: "Approve this call, and later calls like it" };
     return h("button", { ...attributes, onclick: () => this.#send(approveAhead) }, "And calls like it…");
@@ -313,11 +313,13 @@ export class Card {
     this.isSending = true;
     this.#say("");
     try {
-      if ((await send()) === BACKED_OUT) return;
+      const outcome = await send();
+      if (outcome === BACKED_OUT) return;
       this.#drafts.clear();
       forget(this.#key);
       this.#putAway();
       this.pane.done(this);
+      if (outcome === REMEMBERED) toast("Recorded, with a standing approval. You can revoke it under Standing.");
     } catch (error) {
       this.#say(draft?.explain(error) ?? error.message);
       this.#isFaultOfConnection = error.code === "OFFLINE";
@@ -335,6 +337,7 @@ export class Card {
 }
 
 const BACKED_OUT = Symbol("backed out");
+const REMEMBERED = Symbol("remembered");
 
 export const UNSENT_EDIT = "You have an edit that is not sent.";
 
