@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from sayso import Message
 
@@ -34,8 +34,7 @@ class Value:
     parent: "Value | None"
 
 
-@dataclass(frozen=True, slots=True)
-class Earlier:
+class Earlier(NamedTuple):
     """An earlier call of the same owner to the same tool. One that is `approved` has not started yet."""
 
     arguments: Mapping[str, Any]

@@ -7,7 +7,6 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
@@ -63,8 +62,12 @@ class _Run:
                 if finding.level == "warning" and all(each.code != finding.code for each in self.findings):
                     self.findings.append(_checked(finding))
 
-        with self._noting_failure(name):
+        try:
             self._in_time(gather)
+        except Exception as error:
+            _log(name, error)
+            cause = str(error).rstrip(".") if isinstance(error, CannotCheck) else "it failed"
+            self._failed[exactjson.storable(cause[:200])].append(name)
 
     def names(self, name: str, read: Callable[[Call], list[str] | None]) -> list[str] | None:
         """Without them a condition fails, so a failure here needs no warning of its own."""
@@ -80,15 +83,6 @@ class _Run:
             yield warning(
                 UNCHECKED, None, f"This call could not be checked in full, so read it closely ({which}: {cause})."
             )
-
-    @contextmanager
-    def _noting_failure(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            _log(name, error)
-            cause = str(error).rstrip(".") if isinstance(error, CannotCheck) else "it failed"
-            self._failed[exactjson.storable(cause[:200])].append(name)
 
     def _in_time(self, work: Callable[[Call], T]) -> T:
         modules_loaded = len(sys.modules)

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
-from django.db.models import CharField, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Substr
+from django.db.models import BigIntegerField, CharField, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Substr
 from django.utils import timezone
 
 from approvals.db.prepared import prepared
@@ -36,7 +37,7 @@ def of(
     for start, status, at, thread_name in _unreviewed(owner, tool):
         if at < now and len(start) <= MAX_CHARACTERS and status in _FATES:
             found.append(Earlier(exactjson.loads(start)["arguments"], _FATES[status], now - at, thread_name == thread))
-    return sorted(found, key=lambda each: each.age)[:LOOKED_AT][::-1]
+    return sorted(found, key=attrgetter("age"))[:LOOKED_AT][::-1]
 
 
 def _fate_before_running(result: str, *, is_cancelled: bool) -> Any:
@@ -51,9 +52,11 @@ def _start_of(column: str) -> Substr:
 
 @prepared
 def _reviewed(owner: str, tool: str) -> QuerySet[Any]:
-    latest = Feedback.objects.filter(name=tool).order_by("-pk").values("pk")[:SEARCHED]
+    to_tool = Feedback.objects.filter(name=tool).order_by("-pk")
+    # A bound is quicker than a list of the latest, which the database would have to build.
+    oldest = Coalesce(Subquery(to_tool.values("pk")[SEARCHED : SEARCHED + 1]), 0, output_field=BigIntegerField())
     status = Subquery(loaders.standing_executions().filter(feedback=OuterRef("pk")).values("status")[:1])
-    rows = Feedback.objects.filter(pk__in=latest, interruption__owner_name=owner).order_by("-pk")
+    rows = to_tool.filter(pk__gt=oldest, interruption__owner_name=owner)
     pause = ("interruption__cancelled_at", "interruption__created_at", "interruption__thread__name")
     return rows.values_list("pk", _start_of("arguments"), "result", status, *pause)[:LOOKED_AT]
 

@@ -8,11 +8,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
+from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 import sayso
 from approvals.db import database
+from approvals.db.prepared import prepared
 from approvals.findings import Call, Earlier, registry, runner
 from approvals.findings.examination import Examination, Examined
 from approvals.models import UNFINISHED, Feedback, Interruption, Run, RunStatus
@@ -64,11 +67,14 @@ def examine_at(
     run: Run, at: sayso.Checkpoint, calls: Sequence[ToolFeedback], before: datetime | None = None
 ) -> Examined:
     """The same, for calls at a checkpoint, which need not be stored yet. Their own earlier versions are no repeats."""
-    own = Feedback.objects.filter(interruption__checkpoint_id=at.id, call_id__in=[each.id for each in calls])
-    setting = Setting(
-        run.owner_name, run.thread.name, conversation(run, at), set(own.values_list("pk", flat=True)), before
-    )
-    return examine_here(calls, setting)
+    ids = {each.id for each in calls}
+    own = {pk for pk, call_id in _stored_at(UUID(at.id)) if call_id in ids}
+    return examine_here(calls, Setting(run.owner_name, run.thread.name, conversation(run, at), own, before))
+
+
+@prepared
+def _stored_at(checkpoint_id: UUID) -> QuerySet[Feedback, tuple[int, str]]:
+    return Feedback.objects.filter(interruption__checkpoint_id=checkpoint_id).values_list("pk", "call_id")
 
 
 def examine_stored(interruption: Interruption, call: ToolFeedback, *, as_it_was_then: bool = False) -> Examination:

@@ -53,6 +53,8 @@ def find(call: Call) -> Iterable[Finding]:
         call.check_time()
         if earlier.fate in FATES and _is_same(call, earlier.arguments, compared, is_payment=amount is not None):
             same.append(earlier)
+            if amount is not None:
+                break  # Of payments, only the latest counts.
     if not same:
         return
     latest = same[0]
