@@ -2,11 +2,13 @@
 
 import pytest
 
-from approvals.actions import accounts, starting
+from approvals.actions import accounts, deciding, starting
 from approvals.hosted import leases
-from approvals.models import Feedback, Interruption, Role, Run
+from approvals.models import Feedback, Interruption, Role, Run, StandingScope
+from approvals.review.standing_approvals import Answer, Remember, in_force
 from approvals.runs import endings
 from approvals.server import restoring
+from sayso import FeedbackResult
 from tests.runs.test_store import carry, start
 from tests.support.ledger import Ledger
 from tests.support.one_call import approve
@@ -34,3 +36,13 @@ def test_a_run_that_was_due_or_had_failed_waits_for_a_new_approval(had_failed, t
     approve(boss, version=2)
     carry(leases.take(run.uid))
     assert Ledger(tmp_path, "t").entries == [("refund", "A", 1)]
+
+
+def test_a_standing_approval_does_not_outlive_a_restore():
+    boss = accounts.add("boss", Role.ADMIN)
+    carry(leases.take(start(boss, refund(1)).uid))
+    answer = Answer("call_1", FeedbackResult.APPROVED, remember=Remember(StandingScope.OWNER, 60))
+    deciding.decide(boss, str(Interruption.objects.get().uid), [answer])
+    assert in_force().count() == 1
+    restoring.recover()
+    assert in_force().count() == 0
