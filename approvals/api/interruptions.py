@@ -19,7 +19,7 @@ from approvals.api.paging import Order, Paging, statuses
 from approvals.db import database, scopes
 from approvals.external import claims
 from approvals.models import Account, Decision, Execution, Feedback, Interruption, InterruptionStatus
-from approvals.review.calls import stored_facts
+from approvals.review.cards import stored_facts
 from approvals.runs import authors, checkpoints, deadlines, search_index
 from approvals.serializers import interruptions, listings, reviews, shapes, threads, values
 from approvals.serializers.requests import AnswerBody, DecisionsBody, OutcomeBody, ResumeBody

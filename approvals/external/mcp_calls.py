@@ -24,7 +24,8 @@ from approvals.external.mcp_tools import CALL_ID
 from approvals.findings.examination import Examined
 from approvals.models import Account, Interruption, McpCall
 from approvals.review import interruptions, loaders
-from approvals.review.calls import READ_ONLY_RULES, show
+from approvals.review.calls import READ_ONLY_RULES
+from approvals.review.cards import show
 from approvals.runs import deadlines, endings
 from sayso import DecisionSource, ExecutionStatus, FeedbackResult, NotFound, ToolFeedback, model_feedback
 from sayso.config import new_id

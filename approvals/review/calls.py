@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 from datetime import timedelta
 from functools import cached_property, partial
 from itertools import chain
@@ -14,7 +13,7 @@ from approvals.accounts import visibility
 from approvals.accounts.reviewers import Reviewers
 from approvals.audit import audit_log
 from approvals.db.writing import create, insert, update
-from approvals.findings.examination import Examination, Examined
+from approvals.findings.examination import Examined
 from approvals.models import (
     OPEN,
     Account,
@@ -28,12 +27,12 @@ from approvals.models import (
 )
 from approvals.notifications import outbox
 from approvals.review import loaders, review_spans, standing_approvals
+from approvals.review.cards import RESTORED, explain, note_findings, show, take_results
 from approvals.rules import budgets, judging, rulebook, spending
 from approvals.rules.judging import Ruling
-from sayso import DecisionSource, Fact, FeedbackResult, ToolFeedback
-from sayso.feedback import APPROVING, DEFAULT_RESULTS
+from sayso import DecisionSource, FeedbackResult, ToolFeedback
+from sayso.feedback import APPROVING
 
-RESTORED = "Sayso was restored from a backup, and this call may have run since that was made. Check before you approve."
 READ_ONLY_RULE = "allowReadOnly"
 # No admin has set this one: it is the word of whoever holds the key, and the record must say so.
 OWN_READ_ONLY_RULE = "its own --allow-read-only"
@@ -110,7 +109,7 @@ class CallBatch:
             row.description, row.is_gated = call.description, call.id not in ungated
             row.asked_anew = warning
             row.asked_at = self.interruption.created_at if self._is_new else self._now
-            _take_results(row, call)
+            take_results(row, call)
             note_findings(row, examined.get(call.id))
             self.rows[call.id] = show(row, call)
         asker = {"owner": self.interruption.run.thread.owner_id, "agent": self.interruption.agent}
@@ -363,42 +362,9 @@ def _decision_given_ahead(row: Feedback) -> Decision:
     )
 
 
-def _take_results(row: Feedback, call: ToolFeedback) -> None:
-    """Only for a new call. One that is asked anew comes back with the results to which its rule had narrowed it."""
-    row.stored_results = None if call.allowed_results == DEFAULT_RESULTS else list(call.allowed_results)
-    row.response_schema = call.response_schema if FeedbackResult.ANSWERED in call.allowed_results else None
-    if row.is_question and not row.description and isinstance(call.arguments.get("question"), str):
-        row.description = call.arguments["question"]
-
-
-def note_findings(row: Feedback, examination: Examination | None) -> None:
-    """Call it whenever a call's arguments are set. With no examination, it reads as one that could not be checked."""
-    examination = examination or Examination.read(None)
-    row.examination, row.is_warned = examination.stored(), examination.is_warned
-
-
-def explain(row: Feedback, cause: str) -> None:
-    """Say why a call is asked anew. The warning of a restore stays, since nothing that follows makes it less true."""
-    if row.asked_anew.startswith(RESTORED) and cause != RESTORED:
-        cause = f"{RESTORED} {cause}".strip()
-    row.asked_anew = cause
-
-
 def _time_allowed(row: Feedback) -> timedelta:
     return timedelta(seconds=(row.terms.expires_seconds or 0) * (2 if row.is_escalated else 1))
 
 
 _FIXED = ("id", "interruption", "call_id", "name")
 _MUTABLE = [each.attname for each in Feedback._meta.fields if each.name not in _FIXED]
-
-
-def show(row: Feedback, call: ToolFeedback) -> Feedback:
-    """The row, with what reviewers are to see of the call."""
-    row.arguments, row.schema = call.arguments, call.schema
-    row.facts = stored_facts(call.facts)
-    return row
-
-
-def stored_facts(facts: Sequence[Fact]) -> list[dict[str, str]]:
-    """As the API gives them."""
-    return [{name: value for name, value in asdict(fact).items() if value is not None} for fact in facts]

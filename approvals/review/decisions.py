@@ -14,7 +14,8 @@ from approvals.errors import DeniedByRule
 from approvals.findings.examination import Examination
 from approvals.models import Account, AuditAction, Decision, Feedback, Topic
 from approvals.review import interruptions, standing_approvals
-from approvals.review.calls import CallBatch, explain, note_findings, stored_facts
+from approvals.review.calls import CallBatch
+from approvals.review.cards import explain, note_findings, stored_facts
 from sayso import DecisionSource, FeedbackResult, ToolFeedback, decisions, exactjson
 from sayso.errors import AlreadyDecided, Cancelled, ResultNotAllowed
 from sayso.feedback import APPROVING

@@ -25,7 +25,8 @@ from approvals.models import (
     RunKind,
 )
 from approvals.review import loaders, review_spans, run_status
-from approvals.review.calls import CallBatch, note_findings, show
+from approvals.review.calls import CallBatch
+from approvals.review.cards import note_findings, show
 from approvals.review.run_status import Step
 from approvals.rules import spending
 from approvals.wakeups import changes

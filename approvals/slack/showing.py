@@ -8,7 +8,7 @@ from functools import cached_property
 
 from approvals.models import Destination, Feedback, McpCall
 from approvals.notifications import outbox
-from approvals.review.calls import RESTORED
+from approvals.review.cards import RESTORED
 from approvals.slack import blocks
 from sayso import exactjson
 from sayso.masking import Masker

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from approvals.models import Destination, Feedback
-from approvals.review.calls import RESTORED, explain
+from approvals.review.cards import RESTORED, explain
 from approvals.slack.showing import Showing
 from tests.support.client import ok, refund_call
 from tests.support.ledger import eventually
