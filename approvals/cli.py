@@ -1,5 +1,6 @@
 """The `sayso` command."""
 
+import atexit
 import gc
 import os
 import sys
@@ -52,6 +53,8 @@ def main() -> None:
         os.environ["SAYSO_DATA_DIR"] = "sayso-demo"
     # At the default, collecting among the objects of modules being loaded takes a fifth of a server's start.
     gc.set_threshold(20_000)
+    # Collecting among them at the exit takes a quarter of a short command's time.
+    atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.settings"
     try:
         execute_from_command_line()

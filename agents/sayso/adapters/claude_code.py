@@ -6,6 +6,7 @@ that is not a claimed approval is a denial.
 
 import argparse
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -59,6 +60,7 @@ class _Event(BaseModel):
 
 def main() -> None:
     """Read one event, and answer it."""
+    gc.freeze()  # Claude Code waits for the exit, at which Python would otherwise walk all that was imported.
     parser = argparse.ArgumentParser(
         prog="sayso-claude-code", description="Put Claude Code's tool calls to a reviewer."
     )
