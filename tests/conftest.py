@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 from django.db import connections
+from filelock import FileLock
 from hypothesis import settings
 
 from approvals.db import database
@@ -42,6 +43,19 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Or Django would delete the copy below, and make the tables anew."""
+    return not services.POSTGRES_URL
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings, request):
+    if not services.POSTGRES_URL:
+        made = request.getfixturevalue("empty_store") / "sayso.sqlite3"
+        shutil.copy(made, connections["default"].settings_dict["TEST"]["NAME"])
+
+
+@pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     """The store's thread must let go of the test database before that is dropped."""
     yield
@@ -50,10 +64,12 @@ def django_db_setup(django_db_setup, django_db_blocker):
 
 
 @pytest.fixture(scope="session")
-def store_with_accounts(tmp_path_factory):
+def store_with_accounts(tmp_path_factory, request):
     """A server that is never started, to `copy`."""
     on_postgres = {"SAYSO_DATABASE_URL": services.new_database()} if services.POSTGRES_URL else {}
     template = Server(tmp_path_factory.mktemp("template"), forks=True, **on_postgres)
+    if not on_postgres:
+        template.take_store(request.getfixturevalue("empty_store"))
     template.make_accounts()
     return template
 
@@ -80,10 +96,15 @@ def own_server(new_server, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def empty_store(tmp_path_factory):
-    """The data folder of a SQLite store that has its tables, and nothing else."""
-    maker = Server(tmp_path_factory.mktemp("empty"), forks=True)
-    assert maker.command("shell", "-c", "from approvals.db import store; store.prepare()").returncode == 0
+def empty_store(tmp_path_factory, worker_id):
+    """The data folder of a SQLite store that has its tables, and nothing else. The workers share it."""
+    own = tmp_path_factory.getbasetemp()
+    maker = Server((own if worker_id == "master" else own.parent) / "empty", forks=True)
+    maker.folder.mkdir(exist_ok=True)
+    with FileLock(maker.folder / "lock"):
+        if not (maker.folder / "data").exists():
+            done = maker.command("shell", "--no-imports", "-c", "from approvals.db import store; store.prepare()")
+            assert done.returncode == 0, done.stderr
     return maker.folder / "data"
 
 

@@ -31,7 +31,8 @@ def fresh(tmp_path):
     server.kill()
 
 
-def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh):
+def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh, empty_store):
+    fresh.take_store(empty_store)
     fresh.make_accounts()
     fresh.start()
     bot, reviewer, settings, page = (
@@ -81,7 +82,8 @@ def test_a_store_moves_whole_and_its_paused_runs_go_on(fresh):
     assert fresh.command("verifyaudit").returncode == 0
 
 
-def test_a_backup_that_is_moved_before_it_is_served_is_still_known_as_one(fresh):
+def test_a_backup_that_is_moved_before_it_is_served_is_still_known_as_one(fresh, empty_store):
+    fresh.take_store(empty_store)
     fresh.make_accounts()
     pause = ok(fresh.start().client("first").approve(fresh.client("bot").submit("t")))
     back_up(fresh)()
@@ -90,7 +92,8 @@ def test_a_backup_that_is_moved_before_it_is_served_is_still_known_as_one(fresh)
     assert refused(fresh.start().client("bot").claim(pause)) == (409, "DECISIONS_PENDING")
 
 
-def test_a_move_that_cannot_be_whole_moves_nothing(fresh, store_with_accounts):
+def test_a_move_that_cannot_be_whole_moves_nothing(fresh, empty_store, store_with_accounts):
+    fresh.take_store(empty_store)
     fresh.make_accounts()
     in_use, empty = services.new_database(like=store_with_accounts.database_url), services.new_database()
     assert "already accounts" in failure(fresh.command("movestore", SAYSO_DATABASE_URL=in_use))

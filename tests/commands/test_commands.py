@@ -47,7 +47,8 @@ def test_a_first_run_needs_no_setup_and_has_no_account(new):
 
 
 @pytest.mark.sqlite
-def test_account_commands_refuse_with_the_cause(new):
+def test_account_commands_refuse_with_the_cause(new, empty_store):
+    new.take_store(empty_store)
     assert 'no account "nobody"' in failure(new.command("addkey", "nobody"))
     assert new.command("adduser", "bot", "--role", "agent").returncode == 0
     assert "already" in failure(new.command("adduser", "Bot", "--role", "admin"))

@@ -130,6 +130,7 @@ def test_the_migrations_match_the_models():
     call_command("makemigrations", check=True, dry_run=True)
 
 
+@pytest.mark.sqlite
 def test_the_inspectors_first_screen_takes_the_same_queries_however_long_the_thread(boss):
     def queries(size):
         run = starting.start(boss, starting.NewRun(agent="counter", input={"n": 2, "to": size}, thread_id=str(size)))

@@ -4,6 +4,7 @@ Only that process imports this. Setting Django up and importing the routes is mo
 """
 
 import gc
+import mimetypes
 import os
 import sys
 from importlib import import_module
@@ -13,6 +14,7 @@ from asgiref.local import Local
 from django.conf import settings
 from django.db import connections
 from django.db.migrations.loader import MigrationLoader
+from django.urls import get_resolver
 from django.utils.functional import empty
 
 # None of these installs Twisted's reactor, whose event loop the forks would share.
@@ -25,6 +27,8 @@ MODULES = """
     approvals.findings.sql.trees approvals.findings.sql.conditions confusable_homoglyphs.confusables
     publicsuffixlist regex slack_sdk websockets.asyncio.client
     tree_sitter tree_sitter_bash yaml
+    allauth.account.auth_backends approvals.rules.cel.programs django.contrib.auth.views tests.support.asking
+    django.contrib.messages.storage.fallback django.contrib.sessions.middleware encodings.idna
 """.split()  # noqa: SIM905
 IS_ON_POSTGRES = bool(os.environ.get("TEST_POSTGRES_URL"))
 BOUND_TO_SETTINGS = ("allauth", "approvals", "channels", "django", "ninja", "procrastinate", "whitenoise")
@@ -40,7 +44,9 @@ def load():
     django.setup()
     for name in MODULES + (["approvals.hosted.worker", "approvals.wakeups.relay"] if IS_ON_POSTGRES else []):
         import_module(name)
-    import_module("approvals.findings.registry").built_in()
+    import_module("approvals.findings.warming").load()
+    get_resolver().reverse_dict  # noqa: B018 - Reading it compiles each route's pattern.
+    mimetypes.init()
     MigrationLoader(None)
     assert "twisted.internet.reactor" not in sys.modules
     gc.freeze()  # Or each fork's collections would walk all of this, and so copy it.

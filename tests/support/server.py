@@ -101,6 +101,10 @@ class Server:
                 process.kill()
             return subprocess.CompletedProcess(arguments, status, *(each.read_bytes().decode() for each in streams[1:]))
 
+    def take_store(self, data):
+        """Begin with a copy of this data folder, such as `empty_store`. Making the tables takes seconds."""
+        shutil.copytree(data, self.folder / self.environment["SAYSO_DATA_DIR"])
+
     def make_accounts(self):
         done = self.command("shell", "--no-imports", "-c", _MAKE_ACCOUNTS)
         assert done.returncode == 0, done.stderr

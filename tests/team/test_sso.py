@@ -172,9 +172,10 @@ def test_a_link_cannot_change_the_scopes(server):
     assert set(parse_qs(urlsplit(asked).query)["scope"][0].split()) == {"openid", "profile", "email"}
 
 
-def test_the_way_back_is_the_public_address_and_never_another_site(issuer, sign_in, tmp_path):
+def test_the_way_back_is_the_public_address_and_never_another_site(issuer, sign_in, empty_store, tmp_path):
     assert sign_in("6", to="https://example.com/")[1].headers["Location"] == "/"
-    behind = Server(tmp_path, **settings_for(issuer), SAYSO_BASE_URL="https://sayso.example.com")
+    behind = Server(tmp_path, forks=True, **settings_for(issuer), SAYSO_BASE_URL="https://sayso.example.com")
+    behind.take_store(empty_store)
     behind.port = free_port()
     try:
         asked = parse_qs(
