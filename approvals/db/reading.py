@@ -1,11 +1,13 @@
 """Makes a prepared query's rows into objects, as the ORM would, with all that is the same for each worked out once."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS
-from django.db.models import Model
+from django.db.models import DateTimeField, Model
 from django.db.models.base import ModelState
+from django.db.models.expressions import Col
 from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesListIterable
 
 Reader = Callable[[Sequence[Any]], Any]
@@ -14,6 +16,8 @@ Reader = Callable[[Sequence[Any]], Any]
 def row_reader(queryset: Any, compiler: Any) -> Reader:
     """For a query that gives objects, or a `values_list`. The compiler has made its SQL."""
     converters = list(compiler.get_converters([column for column, _, _ in compiler.select]).items())
+    if compiler.connection.vendor == "sqlite":
+        converters = [(position, _quicker(*each)) for position, each in converters]
     shape = _shape(queryset, compiler)
     connection = compiler.connection  # The converters ask it only for its time zone, which every thread's shares.
 
@@ -26,6 +30,13 @@ def row_reader(queryset: Any, compiler: Any) -> Reader:
         return shape(values)
 
     return read
+
+
+def _quicker(functions: Sequence[Any], column: Any) -> tuple[Sequence[Any], Any]:
+    """SQLite's times are stored in UTC. Django would look that up for each one, which is most of the cost of a row."""
+    if isinstance(column, Col) and type(column.target) is DateTimeField:
+        return [lambda value, column, connection: datetime.combine(value, value.time(), UTC)], column
+    return functions, column
 
 
 def _shape(queryset: Any, compiler: Any) -> Reader:

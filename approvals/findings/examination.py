@@ -1,12 +1,14 @@
 """All that the finders made of one version of a call. It is stored with the call, for its card and for rules."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from approvals.findings.finding import Finding
 
 UNCHECKED = "UNCHECKED"
+
+_FIELDS = [each.name for each in fields(Finding)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,8 @@ class Examination:
 
     def stored(self) -> dict[str, Any]:
         """As JSON."""
-        return {"findings": [*map(asdict, self.findings)], "programs": self.programs, "statements": self.statements}
+        findings = [{name: getattr(each, name) for name in _FIELDS} for each in self.findings]
+        return {"findings": findings, "programs": self.programs, "statements": self.statements}
 
     @classmethod
     def read(cls, stored: dict[str, Any] | None) -> Self:

@@ -5,13 +5,14 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import BigIntegerField, CharField, OuterRef, QuerySet, Subquery
+from django.db.models import BigIntegerField, CharField, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Substr
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from approvals.db.prepared import prepared
 from approvals.findings import Earlier
-from approvals.models import Execution, Feedback
+from approvals.models import Execution, Feedback, Thread
 from approvals.review import loaders
 from sayso import exactjson
 from sayso.feedback import APPROVING
@@ -30,10 +31,10 @@ def of(
     """Oldest first. `but_for` are the numbers of calls to leave out. Large calls are left out too."""
     now = before or timezone.now()
     found = []
-    for pk, start, result, status, cancelled_at, at, thread_name in _reviewed(owner, tool):
+    for pk, start, result, status, cancelled_at, at, is_in_thread in _reviewed(owner, thread, tool):
         if pk not in but_for and at <= now and len(start) <= MAX_CHARACTERS:
             fate = _FATES.get(status) or _fate_before_running(result, is_cancelled=bool(cancelled_at))
-            found.append(Earlier(exactjson.loads(start), fate, now - at, thread_name == thread))
+            found.append(Earlier(exactjson.loads(start), fate, now - at, bool(is_in_thread)))
     for start, status, at, thread_name in _unreviewed(owner, tool):
         if at < now and len(start) <= MAX_CHARACTERS and status in _FATES:
             found.append(Earlier(exactjson.loads(start)["arguments"], _FATES[status], now - at, thread_name == thread))
@@ -51,13 +52,14 @@ def _start_of(column: str) -> Substr:
 
 
 @prepared
-def _reviewed(owner: str, tool: str) -> QuerySet[Any]:
+def _reviewed(owner: str, thread: str, tool: str) -> QuerySet[Any]:
     to_tool = Feedback.objects.filter(name=tool).order_by("-pk")
     # A bound is quicker than a list of the latest, which the database would have to build.
     oldest = Coalesce(Subquery(to_tool.values("pk")[SEARCHED : SEARCHED + 1]), 0, output_field=BigIntegerField())
     status = Subquery(loaders.standing_executions().filter(feedback=OuterRef("pk")).values("status")[:1])
     rows = to_tool.filter(pk__gt=oldest, interruption__owner_name=owner)
-    pause = ("interruption__cancelled_at", "interruption__created_at", "interruption__thread__name")
+    own_thread = Subquery(Thread.objects.filter(owner=owner, name=thread).values("pk")[:1])
+    pause = ("interruption__cancelled_at", "interruption__created_at", Exact(F("interruption__thread"), own_thread))
     return rows.values_list("pk", _start_of("arguments"), "result", status, *pause)[:LOOKED_AT]
 
 

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from functools import partial
+from uuid import uuid4
 
 from approvals.findings import Call, registry, runner
 from tests.benchmarks.measuring import compare, cycle, in_turns, milliseconds, new_server, times
 from tests.findings import cases
 
-ROUNDS, CYCLES = 15, 20
+ROUNDS, CYCLES = 150, 4
 LIMIT = 5 * 2**20
 AT_THE_LIMIT = {
     "prose": {"body": "The quick brown fox jumps over the lazy dog. " * (LIMIT // 45)},
@@ -29,11 +30,10 @@ def score(name):
 
 
 def cost_of_a_cycle():
-    """Without finders, a server would still read the tool's history. So its agent's calls are not examined at all."""
-    with new_server() as server, new_server(SAYSO_AGENTS="tests.benchmarks.unexamined:agent") as bare:
-        cycles = {"with": partial(cycle, server.start()), "without": partial(cycle, bare.start())}
-        for work in cycles.values():
-            times(work, 100)  # For a full history.
+    """Both kinds take turns on one server. Two servers differ by more than findings cost."""
+    with new_server(SAYSO_AGENTS="tests.benchmarks.unexamined:agent") as server:
+        times(partial(cycle, server.start()), 100)  # For a full history.
+        cycles = {"with": lambda: cycle(server, f"read-{uuid4()}"), "without": lambda: cycle(server, f"bare-{uuid4()}")}
         taken = in_turns(ROUNDS, **{name: partial(times, work, CYCLES) for name, work in cycles.items()})
     compare("A cycle with findings", taken["with"], "With none", taken["without"])
 

@@ -1,4 +1,4 @@
-"""The benchmarks' agent. A server that hosts it from here examines no call, and shows what findings cost."""
+"""The benchmarks' agent. Hosted from here, its calls in some threads are not examined, to show what findings cost."""
 
 from approvals.findings.examination import Examination
 from approvals.hosted.saver import DatabaseJournal
@@ -6,9 +6,13 @@ from tests.benchmarks.measuring import agent
 
 __all__ = ["agent"]
 
-
-async def examine_nothing(journal, at, calls):
-    return {call.id: Examination() for call in calls}
+examine = DatabaseJournal._examine
 
 
-DatabaseJournal._examine = examine_nothing
+async def examine_unless_bare(journal, at, calls):
+    if journal._run.thread.name.startswith("bare"):
+        return {call.id: Examination() for call in calls}
+    return await examine(journal, at, calls)
+
+
+DatabaseJournal._examine = examine_unless_bare
