@@ -58,7 +58,7 @@ def _reviewed(owner: str, thread: str, tool: str) -> QuerySet[Any]:
     oldest = Coalesce(Subquery(to_tool.values("pk")[SEARCHED : SEARCHED + 1]), 0, output_field=BigIntegerField())
     status = Subquery(loaders.standing_executions().filter(feedback=OuterRef("pk")).values("status")[:1])
     rows = to_tool.filter(pk__gt=oldest, interruption__owner_name=owner)
-    own_thread = Subquery(Thread.objects.filter(owner=owner, name=thread).values("pk")[:1])
+    own_thread = Subquery(Thread.objects.filter(owner__username=owner, name=thread).values("pk")[:1])
     pause = ("interruption__cancelled_at", "interruption__created_at", Exact(F("interruption__thread"), own_thread))
     return rows.values_list("pk", _start_of("arguments"), "result", status, *pause)[:LOOKED_AT]
 
