@@ -5,10 +5,12 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from importlib.metadata import version
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
+from packaging.version import Version
 
 import sayso
 from sayso import AssistantMessage, ModelReply, ToolCall, ToolFeedback, Usage
@@ -118,7 +120,9 @@ def test_texts_are_left_out_unless_they_are_asked_for(is_wanted, traced, monkeyp
     assert counts == [7, 3, 5]
     assert [each.attributes["error.type"] for each in (tool, failed)] == ["tool_error", "ValueError"]
     known = set(filter(lambda each: isinstance(each, str), vars(gen_ai_attributes).values()))
-    assert {name for each in spans for name in each.attributes if name.startswith("gen_ai.")} < known
+    # The oldest SDK that Sayso supports comes with conventions from before these names.
+    if Version(version("opentelemetry-sdk")) >= Version("1.40"):
+        assert {name for each in spans for name in each.attributes if name.startswith("gen_ai.")} < known
     if not is_wanted:
         assert [each.name for each in spans if "private" in each.text] == []
         return
