@@ -53,7 +53,6 @@ class CallBatch:
         self._now = timezone.now()
         self._changed: dict[str, Feedback] = {}
         self._charged: set[str] = set()
-        self._given_ahead: list[Feedback] = []
         self._news: defaultdict[Topic, dict[str, Feedback]] = defaultdict(dict)
 
     @property
@@ -94,11 +93,9 @@ class CallBatch:
 
     def _ledger(self, row: Feedback) -> budgets.Ledger:
         """A sweep charges nothing, or approvals that nobody will ever claim would use up a new budget. A claim does."""
-        return (
-            budgets.nothing_spent
-            if self._is_sweep
-            else partial(spending.spent_by_others, self.interruption, row.call_id)
-        )
+        if self._is_sweep:
+            return budgets.nothing_spent
+        return partial(spending.spent_by_others, self.interruption, row.call_id)
 
     def add(
         self, calls: Sequence[ToolFeedback], ungated: Collection[str], examined: Examined, warning: str = ""
@@ -154,7 +151,6 @@ class CallBatch:
         self.close(row, FeedbackResult.APPROVED, DecisionSource.REVIEWER, standing.by)
         said = {"result": row.result, "rule": row.rule, "standingApproval": str(standing.uid)}
         self.audit(AuditAction.DECIDED, [row], standing.by, None, call=row.call_id, version=row.version, **said)
-        self._given_ahead.append(row)
 
     def ask_anew(self, row: Feedback, cause: str = "") -> None:
         """Void a call's approvals. An answer to the old version no longer counts."""
@@ -333,18 +329,18 @@ class CallBatch:
     def save(self) -> None:
         """Write the rows and queue their notices. The interruption gets its audience, in memory."""
         interruption, changed = self.interruption, self._changed.values()
+        new = [row for row in changed if not row.pk]
         for row in changed:
             if row.pk:
                 update(row, **{name: getattr(row, name) for name in _MUTABLE})
             else:
                 create(row)
-        insert([_decision_given_ahead(row) for row in self._given_ahead])
+        insert([_decision_given_ahead(row) for row in new if row.standing_uid])
         if (audience := self._audience()) is not None:
             interruption.audience = audience
         outbox.add(interruption, {topic: list(rows.values()) for topic, rows in self._news.items()})
         self._changed.clear()
         self._news.clear()
-        self._given_ahead.clear()
 
     def _audience(self) -> str | None:
         """Those whom its calls are put to, or `None` to leave it. One that only rules have decided is put to nobody."""

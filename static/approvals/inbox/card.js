@@ -1,6 +1,7 @@
 // One gated call or question, with its buttons and any form that the reviewer has open on it.
 
 import { h, refill, toast } from "../dom.js";
+import { amount } from "../inspector/labels.js";
 import { forget, keep, recall } from "../kept.js";
 import { warningsIn } from "../marks.js";
 import { Draft } from "./draft.js";
@@ -135,7 +136,7 @@ export class Card {
     const unsent = this.unsentEdit;
     if (unsent) return refill(this.#buttons, "unsent", () => this.#unsentControls(unsent));
     const offered = Object.keys(BUTTONS).filter((action) => this.#allows(action));
-    const canRemember = Number(JSON.stringify(this.call.rememberSeconds ?? 0)) > 0;
+    const canRemember = amount(this.call.rememberSeconds ?? 0) > 0;
     refill(this.#buttons, [offered, canRemember, this.#hindrance, this.call.version], () => [
       this.#hindrance && h("p", { class: "muted" }, this.#hindrance),
       offered.map((action) => [this.#button(action), action === "approve" && canRemember && this.#rememberButton()]),

@@ -3,6 +3,7 @@
 import { keepFocusInside } from "../dialog.js";
 import { fill, h, newId } from "../dom.js";
 import { approvingButton } from "../inbox/keys.js";
+import { amount } from "../inspector/labels.js";
 import { name } from "../text.js";
 import { sentence } from "./sentence.js";
 
@@ -38,7 +39,7 @@ function choices(interruption, call) {
     ["OWNER", `Any thread of ${interruption.owner}`],
   ];
   const scope = h("select", {}, options(scopes));
-  const period = h("select", {}, options(periods(Number(JSON.stringify(call.rememberSeconds)))));
+  const period = h("select", {}, options(periods(amount(call.rememberSeconds))));
   const uses = h("select", {}, options(USES.map((each) => [each, each === null ? "No limit" : `At most ${each}`])));
   const when = h("input", { class: "code", placeholder: "args.amount <= 50", maxlength: 2000, spellcheck: "false" });
   const boxes = Object.keys(given).map((value) => h("input", { type: "checkbox", value, checked: true }));
