@@ -1,5 +1,5 @@
 // Keeps an element that is marked `data-follow` current, until the server no longer marks it.
-// Those marked `data-refreshed` are brought up to date with it.
+// Those marked `data-refreshed` are brought up to date with it. The event `refreshed` tells other scripts of the new ones.
 
 const LOOK_MS = 1000;
 
@@ -14,6 +14,7 @@ async function follow() {
   for (const each of [element, ...document.querySelectorAll("[data-refreshed]:not(:focus-within)")]) {
     if (!document.querySelector("dialog[open]")) each.replaceWith(fresh.getElementById(each.id) ?? each);
   }
+  document.dispatchEvent(new Event("refreshed"));
   setTimeout(follow, LOOK_MS);
 }
 

@@ -62,7 +62,12 @@ function keepTyping(form) {
   form.prepend(h("p", { class: "banner", role: "status" }, "This is what you typed before. It is not saved. ", button));
 }
 
+/** They arrive disabled, or a click before this script has loaded would destroy without asking. */
+function enableAskingButtons() {
+  for (const button of document.querySelectorAll("button[data-ask]")) button.disabled = false;
+}
+
 document.addEventListener("submit", onSubmit);
-// They arrive disabled, or a click before this script has loaded would destroy without asking.
-document.querySelectorAll("button[data-ask]").forEach((button) => (button.disabled = false));
+document.addEventListener("refreshed", enableAskingButtons);
+enableAskingButtons();
 document.querySelectorAll("form[data-keep]").forEach(keepTyping);

@@ -156,7 +156,10 @@ def test_an_admin_adds_a_destination_and_sees_its_test_fail(page, own_server, re
     page.get_by_label("Address").fill(receiver.url)
     button(page, "Add the destination").click()
     expect(page.locator("#secret")).to_contain_text("whsec_")
+    receiver.may_answer.clear()
     button(page, "Send a test").click()
+    expect(page.locator("#latest")).to_contain_text("Sending")
+    receiver.may_answer.set()
     expect(page.locator("#latest")).to_contain_text("It answered 302. Redirects are not followed.")
     assert accessibility_faults(page) == []
     keep_screenshot(page, "notices")

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import ssl
+import threading
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
@@ -14,16 +15,19 @@ from tests.support.services import free_port
 class HttpReceiver(Loopback):
     """Keeps each request as `(path, headers, body)`. It answers with `statuses` in turn, and then with 200.
 
-    Each answer has the `headers`.
+    Each answer has the `headers`, and waits until `may_answer` is set, as it is at first.
     """
 
     def __init__(self):
         self.requests, self.statuses, self.headers = [], [], {"Location": "/moved"}
+        self.may_answer = threading.Event()
+        self.may_answer.set()
         receiver = self
 
         class Handler(QuietHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+                receiver.may_answer.wait()
                 self.send_response(receiver.statuses.pop(0) if receiver.statuses else 200)
                 for name, value in receiver.headers.items():
                     self.send_header(name, value)
