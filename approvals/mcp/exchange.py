@@ -31,13 +31,16 @@ _MARKS_OF_AN_ANSWER = (b'"result":', b'"error":')
 class HttpExchange:
     """Give the `mcp` package its `receive` and `send`, and `close` it when that returns."""
 
-    def __init__(self, origin: Origin, reauthenticate: mcp_acts.Reauthenticate, receive: Receive, send: Send) -> None:
+    def __init__(
+        self, origin: Origin, reauthenticate: mcp_acts.Reauthenticate, method: str, receive: Receive, send: Send
+    ) -> None:
         self._origin = origin
         self._reauthenticate = reauthenticate
         self._receive = receive
         self._send = send
         self._closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._on_answer: Callable[[], None] | None = None
+        self._is_listening = method == "GET"
         self._is_call = False
         self._is_streaming = False
         self._was_cut_off = False
@@ -98,6 +101,9 @@ class HttpExchange:
                 self._on_answer()
                 self._on_answer = None
         await self._send(message)
+        if message["type"] == "http.response.start" and self._is_listening:
+            # Daphne keeps the headers until there is a body. The client would not know that its stream is open.
+            await self._send({"type": "http.response.body", "more_body": True})
 
     def close(self) -> None:
         if not self._closed.done():

@@ -70,7 +70,7 @@ class Gateway:
                 await _refuse(error, send)
                 return
             origin = Origin(account, self._gates[name].upstream.name, is_gateway=True)
-            exchange = HttpExchange(origin, partial(_authenticate, headers), receive, send)
+            exchange = HttpExchange(origin, partial(_authenticate, headers), scope["method"], receive, send)
             held.callback(exchange.close)
             await sessions.handle_request(scope | {SCOPE_KEY: exchange}, exchange.receive, exchange.send)
 

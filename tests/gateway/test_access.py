@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import httpx
 import pytest
@@ -117,12 +116,14 @@ def test_the_streams_of_both_protocols_end_when_their_key_expires(server, admin)
     with httpx.Client(base_url=server.url, headers=headers, verify=NO_TLS, timeout=10) as http:
         greeting = http.post("/mcp/shop", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO})
         session = {"Mcp-Session-Id": greeting.headers["Mcp-Session-Id"]}
-        with ThreadPoolExecutor() as pool, http.stream("POST", "/mcp/shop", json=listen, headers=current) as newer:
-            # An older client's stream sends nothing at first. That a second one is refused shows that it is open.
-            older = as_completed([pool.submit(http.get, "/mcp/shop", headers=session) for _ in range(2)])
-            assert next(older).result().status_code == 409
+        with (
+            http.stream("POST", "/mcp/shop", json=listen, headers=current) as newer,
+            http.stream("GET", "/mcp/shop", headers=session) as older,
+        ):
+            assert (newer.status_code, older.status_code) == (200, 200)
             expire(server, key)
-            assert (next(older).result().status_code, b"acknowledged" in newer.read()) == (200, True)
+            assert b"acknowledged" in newer.read()
+            assert b"data:" not in older.read()
         assert "key expired" in http.get("/mcp/shop", headers=session).json()["error"]["message"]
 
 
