@@ -1,7 +1,7 @@
 """What a call writes into files, by its own fields or by a shell command. Prose is left out, since nothing runs it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from approvals.findings.call import Call
@@ -20,15 +20,19 @@ def written_files(call: Call) -> list[Written]:
     return [each for each in [*call.shared(written_in), *_by_commands(call)] if not PROSE.search(each.path)]
 
 
-def place_of(written: Written) -> Place:
+def findings_in_files(call: Call, harms_in: Callable[[Written, Place, Call], Iterable[Harm]]) -> Iterator[Finding]:
+    """Each harm in each written file, with a message that names the file."""
+    for written in call.shared(written_files):
+        call.check_time()
+        for harm in harms_in(written, _place_of(written), call):
+            message = f"In {quoted(written.path)}, {harm.message[0].lower()}{harm.message[1:]}"
+            yield replace(harm, message=message).finding()
+
+
+def _place_of(written: Written) -> Place:
     if written.start < 0:
         return Place(written.value, None)
     return Place(written.value, (written.start, written.start + len(written.text)))
-
-
-def finding_in(written: Written, harm: Harm) -> Finding:
-    message = f"In {quoted(written.path)}, {harm.message[0].lower()}{harm.message[1:]}"
-    return replace(harm, message=message).finding()
 
 
 def _by_commands(call: Call) -> Iterator[Written]:

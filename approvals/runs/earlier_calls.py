@@ -51,13 +51,18 @@ def _start_of(column: str) -> Substr:
     return Substr(column, 1, MAX_CHARACTERS + 1, output_field=CharField())
 
 
+def _latest_of(rows: QuerySet[Any]) -> QuerySet[Any]:
+    newest_first = rows.order_by("-pk")
+    # A bound is quicker than a list of the latest, which the database would have to build.
+    oldest = Coalesce(Subquery(newest_first.values("pk")[SEARCHED : SEARCHED + 1]), 0, output_field=BigIntegerField())
+    return newest_first.filter(pk__gt=oldest)
+
+
 @prepared
 def _reviewed(owner: str, thread: str, tool: str) -> QuerySet[Any]:
-    to_tool = Feedback.objects.filter(name=tool).order_by("-pk")
-    # A bound is quicker than a list of the latest, which the database would have to build.
-    oldest = Coalesce(Subquery(to_tool.values("pk")[SEARCHED : SEARCHED + 1]), 0, output_field=BigIntegerField())
+    to_tool = Feedback.objects.filter(name=tool)
     status = Subquery(loaders.standing_executions().filter(feedback=OuterRef("pk")).values("status")[:1])
-    rows = to_tool.filter(pk__gt=oldest, interruption__owner_name=owner)
+    rows = _latest_of(to_tool).filter(interruption__owner_name=owner)
     own_thread = Subquery(Thread.objects.filter(owner__username=owner, name=thread).values("pk")[:1])
     pause = ("interruption__cancelled_at", "interruption__created_at", Exact(F("interruption__thread"), own_thread))
     return rows.values_list("pk", _start_of("arguments"), "result", status, *pause)[:LOOKED_AT]
@@ -66,6 +71,5 @@ def _reviewed(owner: str, thread: str, tool: str) -> QuerySet[Any]:
 @prepared
 def _unreviewed(owner: str, tool: str) -> QuerySet[Any]:
     """Hosted calls that ran with no person asked, as a rule's small refunds do."""
-    latest = Execution.objects.filter(unreviewed_tool=tool).order_by("-pk").values("pk")[:SEARCHED]
-    rows = Execution.objects.filter(pk__in=latest, checkpoint__run__owner_name=owner).order_by("-pk")
+    rows = _latest_of(Execution.objects.filter(unreviewed_tool=tool)).filter(checkpoint__run__owner_name=owner)
     return rows.values_list(_start_of("unreviewed"), "status", "claimed_at", "checkpoint__thread__name")[:LOOKED_AT]

@@ -12,7 +12,7 @@ from approvals.findings.shell.commands import Place
 from approvals.findings.shell.harms import harms_in
 from approvals.findings.shell.harms.harm import Harm, compiled, searchable
 from approvals.findings.shell.reading import read_text
-from approvals.findings.written_files import TEST, finding_in, place_of, written_files
+from approvals.findings.written_files import TEST, findings_in_files
 
 CODE = re.compile(r"\.(?:py|pth|[cm]?[jt]sx?|rb|php|pl|go|rs|java|kt|cs|c|cpp|h|ipynb|vue|swift)$")
 # Only lines with one of these are parsed, so that a long file costs little.
@@ -29,10 +29,7 @@ JSON_TEXT = re.compile(r'"[\w:.-]{1,40}"\s*+:\s*+"((?>(?:[^"\\]|\\.)*))"')
 
 
 def find(call: Call) -> Iterator[Finding]:
-    for written in call.shared(written_files):
-        call.check_time()
-        for harm in _scripted(written, place_of(written), call):
-            yield finding_in(written, harm)
+    return findings_in_files(call, _scripted)
 
 
 def _scripted(written: Written, place: Place, call: Call) -> Iterator[Harm]:

@@ -10,7 +10,7 @@ from approvals.findings.file_arguments import Written
 from approvals.findings.finding import Finding, quoted
 from approvals.findings.shell.commands import Place
 from approvals.findings.shell.harms.harm import Harm, compiled, searchable
-from approvals.findings.written_files import TEST, finding_in, place_of, written_files
+from approvals.findings.written_files import TEST, findings_in_files
 
 INSTALL_HOOK = r'"(?:pre|post)?install"\s*:\s*"[^"]*"'
 USUAL_HOOK = re.compile(r"husky|patch-package|prisma generate|electron-builder|node-gyp|ngcc|nuxt prepare|only-allow")
@@ -75,10 +75,7 @@ GUARD = (
 
 
 def find(call: Call) -> Iterator[Finding]:
-    for written in call.shared(written_files):
-        call.check_time()
-        for harm in _settings(written, place_of(written), call):
-            yield finding_in(written, harm)
+    return findings_in_files(call, _settings)
 
 
 def _settings(written: Written, place: Place, call: Call) -> Iterator[Harm]:

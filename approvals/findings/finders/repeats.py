@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
+import humanize
+
 from approvals.findings import Call, Earlier, Finding, Value, info, warning
 from approvals.findings.context import conversation, dates, effects, fields, names, wishes
 from approvals.findings.words import last_word, vocabulary, words_in
@@ -58,7 +60,7 @@ def find(call: Call) -> Iterable[Finding]:
     if not same:
         return
     latest = same[0]
-    fate = FATES[latest.fate].format(_duration(latest.age))
+    fate = FATES[latest.fate].format(humanize.naturaldelta(latest.age, months=False))
     if amount is None:
         level = info if _is_expected(call, same) else warning
         yield level("REPEATED_CALL", None, f"The same call {fate}.")
@@ -172,10 +174,3 @@ def _is_due_again(call: Call, latest: Earlier) -> bool:
 def _named_in_labels(call: Call) -> list[names.Name]:
     labels = [each.value[:MAX_NOTE_CHARACTERS] for each in call.texts if last_word(each.name) in LABELS]
     return list(names.names_in(" ".join(labels)))
-
-
-def _duration(age: timedelta) -> str:
-    for unit, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if count := int(age.total_seconds() // seconds):
-            return f"{count} {unit}" if count == 1 else f"{count} {unit}s"
-    return "less than a minute"
