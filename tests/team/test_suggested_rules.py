@@ -110,3 +110,27 @@ def test_open_arguments_get_a_budget_and_an_admins_own_is_not_got_round(submit, 
     budget = {"limit": 0, "seconds": 60}
     settings.rules({"name": "none", "tool": tool, "when": "args.user_id > 9", "effect": "allow", "budget": budget})
     assert suggested() == []
+
+
+def test_a_suggestion_takes_no_call_from_a_later_deny(submit, suggested, settings, reviewer, tool):
+    ours = {"name": "ours", "tool": tool, "when": 'args.order.startsWith("A-")', "effect": "review"}
+    settings.rules(ours, {"name": "others", "tool": tool, "effect": "deny"})
+    ok(reviewer.approve(submit(*({"order": f"A-{number}"} for number in range(5)))))
+    adopt(settings, suggested())
+    later = submit({"order": "B-1"}, {"order": "A-9"})
+    assert [each["result"] for each in later["toolFeedbacks"]] == ["REJECTED", "APPROVED"]
+
+
+SUGGEST_FROM_FIVE_CALLS = """
+from approvals.inspector import stored_calls, suggestions
+stored_calls.MAX_CALLS = 5
+print(*(each.keys["tool"] for each in suggestions.suggestions()))
+"""
+
+
+@pytest.mark.parametrize(("rejected", "is_suggested"), [("SELECT 9 FROM t", False), ("SHOW TABLES", True)])
+def test_a_rejection_counts_however_many_calls_came_after_it(submit, server, reviewer, tool, rejected, is_suggested):
+    ok(reviewer.reject(submit({"query": rejected})))
+    ok(reviewer.approve(submit(*({"query": f"SELECT {number} FROM t"} for number in range(5)))))
+    done = server.command("shell", "--no-imports", "-c", SUGGEST_FROM_FIVE_CALLS)
+    assert (done.returncode, tool in done.stdout) == (0, is_suggested)

@@ -1,11 +1,9 @@
 """Turns patterns into rules, and keeps those that the real rules engine finds harmless on the stored calls."""
 
 import glob
-import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,7 +11,7 @@ from typing import Any
 from approvals.inspector import rule_simulation, stored_calls
 from approvals.inspector.stored_calls import StoredCall
 from approvals.inspector.suggestions.patterns import MIN_APPROVALS, Pattern, patterns
-from approvals.inspector.suggestions.writing import as_toml
+from approvals.inspector.suggestions.writing import Suggestion, as_toml
 from approvals.models.terms import DAY_SECONDS, Terms
 from approvals.rules import budgets, format, rulebook
 from approvals.rules.format import Rule
@@ -21,30 +19,6 @@ from approvals.rules.rulebook import Rulebook
 from sayso import DecisionSource, FeedbackResult, InvalidRequest
 
 MAX_SUGGESTIONS = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Suggestion:
-    """`saved` of the `asked` calls to its tool would have needed nobody. `free` are arguments that it leaves open.
-
-    `kept` counts the calls to its tool that were rejected, edited, answered or warned. It allows none of them.
-    """
-
-    keys: dict[str, Any]
-    before: str
-    saved: int
-    asked: int
-    kept: int
-    free: list[str]
-
-    @property
-    def text(self) -> str:
-        return as_toml(self.keys)
-
-    @property
-    def id(self) -> str:
-        """It changes with the rule, so an admin never opens another than the one that they read."""
-        return hashlib.sha256(ascii([self.keys, self.before]).encode()).hexdigest()[:16]
 
 
 def suggestions() -> list[Suggestion]:

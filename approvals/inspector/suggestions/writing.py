@@ -1,22 +1,40 @@
 """Writes suggested rules as TOML, and into the text that is in force. All else in that text stays as it is."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Any
 
 import tomlkit
 from tomlkit.items import Array, Table
 
 
-class Placed(Protocol):
-    @property
-    def keys(self) -> Mapping[str, Any]: ...
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """`saved` of the `asked` calls to its tool would have needed nobody. `free` are arguments that it leaves open.
+
+    `kept` counts the calls to its tool that were rejected, edited, answered or warned. It allows none of them.
+    `before` names the rule that it must come before, and is empty for the end.
+    """
+
+    keys: dict[str, Any]
+    before: str
+    saved: int
+    asked: int
+    kept: int
+    free: list[str]
 
     @property
-    def before(self) -> str:
-        """The name of the rule that it must come before, or empty for the end."""
+    def text(self) -> str:
+        return as_toml(self.keys)
+
+    @property
+    def id(self) -> str:
+        """It changes with the rule, so an admin never opens another than the one that they read."""
+        return hashlib.sha256(ascii([self.keys, self.before]).encode()).hexdigest()[:16]
 
 
-def added_to(text: str, added: Sequence[Placed]) -> str:
+def added_to(text: str, added: Sequence[Suggestion]) -> str:
     """The whole text, as a draft."""
     document = tomlkit.parse(text)
     if isinstance(document.get("rule"), Array):  # Written as `rule = [{…}]`, which no `[[rule]]` may follow.
