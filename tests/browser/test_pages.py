@@ -24,6 +24,7 @@ def check(page, request):
             keep_screenshot(page, f"{request.node.name}-{number}-{look}")
             assert accessibility_faults(page) == [], look
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), look
+            assert page.locator(".top nav").evaluate_all("all => all.every(nav => nav.scrollWidth <= nav.clientWidth)")
 
     return check
 
