@@ -121,7 +121,7 @@ def _store(
     warning: str = "",
 ) -> Stored:
     submission = submitting.Submission(
-        thread_id=f"mcp-{token_hex(8)}",
+        thread_id=McpCall.THREAD_PREFIX + token_hex(8),
         agent=origin.server,
         pause=Pause(new_id(), TOOL_NODE, (card,), ()),
         examined=examined,

@@ -10,6 +10,9 @@ from approvals.models.interruptions import Interruption
 class McpCall(models.Model):
     """Until it is delivered, a request with the same `join_key` joins it."""
 
+    THREAD_PREFIX = "mcp-"
+    """Each call has a thread of its own, whose name begins with this."""
+
     interruption = models.OneToOneField(Interruption, models.CASCADE, related_name="mcp_call")
     join_key = models.CharField(max_length=64, help_text="A digest of its account, server, tool and arguments")
     definition_digest = models.CharField(max_length=64, help_text="Of the tool's definition, as its card shows it")

@@ -78,6 +78,19 @@ def obstacle(row: Feedback, interruption: Interruption) -> str | None:
     return next((cause for cause, applies in causes.items() if applies), None)
 
 
+def scopes_for(interruptions: Sequence[Interruption]) -> dict[int, list[StandingScope]]:
+    """Those that can be given on each, narrowest first. No later call shares an MCP call's thread."""
+    # The name spares most lists the query. It proves nothing, since any agent may name a thread so.
+    named = [each.pk for each in interruptions if each.run.thread.name.startswith(McpCall.THREAD_PREFIX)]
+    over_mcp = (
+        set(McpCall.objects.filter(interruption__in=named).values_list("interruption", flat=True)) if named else set()
+    )
+    return {
+        each.pk: [StandingScope.OWNER] if each.pk in over_mcp else [StandingScope.THREAD, StandingScope.OWNER]
+        for each in interruptions
+    }
+
+
 def give(by: Account, row: Feedback, interruption: Interruption, wish: Remember) -> None:
     """With an approval of this call that has just been recorded. Raises `InvalidRequest`."""
     if cause := obstacle(row, interruption) or _fault_in(wish, row, interruption):
@@ -116,7 +129,7 @@ def _fault_in(wish: Remember, row: Feedback, interruption: Interruption) -> str 
         return f"the arguments that must be the same are over {MAX_ARGUMENT_CHARACTERS:,} characters long"
     if wish.when and (fault := _condition(wish.when).fault):
         return f"its condition cannot be used. {fault}"
-    if wish.scope == StandingScope.THREAD and McpCall.objects.filter(interruption=interruption).exists():
+    if wish.scope not in scopes_for([interruption])[interruption.pk]:
         return "each MCP call has a thread of its own. Use the scope OWNER"
     return None
 

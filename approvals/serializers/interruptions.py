@@ -55,10 +55,12 @@ def many(rows: Sequence[Interruption], *, for_reviewer: bool) -> list[shapes.Int
         for call in feedbacks
     }
     if for_reviewer:
+        scopes = standing_approvals.scopes_for(rows)
         for call in feedbacks:
             by_pk[call.pk]["findings"] = call.examination["findings"] if call.examination else []
             by_pk[call.pk]["overBudget"] = call.over_budget or []
             by_pk[call.pk]["rememberSeconds"] = _remember_seconds(call, shown[call.interruption_id])
+            by_pk[call.pk]["rememberScopes"] = [each.value for each in scopes[call.interruption_id]]
         reviews = Reviews()
         for call in (each for each in feedbacks if each.rule or each.asked_anew):
             by_pk[call.pk]["review"] = reviews.of(call, shown[call.interruption_id])

@@ -204,7 +204,7 @@ class ToolFeedback(ToolCall):
     among them, and `response` until it is answered. The `description` of one that `isQuestion` is the question.
 
     Reviewers also get `overBudget`, a sentence on each budget that the call did not fit, and `rememberSeconds`: the
-    longest standing approval that can be given with it, or 0.
+    longest standing approval that can be given with it, or 0. `rememberScopes` are those that it may have.
     """
 
     originalArguments: dict[str, Any]
@@ -234,6 +234,7 @@ class ToolFeedback(ToolCall):
     findings: NotRequired[list[Finding]]
     overBudget: NotRequired[list[str]]
     rememberSeconds: NotRequired[float]
+    rememberScopes: NotRequired[list[str]]
     riskNote: NotRequired[RiskNote]
 
 

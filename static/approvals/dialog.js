@@ -6,7 +6,7 @@ import { h, newId } from "./dom.js";
  * Resolves to what `act` gave, or to undefined if the person backed out. A refusal is shown, and the dialog stays.
  * `act` may give undefined to stay as well, as between the steps of an edit.
  */
-export function ask({ title, effects, body, verb, tone = "primary", isWide, act }) {
+export async function ask({ title, effects, body, verb, tone = "primary", isWide, act }) {
   const id = newId();
   const fault = h("p", { class: "banner bad text", role: "alert" });
   // The second half of a double click must not confirm what the first half has only just shown.
@@ -38,9 +38,16 @@ export function ask({ title, effects, body, verb, tone = "primary", isWide, act 
     fault,
     h("div", { class: "actions" }, back, confirm),
   );
-  const dialog = h("dialog", { class: isWide && "wide", "aria-labelledby": id, onkeydown: keepFocusInside }, form);
+  const dialog = h("dialog", { class: isWide && "wide", "aria-labelledby": id }, form);
+  await showUntilClosed(dialog);
+  return outcome;
+}
+
+/** Shows a dialog over the page, and removes it once it is closed. */
+export function showUntilClosed(dialog) {
+  dialog.addEventListener("keydown", keepFocusInside);
   document.body.appendChild(dialog).showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(outcome))));
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.remove())));
 }
 
 /** A browser lets Tab go on from a dialog's last control to its own address bar. */

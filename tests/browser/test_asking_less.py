@@ -45,6 +45,26 @@ def test_a_standing_approval_is_given_on_the_card_and_revoked_on_its_page(page, 
     assert bot.again(covered)["status"] == "PENDING"
 
 
+def test_a_standing_approval_on_an_mcp_call_starts_at_a_scope_that_it_can_have(page, server, bot, reviewer, thread):
+    def ask(amount):
+        act = {"kind": "ask", "tool": thread, "arguments": {"amount": amount}, "definition": {}}
+        return bot.again(ok(bot.post("/mcp-calls", {"server": "desk", "act": act}))["call"])
+
+    pause = ask(1)
+    assert "Use the scope OWNER" in reviewer.approve(pause, remember={"scope": "THREAD", "seconds": 60}).text
+    assert reviewer.call_of(bot.submit(f"mcp-{thread}"))["rememberScopes"] == ["THREAD", "OWNER"]
+    sign_in(page, f"{server.url}/?q={pause['threadId']}")
+    select(page, pause)
+    button(page, "And calls like it…").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_label("Where").locator("option")).to_have_text(["Any thread of bot"])
+    dialog.get_by_label("amount").uncheck()
+    keep_screenshot(page, "standing-form-for-mcp")
+    confirm(page, "Approve")
+    expect(page.locator("#toast")).to_contain_text("with a standing approval")
+    assert [ask(2)["status"], ask(3)["status"]] == ["DECIDED", "PENDING"]
+
+
 def test_a_suggested_rule_is_adopted_and_its_budget_runs_out(page, own_server, bot, reviewer, thread):
     for number in range(1, 7):
         ok(reviewer.approve(bot.submit(thread, refund(f"A-{number}", number * 10))))

@@ -158,7 +158,7 @@ class Client:
 
 def as_its_owner_sees(interruption):
     """Without what reviewers alone are told of every call."""
-    theirs = ("findings", "overBudget", "rememberSeconds")
+    theirs = ("findings", "overBudget", "rememberSeconds", "rememberScopes")
     calls = [{key: each for key, each in call.items() if key not in theirs} for call in interruption["toolFeedbacks"]]
     return interruption | {"toolFeedbacks": calls}
 

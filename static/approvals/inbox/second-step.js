@@ -1,7 +1,7 @@
 // The second step in approving a call that has a warning. Nothing that follows from the first step can pass it: not
 // the rest of a double click, not a key that is held down, and not a run of clicks or keys with no pause.
 
-import { keepFocusInside } from "../dialog.js";
+import { showUntilClosed } from "../dialog.js";
 import { h, newId } from "../dom.js";
 import { counted } from "../folding.js";
 import { name } from "../text.js";
@@ -9,7 +9,7 @@ import { approvingButton, STEADY_MS } from "./keys.js";
 import { warningList } from "./warnings.js";
 
 /** Each call is `{name, warnings}`. Resolves to whether the reviewer still approves. `signal` closes it, as a no. */
-export function confirmWarnings(calls, signal) {
+export async function confirmWarnings(calls, signal) {
   const [titleId, listId] = [newId(), newId()];
   const approve = approvingButton("Approve anyway", onApprove);
   const back = h("button", { autofocus: true, onclick: (event) => event.detail > 1 || dialog.close() }, "Go back");
@@ -37,13 +37,13 @@ export function confirmWarnings(calls, signal) {
   const naming = { role: "alertdialog", "aria-labelledby": titleId, "aria-describedby": listId };
   const dialog = h(
     "dialog",
-    { class: "second-step", ...naming, onkeydown: keepFocusInside },
+    { class: "second-step", ...naming },
     h("h2", { id: titleId }, "Approve ", subject, ` despite ${count === 1 ? "this warning" : "these warnings"}?`),
     h("div", { id: listId, class: "stack tight", tabindex: "0", role: "group", "aria-label": "Warnings" }, lists),
     h("div", { class: "actions" }, back, approve),
   );
   holdBack();
-  document.body.appendChild(dialog).showModal();
   signal?.addEventListener("abort", () => dialog.close());
-  return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(isSure))));
+  await showUntilClosed(dialog);
+  return isSure;
 }

@@ -1,6 +1,6 @@
 // The dialog of "Approve, and calls like it". It starts at the narrowest choice.
 
-import { keepFocusInside } from "../dialog.js";
+import { showUntilClosed } from "../dialog.js";
 import { fill, h, newId } from "../dom.js";
 import { approvingButton } from "../inbox/keys.js";
 import { amount } from "../inspector/labels.js";
@@ -34,11 +34,8 @@ function periods(longest) {
 /** Its fields, with `chosen()`, which gives them as `remember`. */
 function choices(interruption, call) {
   const given = call.arguments;
-  const scopes = [
-    ...(interruption.isGateway ? [] : [["THREAD", "This thread"]]),
-    ["OWNER", `Any thread of ${interruption.owner}`],
-  ];
-  const scope = h("select", {}, options(scopes));
+  const scopeLabels = { THREAD: "This thread", OWNER: `Any thread of ${interruption.owner}` };
+  const scope = h("select", {}, options(call.rememberScopes.map((each) => [each, scopeLabels[each]])));
   const period = h("select", {}, options(periods(amount(call.rememberSeconds))));
   const uses = h("select", {}, options(USES.map((each) => [each, each === null ? "No limit" : `At most ${each}`])));
   const when = h("input", { class: "code", placeholder: "args.amount <= 50", maxlength: 2000, spellcheck: "false" });
@@ -76,7 +73,7 @@ function choices(interruption, call) {
 }
 
 /** `approve(remember)` sends the decision, and may throw a refusal. Resolves to whether it was recorded. */
-export function askToRemember(interruption, call, approve) {
+export async function askToRemember(interruption, call, approve) {
   const form = choices(interruption, call);
   const fault = h("p", { class: "banner bad text", role: "alert" });
   const confirm = approvingButton("Approve", onApprove);
@@ -108,11 +105,7 @@ export function askToRemember(interruption, call, approve) {
     fault,
     h("div", { class: "actions" }, back, confirm),
   );
-  const dialog = h(
-    "dialog",
-    { class: "standing-form", "aria-labelledby": titleId, onkeydown: keepFocusInside },
-    content,
-  );
-  document.body.appendChild(dialog).showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => (dialog.remove(), resolve(isRecorded))));
+  const dialog = h("dialog", { class: "standing-form", "aria-labelledby": titleId }, content);
+  await showUntilClosed(dialog);
+  return isRecorded;
 }
