@@ -8,10 +8,10 @@ from tests.support.client import ok, refused
 
 
 def test_every_route_needs_a_valid_key(server):
-    paths = httpx.get(f"{server.url}/api/v1/openapi.json").json()["paths"]
+    paths = httpx.get(f"{server.url}/api/v1/openapi.json", timeout=60).json()["paths"]
     routes = [(method, re.sub(r"\{.*?\}", str(uuid4()), path)) for path, methods in paths.items() for method in methods]
     assert len(routes) >= 16
-    with httpx.Client(base_url=server.url) as http:
+    with httpx.Client(base_url=server.url, timeout=60) as http:
         for method, path in routes:
             for headers in (
                 {},

@@ -93,9 +93,9 @@ def test_connections_past_the_limit_get_503_until_some_close(server, bot):
     with ExitStack() as stack:
         for _ in range(CONNECTIONS):
             stack.enter_context(connection(server))
-        answer = httpx.get(f"{server.url}/healthz", verify=NO_TLS)
+        answer = httpx.get(f"{server.url}/healthz", verify=NO_TLS, timeout=60)
         assert (refused(answer), "limit of 150 connections" in answer.text) == ((503, "UNAVAILABLE"), True)
-    eventually(lambda: httpx.get(f"{server.url}/healthz", verify=NO_TLS).status_code == 200)
+    eventually(lambda: httpx.get(f"{server.url}/healthz", verify=NO_TLS, timeout=60).status_code == 200)
 
 
 def test_one_account_gets_half_of_the_connections_and_no_more(server, reviewer, second_reviewer):

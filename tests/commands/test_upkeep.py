@@ -58,7 +58,7 @@ def test_prune_erases_only_what_has_been_over_for_long_enough(own_server, bot, r
 def test_metrics_are_for_an_admins_key_and_count_what_waits(own_server, bot, reviewer, admin, pending_refund):
     bot.run_of(ok(reviewer.approve(bot.pause(script(call("doubt"))))))
     url = f"{own_server.url}/metrics"
-    assert (refused(httpx.get(url, verify=NO_TLS))[0], refused(reviewer.http.get(url))[0]) == (401, 403)
+    assert (refused(httpx.get(url, verify=NO_TLS, timeout=60))[0], refused(reviewer.http.get(url))[0]) == (401, 403)
     figures = {each.name: each.samples[0].value for each in text_string_to_metric_families(admin.http.get(url).text)}
     assert [figures[f"sayso_{name}"] for name in ("calls_waiting", "unknown_outcomes", "notices_failed")] == [2, 1, 0]
     assert figures.get("sayso_workers") == (1 if own_server.database_url else None)

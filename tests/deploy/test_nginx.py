@@ -90,7 +90,7 @@ def test_djangos_deployment_checks_pass(server):
 
 
 def test_a_reviewer_signs_in_and_decides_over_a_socket_while_a_stream_stays_open(nginx, server, bot, thread):
-    page = httpx.Client(base_url=nginx.url, verify=nginx.trust)
+    page = httpx.Client(base_url=nginx.url, verify=nginx.trust, timeout=60)
     signed_in = submit(page, "/accounts/login/", {"Origin": nginx.url}, login="first", password=PASSWORD)
     assert (signed_in.status_code, all(each.secure for each in page.cookies.jar)) == (302, True)
     assert page.get("/").headers["Strict-Transport-Security"] == "max-age=31536000"
@@ -133,12 +133,15 @@ def test_a_large_body_passes_and_one_too_large_gets_its_cause(bot, thread):
 
 
 def test_plain_http_leads_to_https_and_a_proxy_that_names_no_scheme_gets_no_loop(nginx, server):
-    assert httpx.get(f"http://localhost:{nginx.plain_port}/chat").headers["Location"] == f"{nginx.url}/chat"
+    assert httpx.get(f"http://localhost:{nginx.plain_port}/chat", timeout=60).headers["Location"] == f"{nginx.url}/chat"
     assert (
-        httpx.get(f"{server.url}/chat", headers={"X-Forwarded-Proto": "http"}).headers["Location"]
+        httpx.get(f"{server.url}/chat", headers={"X-Forwarded-Proto": "http"}, timeout=60).headers["Location"]
         == f"{nginx.url}/chat"
     )
-    assert [httpx.get(f"{server.url}{path}").status_code for path in ("/accounts/login/", "/readyz")] == [200, 200]
+    assert [httpx.get(f"{server.url}{path}", timeout=60).status_code for path in ("/accounts/login/", "/readyz")] == [
+        200,
+        200,
+    ]
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

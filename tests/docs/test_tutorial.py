@@ -71,7 +71,7 @@ def choose_a_password(terminal, command):
 
 
 def sign_in_and_approve(url):
-    with httpx.Client(base_url=url, headers={"Origin": url}) as browser:
+    with httpx.Client(base_url=url, headers={"Origin": url}, timeout=60) as browser:
         browser.get("/accounts/login/")
         form = {"csrfmiddlewaretoken": browser.cookies["sayso_csrf"], "login": "lead", "password": PASSWORD}
         assert browser.post("/accounts/login/", data=form).status_code == 302

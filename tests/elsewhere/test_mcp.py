@@ -150,7 +150,7 @@ class WithKey(Loopback):
                 if headers.get("origin", headers.get("Origin")) == own.url:
                     headers = {key: value for key, value in headers.items() if key.lower() != "origin"}
                 asked = httpx.stream(
-                    self.command, f"{server.url}/mcp/{name}", headers=headers, content=body, verify=NO_TLS
+                    self.command, f"{server.url}/mcp/{name}", headers=headers, content=body, verify=NO_TLS, timeout=60
                 )
                 with suppress(httpx.HTTPError, OSError), asked as answer:
                     self.send_response(answer.status_code)

@@ -60,7 +60,7 @@ class Slack(Loopback):
         self.connections, self._acks, self._numbers = [], defaultdict(queue.Queue), itertools.count(1)
         self._sockets = serve(self._hold, "127.0.0.1", 0)
         threading.Thread(target=self._sockets.serve_forever, daemon=True).start()
-        self._http = httpx.Client(verify=NO_TLS)
+        self._http = httpx.Client(verify=NO_TLS, timeout=60)
         slack = self
 
         class Handler(QuietHandler):

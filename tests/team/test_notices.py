@@ -74,7 +74,7 @@ def test_an_email_masks_secrets_and_its_link_changes_nothing(own_server, bot, re
     [link] = re.findall(r"http://\S+", text)
     signed_in = visitor(own_server)
     submit(signed_in, "/accounts/login/", login="first", password=PASSWORD)
-    for scanner in (httpx.Client(verify=NO_TLS), signed_in):
+    for scanner in (httpx.Client(verify=NO_TLS, timeout=60), signed_in):
         assert (
             scanner.head(link, follow_redirects=True).status_code
             == scanner.get(link, follow_redirects=True).status_code

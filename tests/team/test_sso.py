@@ -19,7 +19,7 @@ LOGIN = "/accounts/oidc/sso/login/"
 def issuer():
     with pytest.MonkeyPatch.context() as patch, run_server_in_thread() as running:
         patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
-        with httpx.Client(base_url=f"http://127.0.0.1:{running.server_port}", verify=NO_TLS) as http:
+        with httpx.Client(base_url=f"http://127.0.0.1:{running.server_port}", verify=NO_TLS, timeout=60) as http:
             yield http
 
 

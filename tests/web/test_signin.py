@@ -6,7 +6,7 @@ from tests.support.server import PASSWORD, ROOT
 
 
 def visitor(server):
-    return httpx.Client(base_url=server.url, verify=NO_TLS)
+    return httpx.Client(base_url=server.url, verify=NO_TLS, timeout=60)
 
 
 def submit(http, path, headers=None, **fields):
