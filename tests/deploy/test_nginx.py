@@ -138,10 +138,8 @@ def test_plain_http_leads_to_https_and_a_proxy_that_names_no_scheme_gets_no_loop
         httpx.get(f"{server.url}/chat", headers={"X-Forwarded-Proto": "http"}, timeout=60).headers["Location"]
         == f"{nginx.url}/chat"
     )
-    assert [httpx.get(f"{server.url}{path}", timeout=60).status_code for path in ("/accounts/login/", "/readyz")] == [
-        200,
-        200,
-    ]
+    for path in ("/accounts/login/", "/readyz"):
+        assert httpx.get(f"{server.url}{path}", timeout=60).status_code == 200
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
