@@ -122,6 +122,19 @@ def test_another_provider_is_given_max_completion_tokens_once_it_asks_for_that(p
     assert limits == [(9, None), (None, 9), (None, 9)]
 
 
+def test_options_about_tools_are_left_out_of_a_request_that_has_none(provider):
+    """OpenAI refuses them there, and a decision is explained with no tools."""
+
+    def look(): ...
+
+    provider.replies = [says('{"kind": "cat"}'), says("It purrs.")]
+    model = OpenAIChatModel("m", provider.url, tool_choice="auto", parallel_tool_calls=False)
+    ReactAgent(name="a", model=model, tools=[look], output_type=Structured(Cat, explain="Why?")).invoke("Go")
+    deciding, explaining = provider.requests
+    assert (deciding["tool_choice"], deciding["parallel_tool_calls"]) == ("auto", False)
+    assert not explaining.keys() & {"tools", "tool_choice", "parallel_tool_calls"}
+
+
 def test_a_tool_named_in_any_script_is_offered_in_ascii_and_gated_under_its_own_name(provider, config):
     ran = []
 

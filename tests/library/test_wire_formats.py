@@ -191,6 +191,17 @@ def test_reasoning_that_is_refused_is_left_out_from_then_on(wire, provider, conf
         changed.invoke("Again", config)
 
 
+def test_a_thread_that_was_given_its_own_history_again_goes_on(provider, config):
+    said = "Duplicate item found with id rs_1. Remove duplicate items from your input and try again."
+    refusal = answers(400, {"error": {"type": "invalid_request_error", "message": said}})
+    provider.replies = [RESPONSES.says(THOUGHT, "One."), refusal, RESPONSES.says("Two.")]
+    agent = agent_on(RESPONSES.model("m", provider.url))
+    history = agent.invoke("Go", config)["messages"]
+    assert agent.invoke([*history, UserMessage("More")], config)["messages"][-1].text == "Two."
+    ids = [[item["id"] for item in request["input"] if "id" in item] for request in provider.requests]
+    assert ids == [[], ["rs_1", "msg_1"] * 2, []]
+
+
 def test_a_404_says_which_settings_to_check(wire, provider):
     provider.replies = [answers(404, {"error": {"message": "Not found"}})]
     with pytest.raises(ModelError, match=r"404: Not found .* its base_url"):
@@ -384,6 +395,26 @@ def test_the_provider_is_given_the_schema_beside_the_users_own_options(wire, pro
     for request in provider.requests:
         assert request[name] == option | {"format": request[name]["format"]}
         assert request[name]["format"]["schema"]["$defs"]["Line"]["additionalProperties"] is False
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Schemas contains too many optional parameters (25), which would make grammar compilation inefficient.",
+        "Schemas contains too many parameters with union types (17 parameters with type arrays or anyOf).",
+        "The compiled grammar is too large, which would cause performance issues.",
+        "Schema is too complex for compilation.",
+    ],
+    ids=["optional", "unions", "grammar", "complex"],
+)
+def test_a_schema_that_is_too_large_for_anthropic_is_left_to_the_prompt(provider, said):
+    refusal = answers(400, {"type": "error", "error": {"type": "invalid_request_error", "message": said}})
+    provider.replies = [refusal, MESSAGES.says('{"kind": "fee", "amount": 2}')]
+    model = AnthropicModel("m", provider.url, output_config={"effort": "low"})
+    agent = ReactAgent(name="a", model=model, output_type=Structured(Line, provider_mode=True))
+    assert agent.invoke_and_get_output("Go").result == Line(kind="fee", amount=2)
+    refused, accepted = provider.requests
+    assert accepted == refused | {"output_config": {"effort": "low"}} != refused
 
 
 def test_anthropics_schema_has_only_keywords_that_its_own_package_sends():

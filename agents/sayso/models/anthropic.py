@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sayso import exactjson
@@ -31,6 +31,7 @@ Json = dict[str, Any]
 _THINKING_TYPES = ("thinking", "redacted_thinking")
 _STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
 _REFUSES_THINKING = re.compile(r"`(redacted_)?thinking`|thinking\.signature")
+_REFUSES_SCHEMA = re.compile(r"too many (optional parameters|parameters with union)|grammar is too large|too complex")
 
 
 class AnthropicModel(HttpModel):
@@ -76,6 +77,9 @@ class AnthropicModel(HttpModel):
         return _Reply()
 
     def _amended(self, request: ModelRequest, body: Mapping[str, Any], refusal: Refused) -> ModelRequest | None:
+        # Not all limits on a schema's size are published. The prompt has the schema too, and Sayso checks the answer.
+        if request.schema and refusal.says(_REFUSES_SCHEMA):
+            return replace(request, schema=None)
         # A signature may cover the instruction and the tools, and both can change while a run is paused.
         return layouts.afresh(request) if refusal.says(_REFUSES_THINKING) else None
 

@@ -32,7 +32,11 @@ class OpenAIChatModel(HttpModel):
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         if "max_completion_tokens" not in self._options:
             body[self._max_tokens_name()] = self.limits.max_tokens
-        return body | openai_request.with_wire_names(self._options)
+        body |= openai_request.with_wire_names(self._options)
+        if not body.get("tools"):
+            # OpenAI refuses these in a request with no tools, as when a decision is explained.
+            body |= {"tool_choice": None, "parallel_tool_calls": None}
+        return body
 
     def _max_tokens_name(self) -> str:
         # OpenAI's reasoning models refuse the older name, and many other servers ignore the newer one.

@@ -32,7 +32,7 @@ Json = dict[str, Any]
 
 _HAS_NO_REASONING = re.compile(r"encrypted content is not supported", re.IGNORECASE)
 _REFUSES_REASONING = re.compile(
-    r"invalid_encrypted_content|encrypted content|item with id|without its required", re.IGNORECASE
+    r"invalid_encrypted_content|encrypted content|item (found )?with id|without its required", re.IGNORECASE
 )
 
 
@@ -79,6 +79,7 @@ class OpenAIResponsesModel(HttpModel):
             self._can_reason = False
             return request
         # Reasoning can be read only by the organisation that it was made for, and a thread may outlive that.
+        # Items are also refused if their ids repeat, as in a thread that was given its own history again.
         if refusal.says(_REFUSES_REASONING):
             return layouts.afresh(request)
         return None
