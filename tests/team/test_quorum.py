@@ -63,8 +63,9 @@ def test_one_rejection_rejects(server, settings, bot, reviewer, thread, ledger, 
 
 
 def test_an_edit_past_a_threshold_goes_to_that_rules_reviewers(
-    settings, bot, reviewer, second_reviewer, outsider, thread, ledger
+    own_server, settings, bot, reviewer, second_reviewer, outsider, thread, ledger
 ):
+    """On its own server, since new rules would also move other tests' calls in and out of the count."""
     settings.rules(TWO, {"name": "rest", "effect": "review", "approvals": 2})
     pause = bot.pause(refund(40), thread)
     ok(reviewer.approve(pause))
@@ -72,7 +73,7 @@ def test_an_edit_past_a_threshold_goes_to_that_rules_reviewers(
         before = next_frame(socket)["pending"]
         [edited] = ok(outsider.edit(pause, {"order": "A", "amount": 4000}, reason="Goodwill"))["toolFeedbacks"]
         removed = next_frame(socket, lambda frame: frame.get("id") == pause["id"])
-    assert (removed["type"], removed["pending"] < before) == ("removed", True)
+    assert (before, removed["type"], removed["pending"]) == (1, "removed", 0)
     assert (edited["result"], edited["rule"], edited["review"]["approvedBy"]) == (None, "large", [])
     assert outsider.pauses(thread) == []
     assert ok(outsider.get("/decisions", elsewhere=True))["items"][0]["interruptionId"] == pause["id"]
