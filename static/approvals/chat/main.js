@@ -2,7 +2,7 @@
 
 import { account, get, post, randomId } from "../api.js";
 import { byId, fill, h, toast } from "../dom.js";
-import { forget, keeping } from "../kept.js";
+import { keeping } from "../kept.js";
 import { shortened } from "../values.js";
 import * as attaching from "./attaching.js";
 import { listenForCardKeys } from "./cards.js";
@@ -49,28 +49,33 @@ function go(threadId) {
 
 /** `onBusy` is "queue" or "supersede". It counts too if another tab has only just started a run. */
 async function send(onBusy) {
-  const text = input.value.trim();
+  const [typed, sentFrom] = [input.value, view];
+  const text = typed.trim();
   if (isSending) return;
   isSending = true;
   try {
     const attachments = await attaching.pending();
     if (!text && !attachments.length) return input.focus();
-    const threadId = view.threadId ?? newThreadId;
+    const threadId = sentFrom.threadId ?? newThreadId;
     const run = await post("/runs", { agent: agent.value, input: text, attachments, threadId, onBusy });
     attaching.remove(attachments);
     newThreadId = `chat-${randomId()}`;
-    if (input.value.trim() === text) {
-      input.value = "";
-      forget("chat");
-    }
+    removeFromBox(typed);
     if (view.threadId === run.threadId) view.look().then(scrollToEnd);
-    else go(run.threadId);
+    else if (view === sentFrom) go(run.threadId);
     listThreads();
   } catch (error) {
     toast(error.message);
   } finally {
     isSending = false;
   }
+}
+
+/** The person may have begun their next message while this one was on its way. */
+function removeFromBox(sent) {
+  if (!input.value.startsWith(sent)) return;
+  input.setRangeText("", 0, sent.length);
+  input.dispatchEvent(new Event("input"));
 }
 
 const scrollToEnd = () => (byId("transcript").scrollTop = byId("transcript").scrollHeight);

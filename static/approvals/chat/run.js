@@ -110,7 +110,7 @@ export class RunView {
     this.#hasEnded = true;
     if (status === "FAILED") return;
     const inDoubt = [...this.#pauses.values()].filter((each) => each.hasUnknownOutcome).map((each) => each.element);
-    if (status === "CANCELLED") return this.#stand([inDoubt, h("p", { class: "banner" }, "Stopped.")]);
+    if (status === "CANCELLED") return this.#stand([inDoubt, h("p", { class: "banner" }, "Stopped.")], inDoubt.length);
     const isSilent = status === "COMPLETED" && this.#lines.childElementCount === 0;
     this.#stand(isSilent && h("p", { class: "banner" }, "The run has finished, with no message or result."));
   }
@@ -182,7 +182,8 @@ export class RunView {
     return element;
   }
 
-  #stand(content) {
-    refill(this.#standing, "ended", () => content);
+  /** An unknown outcome may be learnt of only after the run's end has been drawn. */
+  #stand(content, unknownCount = 0) {
+    refill(this.#standing, unknownCount, () => content);
   }
 }

@@ -26,6 +26,8 @@ export class ThreadView {
   #queued = [];
   #looks = 0;
   #isBusy = false;
+  /** Whether the run is drawn as failed. A retry, from anywhere, takes it up again under the same id. */
+  #hasFailed = false;
 
   /**
    * `onRun(run, {isBusy, queued})` is called whenever the latest run or the number of queued ones changes.
@@ -63,7 +65,7 @@ export class ThreadView {
     try {
       const queued = await this.#readQueued(signal);
       const run = await this.#readLatest(signal);
-      [this.#run, this.#last] = [run, 0];
+      [this.#run, this.#last, this.#hasFailed] = [run, 0, false];
       this.#view = new RunView({ onRetry: () => this.#retry(), keepingToTheEnd, signal });
       document.addEventListener("visibilitychange", () => this.#restIfUnseen(), { signal });
       if (this.#run.cancelRequested) this.#view.showStopping();
@@ -99,7 +101,7 @@ export class ThreadView {
     this.#setBusy(this.#isBusy);
   }
 
-  /** Catches up with the queue, and with a later run if one has begun. */
+  /** Catches up with the queue, and with a later run or a retry if one has begun. */
   async look() {
     const { signal } = this.#following;
     if (!this.#run || signal.aborted) return this.follow();
@@ -110,6 +112,7 @@ export class ThreadView {
       const run = this.#isBusy && !queued.length && !this.#queued.length ? null : await this.#readLatest(signal);
       if (number !== this.#looks || signal.aborted) return;
       if (run && run.id !== this.#run.id) return this.follow();
+      if (run && this.#hasFailed && run.status !== "FAILED") return this.follow();
       if (run?.cancelRequested) this.#view.showStopping();
       this.#showQueued(queued);
     } catch (error) {
@@ -149,8 +152,9 @@ export class ThreadView {
   }
 
   #retry() {
+    const { signal } = this.#following;
     post(`/runs/${this.#run.id}/retry`).then(
-      () => this.follow(),
+      () => signal.aborted || this.follow(),
       (error) => toast(error.message),
     );
   }
@@ -176,6 +180,7 @@ export class ThreadView {
     if (event.eventType !== "COMPLETE") return this.#restIfUnseen();
     this.#source.close();
     this.#source = null;
+    this.#hasFailed = event.payload.status === "FAILED";
     this.#setBusy(false);
     this.#afterEnd(this.#view, event);
   }

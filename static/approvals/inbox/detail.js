@@ -88,6 +88,8 @@ export class Detail {
     forget(`call ${id}`);
     this.#withDrafts.delete(id);
     if (id !== this.id) return;
+    // An answer that is still on its way would draw it again.
+    this.#reading?.abort();
     [this.pane, this.#early, this.isBehind] = [null, null, false];
     this.onChange();
     this.#note(
