@@ -141,6 +141,30 @@ def test_a_form_keeps_what_is_typed_and_sends_exact_values(page, server, bot, th
     assert [str(each) for each in others] == ["False", "0.10"]
 
 
+def test_a_list_keeps_an_item_that_is_not_valid_through_a_reload(page, server, bot, thread):
+    pause = bot.submit(thread, question("Which amounts?", {"type": "array", "items": {"type": "number"}}))
+    open_pause(page, server, pause)
+    items = page.locator(".member input")
+    for text in ("1,5", "7"):
+        button(page, "Add item").click()
+        items.last.fill(text)
+    page.reload()
+    steady(page)
+    assert [each.input_value() for each in items.all()] == ["1,5", "7"]
+    button(page, "Send answer").click()
+    expect(page.locator(".draft [role=alert]")).to_have_text("Correct the marked fields first.")
+
+
+def test_the_form_says_what_it_sends_when_an_option_is_chosen_after_typing(page, server, bot, thread):
+    open_pause(page, server, bot.submit(thread, question("Go on?", {})))
+    typed = page.get_by_label("Or another answer")
+    typed.fill("Only half")
+    button(page, "Yes Sends true").focus()
+    expect(typed).to_have_accessible_description("Sends the JSON value true.")
+    typed.focus()
+    expect(typed).to_have_accessible_description('Sends the text "Only half".')
+
+
 def test_a_quorum_gives_the_same_answer_and_chat_says_who_must(page, own_server, bot, reviewer, second_reviewer):
     Settings(own_server).rules({"name": "two", "effect": "review", "approvals": 2, "four_eyes": True})
     pause = bot.submit("quorum", question("How many?", {"type": "integer"}), refund_call(id="c2"))

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import button, keep_screenshot, sign_in, sign_in_by_form, steady
+from tests.browser.conftest import button, keep_screenshot, rows, sign_in, sign_in_by_form, steady
 from tests.support.client import ok, refund_call
 from tests.support.server import PASSWORD
 from tests.support.team import Settings
@@ -127,3 +127,22 @@ def test_a_draft_of_the_rules_is_warned_about_and_outlasts_the_end_of_a_session(
     page.get_by_role("button", name="Put in force").click()
     expect(page.get_by_text("Version 2 is in force.")).to_be_visible()
     expect(page.get_by_text("what you typed before")).to_be_hidden()
+
+
+def test_an_edit_that_was_put_away_still_stands_in_place_of_approve_after_a_reload(page, server, bot, thread):
+    pause = bot.submit(thread)
+    open_call(page, server, pause)
+    button(page, "Edit").click()
+    page.get_by_label("amount").fill("40")
+    page.keyboard.press("Escape")
+    page.goto(f"{server.url}/?q={thread}")
+    page.get_by_label("Select refund").check()
+    button(page, "Decide together").click()
+    expect(page.locator("#together .card")).to_contain_text("You have an edit that is not sent.")
+    page.keyboard.press("Escape")
+    rows(page).click()
+    expect(page.locator(".unsent ins")).to_have_text("40")
+    expect(button(page, "Approve")).to_have_count(0)
+    button(page, "Discard the edit").click()
+    page.reload()
+    expect(button(page, "Approve")).to_be_visible()

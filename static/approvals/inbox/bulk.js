@@ -4,7 +4,8 @@ import { byId, fill, h, toast } from "../dom.js";
 import { forget, keeping } from "../kept.js";
 import { isWarned, warningsIn } from "../marks.js";
 import { name, path } from "../text.js";
-import { UNSENT_EDIT } from "./card.js";
+import { keyOf, UNSENT_EDIT } from "./card.js";
+import { hasKeptEdit } from "./forms.js";
 import { approvingButton, STEADY_MS } from "./keys.js";
 import { wasOpened } from "./opened.js";
 import { callHeading, request } from "./record.js";
@@ -115,7 +116,9 @@ export function decideTogether(interruptions, { socket, onDone, withUnsentEdits 
 }
 
 function hindranceTo(call, interruption, hasUnsentEdit) {
-  if (hasUnsentEdit) return `${UNSENT_EDIT} Open the call, and send or discard it.`;
+  // After a reload, an edit has no card until its call is opened.
+  const isEditKept = allows(call, "EDITED") && hasKeptEdit(call, keyOf(call, interruption));
+  if (hasUnsentEdit || isEditKept) return `${UNSENT_EDIT} Open the call, and send or discard it.`;
   if (obstacle(call)) return obstacle(call);
   if (hasApproved(call)) return "You have approved this already.";
   const isUnread = isWarned(call) && !wasOpened(call, interruption);

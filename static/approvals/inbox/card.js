@@ -5,6 +5,7 @@ import { amount } from "../inspector/labels.js";
 import { forget, keep, recall } from "../kept.js";
 import { warningsIn } from "../marks.js";
 import { Draft } from "./draft.js";
+import { hasKeptEdit } from "./forms.js";
 import { approvingButton, remindOfChord } from "./keys.js";
 import { callHeading, request, timeline } from "./record.js";
 import { drawNote, noteBox } from "./risk-note.js";
@@ -13,6 +14,9 @@ import { askToRemember } from "../standing/form.js";
 import { allows, callPill, callState, callWords, isUndecided, isUnknown } from "../states.js";
 import { hasAnswered, hasApproved, obstacle, terms } from "./terms.js";
 import { warningCount } from "./warnings.js";
+
+/** Under which all that is typed on a call is kept. */
+export const keyOf = (call, interruption) => `call ${interruption.id} ${JSON.stringify(call.id)}`;
 
 export class Card {
   #heading = h("header", { class: "line" });
@@ -46,13 +50,16 @@ export class Card {
     this.element = h("article", { class: "card call", tabindex: "-1" }, parts);
   }
 
-  /** Under which all that is typed on this call is kept. */
   get #key() {
-    return `call ${this.interruption.id} ${JSON.stringify(this.call.id)}`;
+    return keyOf(this.call, this.interruption);
   }
 
-  /** Opens again the form that was open when the page was left. */
+  /** Opens again the form that was open when the page was left, and takes up an edit that was put away. */
   restoreDraft() {
+    if (this.#allows("edit") && hasKeptEdit(this.call, this.#key)) {
+      this.#draftFor("edit");
+      this.#drawControls();
+    }
     const action = recall(`${this.#key} open`);
     if (action && this.#allows(action)) this.#showDraft(action);
   }
@@ -258,12 +265,16 @@ export class Card {
     this.#open.focus(text);
   }
 
-  #mount(action) {
+  #draftFor(action) {
     const id = `${action} ${this.call.version}`;
     const options = { key: this.#key, onSend: () => this.#sendDraft(), onPutAway: () => this.#putAway() };
     if (this.call.isQuestion && action === "answer") options.decline = this.#button("reject", "Decline");
     if (!this.#drafts.has(id)) this.#drafts.set(id, new Draft(action, this.call, this.interruption, options));
-    this.#open = this.#drafts.get(id);
+    return this.#drafts.get(id);
+  }
+
+  #mount(action) {
+    this.#open = this.#draftFor(action);
     this.#formSlot.replaceChildren(this.#open.element);
   }
 

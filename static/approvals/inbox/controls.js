@@ -10,6 +10,9 @@ const MAX_DEPTH = 6;
 /** A small schema from outside can describe millions of fields. Past this many, they are edited as JSON. */
 const MAX_PARTS = 300;
 
+/** Holds the place of a new value that cannot be read. Without it, a kept list's later items would move up. */
+const PLACEHOLDER = new Digits("0");
+
 /** What one reading of a form found, by dotted path. */
 export class Reading {
   /** Each field, as `{showFault(text), type(text)}`. */
@@ -209,7 +212,7 @@ function field({ key, label, isMarked }, given, stored, place) {
       } catch (error) {
         showFault(error.message);
         reading.unread.set(path.join("."), made.input.value);
-        return value;
+        return isRequired && value === undefined && made.input.value ? PLACEHOLDER : value;
       }
     },
   };

@@ -63,9 +63,14 @@ function answer(call, interruption, key, onSend) {
   };
 }
 
+const editKey = (call, key) => `${key} arguments ${call.version} `;
+
+/** Whether changes to this version's arguments are kept under `key`. */
+export const hasKeptEdit = (call, key) => recall(editKey(call, key)) !== null;
+
 function edit(call, interruption, key) {
   const preview = new EditPreview(call, interruption);
-  const argumentsKey = `${key} arguments ${call.version} `;
+  const argumentsKey = editKey(call, key);
   const editor = new Editor(call, recall(argumentsKey), {
     onType: (typed) => keep(argumentsKey, typed),
     onChange: (text) => preview.follow(text),

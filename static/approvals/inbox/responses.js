@@ -89,9 +89,11 @@ function anyValue(key, onSend) {
     return KINDS.get(kind())(input.value);
   }
 
+  const read = () => options.value ?? readTyped();
+
   function showPreview() {
     try {
-      fill(preview, input.value.trim() && name(whatIsSent(readTyped())));
+      fill(preview, input.value.trim() && name(whatIsSent(read())));
     } catch (error) {
       fill(preview, error.message);
     }
@@ -107,9 +109,9 @@ function anyValue(key, onSend) {
   const heading = h("div", { class: "line" }, h("label", { for: input.id }, "Or another answer"), kinds);
   const typing = h("div", { class: "field", oninput, onfocusin: () => options.mark(-1) }, heading, input, preview);
   return {
-    element: h("div", { class: "stack" }, options.element, typing),
+    element: h("div", { class: "stack", onfocusin: showPreview }, options.element, typing),
     options,
-    read: () => options.value ?? readTyped(),
+    read,
   };
 }
 

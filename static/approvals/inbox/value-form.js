@@ -13,7 +13,7 @@ export class ValueForm {
   #controls;
   #reading;
   #isRaw;
-  /** As last read. A field that could not be read has the value that it started with. */
+  /** As last read. A field that could not be read has the value that it started with, or a placeholder. */
   #value;
 
   /** It holds a call's arguments, unless `isAnswer`. `typed` is an earlier `.typed`, to go on from. */
