@@ -36,12 +36,13 @@ def test_a_standing_approval_is_given_on_the_card_and_revoked_on_its_page(page, 
     covered, larger = bot.submit(thread, refund("<b>A", 50)), bot.submit(thread, refund("<b>A", 51))
     assert (covered["status"], larger["status"]) == ("DECIDED", "PENDING")
     page.get_by_role("link", name="Standing").click()
-    page.get_by_text("It has let 1 of 5 through").click()
-    expect(page.locator("#standing").get_by_role("link", name='"amount":50')).to_be_visible()
+    given = page.locator("#standing .box", has_text=thread)
+    given.get_by_text("It has let 1 of 5 through").click()
+    expect(given.get_by_role("link", name='"amount":50')).to_be_visible()
     keep_screenshot(page, "standing-page")
     assert accessibility_faults(page) == []
-    button(page.locator("#standing"), "Revoke").click()
-    expect(page.locator("#ended")).to_contain_text("Revoked")
+    button(given, "Revoke").click()
+    expect(page.locator("#ended .box", has_text=thread)).to_contain_text("Revoked")
     assert bot.again(covered)["status"] == "PENDING"
 
 
