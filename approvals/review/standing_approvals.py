@@ -82,13 +82,11 @@ def scopes_for(interruptions: Sequence[Interruption]) -> dict[int, list[Standing
     """Those that can be given on each, narrowest first. No later call shares an MCP call's thread."""
     # The name spares most lists the query. It proves nothing, since any agent may name a thread so.
     named = [each.pk for each in interruptions if each.run.thread.name.startswith(McpCall.THREAD_PREFIX)]
-    over_mcp = (
-        set(McpCall.objects.filter(interruption__in=named).values_list("interruption", flat=True)) if named else set()
-    )
-    return {
-        each.pk: [StandingScope.OWNER] if each.pk in over_mcp else [StandingScope.THREAD, StandingScope.OWNER]
-        for each in interruptions
-    }
+    scopes = {each.pk: [StandingScope.THREAD, StandingScope.OWNER] for each in interruptions}
+    if named:
+        for pk in McpCall.objects.filter(interruption__in=named).values_list("interruption", flat=True):
+            scopes[pk] = [StandingScope.OWNER]
+    return scopes
 
 
 def give(by: Account, row: Feedback, interruption: Interruption, wish: Remember) -> None:

@@ -1,5 +1,6 @@
 // Keeps an element that is marked `data-follow` current, until the server no longer marks it.
-// Those marked `data-refreshed` are brought up to date with it. The event `refreshed` tells other scripts of the new ones.
+// Those marked `data-refreshed` are brought up to date with it.
+// The event `refreshed` tells other scripts of the new ones.
 
 const LOOK_MS = 1000;
 
